@@ -1,0 +1,90 @@
+"""Text columns to token columns: Arrow in, Arrow out, the reference tokenizer's ids.
+
+The names in `__all__`, here and in the modules it lists, are the public API. Everything else is
+internal, whatever its spelling.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+
+if TYPE_CHECKING:
+    from arrowtok import (
+        decoders,
+        families,
+        models,
+        normalizers,
+        pre_tokenizers,
+        processors,
+        trainers,
+    )
+    from arrowtok.components.added_token import AddedToken
+    from arrowtok.jobs.dataset import map_dataset
+    from arrowtok.jobs.report import Report
+    from arrowtok.jobs.running import run
+    from arrowtok.jobs.streaming import stream
+    from arrowtok.patterns import Regex
+    from arrowtok.resources import configure
+    from arrowtok.steps.chat import TokenizeChat
+    from arrowtok.steps.completion import TokenizeCompletion
+    from arrowtok.steps.pack import Pack
+    from arrowtok.steps.protocol import StatefulStep
+    from arrowtok.steps.tokenize import Tokenize
+    from arrowtok.tokenizer import Tokenizer
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AddedToken",
+    "ArrowtokError",
+    "ArrowtokWarning",
+    "Pack",
+    "Regex",
+    "Report",
+    "StatefulStep",
+    "Tokenize",
+    "TokenizeChat",
+    "TokenizeCompletion",
+    "Tokenizer",
+    "configure",
+    "decoders",
+    "families",
+    "map_dataset",
+    "models",
+    "normalizers",
+    "pre_tokenizers",
+    "processors",
+    "run",
+    "stream",
+    "trainers",
+]
+
+# Imported on first use, so that `arrowtok --help` does not wait for Numba and Arrow.
+_HOMES = {
+    "AddedToken": "components.added_token",
+    "Pack": "steps.pack",
+    "Regex": "patterns",
+    "Report": "jobs.report",
+    "StatefulStep": "steps.protocol",
+    "Tokenize": "steps.tokenize",
+    "TokenizeChat": "steps.chat",
+    "TokenizeCompletion": "steps.completion",
+    "Tokenizer": "tokenizer",
+    "configure": "resources",
+    "map_dataset": "jobs.dataset",
+    "run": "jobs.running",
+    "stream": "jobs.streaming",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"arrowtok.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"arrowtok.{name}")
+    raise AttributeError(f"module 'arrowtok' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Arrow columns as the flat buffers that kernels take, and back."""

@@ -1,0 +1,1 @@
+"""Numba loops over flat buffers. They know no tokenizer, and their callers own all memory."""

@@ -1,0 +1,79 @@
+"""How much of the machine arrowtok may use. Nothing here can change a result."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+from arrowtok.settings import check_at_least, check_value, strict_options
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Resources:
+    num_threads: int | None = None
+    cache_bytes: int = 256 << 20
+
+
+current = Resources()
+
+
+@strict_options
+def configure(*, num_threads: int | None = None, cache_bytes: int | None = None) -> None:
+    """Set this process's resources. An option left out keeps its value.
+
+    `num_threads` is how many threads one call may use: by default every core, and one inside a
+    worker process. `cache_bytes` is the budget of each tokenizer's span cache; 0 turns it off.
+    """
+    for name, value, least in (("num_threads", num_threads, 1), ("cache_bytes", cache_bytes, 0)):
+        check_value(name, value, int | None)
+        check_at_least(name, value, least)
+    if num_threads is not None:
+        current.num_threads = num_threads
+    if cache_bytes is not None:
+        current.cache_bytes = cache_bytes
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    if current.num_threads is not None:
+        return current.num_threads
+    return 1 if _in_worker() else core_count()
+
+
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of each item, in order. The function must not call `in_threads` itself."""
+    if len(items) < 2 or (threads := thread_count()) < 2:
+        return [function(item) for item in items]
+    return list(_pool(threads).map(function, items))
+
+
+def _in_worker() -> bool:
+    """Whether a process pool started us, and so shares the cores out already."""
+    pools = (sys.modules.get(name) for name in ("multiprocess", "multiprocessing"))
+    return any(pool is not None and pool.parent_process() is not None for pool in pools)
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="arrowtok")
+
+
+def _forget_threads() -> None:
+    # A child has none of its parent's threads, and is one of several that share the cores.
+    _pool.cache_clear()
+    current.num_threads = 1
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
