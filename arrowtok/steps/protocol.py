@@ -1,10 +1,7 @@
 """What jobs ask of a step."""
 
-from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import pyarrow as pa
 
@@ -21,8 +18,8 @@ class StatefulStep(Protocol):
 
 
 class StepPass(Protocol):
-    def feed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Take more rows, and return the output that is ready: possibly no rows."""
+    def feed(self, batch: pa.RecordBatch) -> pa.RecordBatch | None:
+        """Take more rows, and return the output that is ready, if any."""
 
     def flush(self) -> pa.RecordBatch | None:
         """The input has ended: return whatever is still held back."""
@@ -36,30 +33,3 @@ class StepPass(Protocol):
 
 
 Step: TypeAlias = Callable[[pa.RecordBatch], pa.RecordBatch] | StatefulStep
-
-
-@dataclass
-class Context:
-    """What a job tells one of arrowtok's own steps, and what it hears back."""
-
-    # How many rows this step was given before this batch, counted from the start of the input.
-    first_row: int = 0
-    # The longest row of the whole input, where a job measured it for "longest" padding.
-    longest: int | None = None
-    # Added to by the step, under the names of `Report`'s fields.
-    counts: Counter[str] = field(default_factory=Counter)
-
-
-class BuiltinStep(ABC):
-    """One of arrowtok's own steps. They can tell a job more than a plain function can."""
-
-    @abstractmethod
-    def _apply(self, batch: pa.RecordBatch, context: Context) -> pa.RecordBatch: ...
-
-    @property
-    @abstractmethod
-    def _columns_read(self) -> tuple[str, ...]: ...
-
-    @abstractmethod
-    def _describe(self) -> dict[str, Any]:
-        """Every setting that can change the result, as JSON; a tokenizer by its digest."""
