@@ -1,0 +1,1 @@
+"""Unicode tables, as the reference tokenizer has them. Scripts derive them from it."""
