@@ -1,0 +1,96 @@
+"""The Jinja dialect that chat templates are written in. They are code from strangers."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.utils import Namespace
+
+from arrowtok.errors import ArrowtokError
+
+# The variable that holds the two characters to put around each `generation` block, if any.
+GENERATION_MARKS = "arrowtok_generation_marks"
+
+
+@lru_cache(maxsize=32)
+def compiled(source: str) -> jinja2.Template:
+    try:
+        return _environment().from_string(source)
+    except jinja2.TemplateSyntaxError as error:
+        place = f"The chat template is not valid Jinja, at line {error.lineno}"
+        raise ArrowtokError(f"{place}: {error.message}") from None
+
+
+class _Generation(Extension):
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        call = self.call_method("_marked", [nodes.Name(GENERATION_MARKS, "load")])
+        return nodes.CallBlock(call, [], [], body).set_lineno(line)
+
+    def _marked(self, marks: str, caller: Callable[[], str]) -> str:
+        return marks[0] + caller() + marks[1] if marks else caller()
+
+
+class _PublicNamespace(Namespace):
+    """Python looks up some underscored attributes by itself, out of the sandbox's sight."""
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        Namespace.__init__(self)
+        for name, value in dict(*args, **kwargs).items():
+            self[name] = value
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if str(name).startswith("_"):
+            raise SecurityError(f"a namespace cannot have the attribute {name!r}")
+        Namespace.__setitem__(self, name, value)
+
+
+class _Dict:
+    """`dict`, without the class itself."""
+
+    fromkeys = staticmethod(dict.fromkeys)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[Any, Any]:
+        return dict(*args, **kwargs)
+
+
+@cache
+def _environment() -> ImmutableSandboxedEnvironment:
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
+    )
+    environment.filters["tojson"] = _to_json
+    environment.globals.update(
+        dict=_Dict(),
+        namespace=_PublicNamespace,
+        raise_exception=_raise_exception,
+        strftime_now=lambda pattern: datetime.now().strftime(pattern),
+    )
+    return environment
+
+
+def _raise_exception(message: str) -> NoReturn:
+    raise jinja2.TemplateError(message)
+
+
+def _to_json(
+    value: Any,
+    ensure_ascii: bool = False,
+    indent: int | None = None,
+    separators: tuple[str, str] | None = None,
+    sort_keys: bool = False,
+) -> str:
+    """Jinja's own filter escapes for HTML and sorts keys."""
+    return json.dumps(
+        value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    )
