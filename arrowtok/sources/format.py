@@ -1,0 +1,63 @@
+"""What each file format provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pyarrow as pa
+
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.sources.options import ReadOptions
+from arrowtok.sources.schemas import unify
+from arrowtok.sources.source import Stretch
+from arrowtok.sources.storage import InputFile
+
+
+@dataclass(frozen=True)
+class Survey:
+    schema: pa.Schema
+    # The finest division of the file that is worth having, in order, and with nothing left out.
+    stretches: Sequence[Stretch]
+
+
+@dataclass(frozen=True)
+class Format(ABC):
+    options: ReadOptions
+    text_columns: frozenset[str]
+
+    # The read options that it takes, beside those that every format does.
+    own_options: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def survey(self, file: InputFile, sample_bytes: int) -> Survey:
+        """Look at a file: at about `sample_bytes` of its rows, if it does not state a schema."""
+
+    @abstractmethod
+    def read(
+        self, file: InputFile, stretch: Stretch, schema: pa.Schema, names: list[str]
+    ) -> Iterator[pa.RecordBatch]:
+        """Batches that fit in memory, with those of `names` that the file has.
+
+        `schema` is that of the whole input. The caller casts to it, and evens the batches out.
+        """
+
+    def locate(
+        self, file: InputFile, stretch: Stretch, schema: pa.Schema, error: RowError
+    ) -> ArrowtokError:
+        """`error`, whose row counts from the start of `stretch`, with its place in the file."""
+        return error.relocated(row=self.rows_before(file, stretch) + error.row, within=file.name)
+
+    def rows_before(self, file: InputFile, stretch: Stretch) -> int:
+        earlier = (each for each in self.survey(file, 0).stretches if each.start < stretch.start)
+        return sum(each.rows or 0 for each in earlier)
+
+    def common_schema(self, schemas: dict[str, pa.Schema]) -> pa.Schema:
+        """One schema for the files of these names."""
+        return unify(schemas)
+
+    def wanted(self, schema: pa.Schema) -> pa.Schema:
+        """`schema` without the columns that `input_columns` leaves out."""
+        if (names := self.options.input_columns) is None:
+            return schema
+        return pa.schema([field for field in schema if field.name in names], schema.metadata)

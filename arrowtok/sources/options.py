@@ -1,0 +1,84 @@
+"""How files are read. `stream`, `run`, recipes and the command line all use these names."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, fields
+from typing import Any, Literal, TypeAlias
+
+from arrowtok.errors import ArrowtokError
+from arrowtok.settings import check_at_least, settings
+
+FormatName: TypeAlias = Literal["parquet", "arrow", "jsonl", "csv", "tsv", "text"]
+
+_LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit offsets.
+
+
+@settings
+class ReadOptions:
+    _: KW_ONLY
+    # By default, what the files' extensions say.
+    input_format: FormatName | None = None
+    # Read the files as if they had only these columns.
+    input_columns: Sequence[str] | None = None
+    # JSON Lines, CSV and text.
+    encoding: str = "utf-8"
+    # CSV: by default a comma, or a tab for TSV.
+    delimiter: str | None = None
+    # CSV: False makes `"` an ordinary character.
+    quoting: bool = True
+    # CSV: the line with the column names, below any title; 0 if there is none.
+    header_line: int = 1
+    # Text: what one row is.
+    sample_by: Literal["line", "file"] = "line"
+    # JSON Lines and CSV: find the columns and their types from every row, not from the first ones.
+    full_scan: bool = False
+    max_row_bytes: int = 64 << 20
+
+    def __post_init__(self) -> None:
+        check_at_least("header_line", self.header_line, 0)
+        check_at_least("max_row_bytes", self.max_row_bytes, 1)
+        if self.max_row_bytes > _LARGEST_ROW_LIMIT:
+            raise ArrowtokError(f"max_row_bytes must be at most {_LARGEST_ROW_LIMIT}.")
+        object.__setattr__(self, "input_columns", _column_names(self.input_columns))
+        object.__setattr__(self, "delimiter", _delimiter(self.delimiter))
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise ArrowtokError(f"There is no text encoding {self.encoding!r}.") from None
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as JSON."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {
+            each.name: list(value) if isinstance(value, tuple) else value
+            for each, value in values
+            if value != each.default
+        }
+
+    def refuse_all_but(self, usable: Collection[str], what: str) -> None:
+        for name in self.changed():
+            if name not in usable:
+                raise ArrowtokError(f"The option {name} does not apply to {what}.")
+
+    def oversize_cause(self) -> str:
+        return (
+            f"the row is larger than max_row_bytes ({self.max_row_bytes:,}). "
+            "Raise that option if such rows are meant."
+        )
+
+
+def _column_names(names: object) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if not (isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names)):
+        raise ArrowtokError(f"input_columns must be a list of column names, not {names!r:.80}.")
+    return tuple(dict.fromkeys(names))
+
+
+def _delimiter(given: str | None) -> str | None:
+    if given == r"\t":  # What a shell passes for "\t".
+        return "\t"
+    if given is not None and (len(given) != 1 or not given.isascii() or given in '"\r\n\0'):
+        raise ArrowtokError(
+            f"delimiter must be one ASCII character other than a quote or line end, not {given!r}."
+        )
+    return given

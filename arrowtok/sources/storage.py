@@ -1,0 +1,111 @@
+"""One input file, on a local disk or behind an fsspec address."""
+
+import hashlib
+import lzma
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from arrowtok.errors import ArrowtokError
+
+CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".lz4": "lz4"}
+CODECS |= {".zst": "zstd", ".zstd": "zstd"}
+
+_REMOTE_BLOCK_BYTES = 8 << 20
+_HASHED_WHOLE_BYTES = 4 << 20
+_SAMPLES, _SAMPLE_BYTES = 16, 16 << 10
+
+
+def file_system(address: str) -> tuple[Any, str]:
+    """The file system that holds `address`, and the path within it."""
+    if "://" not in address:
+        local = LocalFileSystem()
+        return local, local._strip_protocol(address)
+    system, path = url_to_fs(address)
+    return system, path
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report a failure to read as the fault of this file or address."""
+    try:
+        yield
+    except (ArrowtokError, MemoryError):
+        raise
+    except Exception as error:  # Each fsspec backend raises its own kinds.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = "".join(each if each.isprintable() else "?" for each in cause[:500])
+        raise ArrowtokError(f"Cannot read {name}: {cause}") from error
+
+
+@dataclass(frozen=True)
+class InputFile:
+    # For messages.
+    name: str
+    # The input that led here. It stands for the file system, which cannot be shared across fork.
+    address: str
+    path: str
+    size: int
+    # What the store says of the content: an ETag or hash, or else the time of the last change.
+    stamp: str
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(file_system(self.address)[0], LocalFileSystem)
+
+    @property
+    def codec(self) -> str | None:
+        return CODECS.get(PurePosixPath(self.path).suffix.lower())
+
+    @property
+    def extension(self) -> str:
+        """The last suffix of the name, not counting one for compression."""
+        path = PurePosixPath(self.path.lower())
+        return (path.with_suffix("") if self.codec else path).suffix
+
+    def open(self) -> Any:
+        """The bytes as stored, seekable."""
+        if self.is_local:
+            opened = pa.OSFile(self.path)
+        else:
+            system, _ = file_system(self.address)
+            opened = pa.PythonFile(system.open(self.path, block_size=_REMOTE_BLOCK_BYTES), "r")
+        if opened.size() != self.size:
+            opened.close()
+            raise ArrowtokError(f"{self.name} has changed since the input was listed.")
+        return opened
+
+    @contextmanager
+    def decompressed(self) -> Iterator[Any]:
+        with self.open() as stored:
+            if self.codec is None or not self.size:
+                yield stored
+            elif self.codec == "xz":
+                with lzma.open(stored) as stream:
+                    yield stream
+            else:
+                with pa.CompressedInputStream(stored, self.codec) as stream:
+                    yield stream
+
+    def version(self, *, portable: bool) -> str:
+        """Changes when the content does. Large files are sampled, never read through."""
+        digest = hashlib.sha256()
+        if not self.is_local or (self.size > _HASHED_WHOLE_BYTES and not portable):
+            digest.update(self.stamp.encode())
+        if self.is_local or not self.stamp:
+            with reading(self.name), self.open() as stored:
+                for start, count in self._samples():
+                    digest.update(stored.read_at(count, start))
+        return f"{self.size}-{digest.hexdigest()[:24]}"
+
+    def _samples(self) -> list[tuple[int, int]]:
+        if self.size <= _HASHED_WHOLE_BYTES:
+            return [(0, self.size)]
+        last = self.size - _SAMPLE_BYTES
+        return [(last * each // (_SAMPLES - 1), _SAMPLE_BYTES) for each in range(_SAMPLES)]
