@@ -18,25 +18,36 @@ Result = TypeVar("Result")
 class Resources:
     num_threads: int | None = None
     cache_bytes: int = 256 << 20
+    max_tokenizer_bytes: int = 256 << 20
 
 
 current = Resources()
 
 
 @strict_options
-def configure(*, num_threads: int | None = None, cache_bytes: int | None = None) -> None:
+def configure(
+    *,
+    num_threads: int | None = None,
+    cache_bytes: int | None = None,
+    max_tokenizer_bytes: int | None = None,
+) -> None:
     """Set this process's resources. An option left out keeps its value.
 
     `num_threads` is how many threads one call may use: by default every core, and one inside a
     worker process. `cache_bytes` is the budget of each tokenizer's span cache; 0 turns it off.
+    `max_tokenizer_bytes` is the largest tokenizer file that is loaded.
     """
-    for name, value, least in (("num_threads", num_threads, 1), ("cache_bytes", cache_bytes, 0)):
+    options = (
+        ("num_threads", num_threads, 1),
+        ("cache_bytes", cache_bytes, 0),
+        ("max_tokenizer_bytes", max_tokenizer_bytes, 1),
+    )
+    for name, value, least in options:
         check_value(name, value, int | None)
         check_at_least(name, value, least)
-    if num_threads is not None:
-        current.num_threads = num_threads
-    if cache_bytes is not None:
-        current.cache_bytes = cache_bytes
+    for name, value, _ in options:
+        if value is not None:
+            setattr(current, name, value)
 
 
 def core_count() -> int:

@@ -1,0 +1,1 @@
+"""Files, folders and other libraries' objects to a `Definition`, and back."""

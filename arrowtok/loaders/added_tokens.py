@@ -1,0 +1,36 @@
+"""Giving ids to added tokens."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+
+from arrowtok.components.added_token import AddedToken
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+
+
+def number_tokens(
+    tokens: Iterable[AddedToken], vocabulary: Mapping[str, int], next_id: int
+) -> dict[int, AddedToken]:
+    """A known spelling keeps its id, and new ones count up. The last of equal spellings wins."""
+    numbered = {}
+    for token in {token.content: token for token in tokens}.values():
+        id = vocabulary.get(token.content)
+        if id is None:
+            id, next_id = next_id, next_id + 1
+        numbered[id] = token
+    return numbered
+
+
+def with_tokens(definition: Definition, tokens: Iterable[AddedToken]) -> Definition:
+    """`definition` with `tokens` added. New spellings come after the largest id in use."""
+    vocabulary = definition.vocabulary
+    numbered = number_tokens(tokens, vocabulary, max(vocabulary.values(), default=-1) + 1)
+    return replace(definition, added_tokens={**definition.added_tokens, **numbered})
+
+
+def token_to_json(token: AddedToken) -> Json:
+    return asdict(token)
+
+
+def token_from_json(description: Json) -> AddedToken:
+    return AddedToken(**{key: description[key] for key in description.keys() - {"id", "__type"}})

@@ -1,0 +1,82 @@
+"""Reading a tokenizer's files, so that any fault comes out as one message that names the file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from arrowtok import resources
+from arrowtok.components.component import Json
+from arrowtok.errors import ArrowtokError
+
+FilePath: TypeAlias = str | PathLike[str]
+
+_LFS_POINTER = b"version https://git-lfs."
+
+
+class UnreadableFile(ArrowtokError):
+    """Its message names the file already."""
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Blame `source` for whatever goes wrong while its content is taken in."""
+    try:
+        yield
+    except UnreadableFile:
+        raise
+    except ArrowtokError as error:
+        raise UnreadableFile(f"Cannot load {source}: {error}") from None
+    except OSError as error:
+        raise UnreadableFile(f"Cannot load {source}: {error.strerror or error}.") from None
+    except KeyError as error:
+        raise UnreadableFile(f"Cannot load {source}: the entry {error} is missing.") from error
+    except (AttributeError, IndexError, OverflowError, RecursionError, TypeError, ValueError) as e:
+        raise UnreadableFile(f"Cannot load {source}: it is damaged ({e!s:.200}).") from e
+
+
+def check_size(size: int) -> None:
+    if size > (limit := resources.current.max_tokenizer_bytes):
+        raise ArrowtokError(
+            f"It is larger than the limit of {limit:,} bytes for a tokenizer file. "
+            "Raise that with arrowtok.configure(max_tokenizer_bytes=...)."
+        )
+
+
+def read_bytes(path: FilePath) -> bytes:
+    with reading(path):
+        check_size(Path(path).stat().st_size)
+        content = Path(path).read_bytes()
+        if not content:
+            raise ArrowtokError("It is empty.")
+        if content.startswith(_LFS_POINTER):
+            raise ArrowtokError("It is a Git LFS pointer. Fetch the file with `git lfs pull`.")
+        return content
+
+
+def read_text(path: FilePath) -> str:
+    with reading(path):
+        content = read_bytes(path)
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise ArrowtokError(f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def read_lines(path: FilePath) -> list[str]:
+    """The lines without their endings. Only LF ends one: tokens may hold any other separator."""
+    return read_text(path).replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def read_json(path: FilePath) -> Json:
+    with reading(path):
+        try:
+            content = json.loads(read_text(path))
+        except json.JSONDecodeError as error:
+            raise ArrowtokError(f"It is not valid JSON ({error}).") from None
+        if not isinstance(content, dict):
+            raise ArrowtokError(f"It must hold a JSON object, not {content!r:.40}.")
+        return content

@@ -1,0 +1,57 @@
+"""A tokenizer's folder, on disk or on the Hub."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from arrowtok.components.component import Json
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.files import read_json, reading
+
+TEMPLATE_FOLDER = "additional_chat_templates"
+
+
+class Folder:
+    """`name in folder` says whether it has a file. Only `path` and `json` fetch one."""
+
+    def __init__(self, label: str, names: Collection[str], fetch: Callable[[str], Path]) -> None:
+        self.label, self.names, self._fetch = label, names, fetch
+        self._parsed: dict[str, Json] = {}
+
+    @classmethod
+    def on_disk(cls, root: Path, label: str | None = None) -> "Folder":
+        with reading(root):
+            paths = [*root.iterdir(), *root.glob(f"{TEMPLATE_FOLDER}/*")]
+        names = {path.relative_to(root).as_posix() for path in paths}
+        return cls(label or str(root), names, root.joinpath)
+
+    def __str__(self) -> str:
+        return self.label
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def path(self, name: str) -> Path:
+        if name not in self:
+            raise ArrowtokError(f"It has no {name}.")
+        return self._fetch(name)
+
+    def json(self, name: str) -> Json:
+        """The object in a JSON file, which is empty if there is no such file."""
+        if name not in self._parsed:
+            self._parsed[name] = read_json(self.path(name)) if name in self else {}
+        return self._parsed[name]
+
+    @property
+    def config(self) -> Json:
+        return self.json("tokenizer_config.json")
+
+    @property
+    def tokenizer_class(self) -> str:
+        """The class of transformers or PaddleNLP that the folder is meant for, or else its model
+        type, in one spelling: "xlmroberta" for XLMRobertaTokenizerFast and for xlm-roberta."""
+        name = self.config.get("tokenizer_class")
+        if not name:
+            model = self.json("config.json")
+            name = model.get("tokenizer_class") or model.get("model_type") or ""
+        plain = str(name).removesuffix("Fast").removesuffix("Tokenizer")
+        return plain.lower().replace("-", "").replace("_", "")

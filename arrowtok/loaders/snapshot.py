@@ -1,0 +1,92 @@
+"""A tokenizer frozen at one moment, as steps hold it and as pickles carry it."""
+
+import json
+from dataclasses import replace
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from arrowtok.components.definition import Definition
+from arrowtok.encoder import Encoder
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders import tokenizer_json
+
+_VERSION = 1
+_MAPPINGS = ("special_tokens", "chat_templates")
+_VALUES = ("model_max_length", "padding_side", "truncation_side", "clean_up_tokenization_spaces")
+
+
+def to_bytes(definition: Definition) -> bytes:
+    """Equal definitions give equal bytes, whatever their source or the order of their entries."""
+    settings = {name: getattr(definition, name) for name in (*_VALUES, "model_input_names")}
+    settings |= {name: dict(getattr(definition, name)) for name in _MAPPINGS}
+    content = {
+        "version": _VERSION,
+        "pipeline": tokenizer_json.to_json(definition),
+        "settings": settings,
+    }
+    return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
+
+
+def from_bytes(data: bytes) -> Definition:
+    content = json.loads(data)
+    if content["version"] != _VERSION:
+        raise ArrowtokError("This tokenizer was pickled by a later arrowtok. Upgrade to load it.")
+    settings = content["settings"]
+    settings["model_input_names"] = tuple(settings["model_input_names"])
+    return replace(tokenizer_json.from_json(content["pipeline"], keep_ids=True), **settings)
+
+
+class Snapshot:
+    """An immutable `definition`, with its `encoder`, `data` and `digest` made on first use.
+
+    It pickles as `data` alone. No lock guards first use, so a fork cannot inherit a held one;
+    threads that race make equal values.
+    """
+
+    def __init__(self, definition: Definition, data: bytes | None = None) -> None:
+        self.definition = definition
+        self._data = data
+        self._digest: str | None = None
+        self._encoder: Encoder | None = None
+
+    @property
+    def encoder(self) -> Encoder:
+        if self._encoder is None:
+            self._encoder = Encoder(self.definition)
+        return self._encoder
+
+    @property
+    def data(self) -> bytes:
+        if self._data is None:
+            self._data = to_bytes(self.definition)
+        return self._data
+
+    @property
+    def digest(self) -> str:
+        if self._digest is None:
+            self._digest = sha256(self.data).hexdigest()
+        return self._digest
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and (self is other or self.data == other.data)
+
+    def __hash__(self) -> int:
+        return hash(self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self.data,)
+
+    def __repr__(self) -> str:
+        return f"Snapshot({self.digest[:12]})"
+
+
+def restore(data: bytes) -> Snapshot:
+    """Pickles name this function. A worker that is sent one tokenizer with every task builds its
+    tables once, and keeps its span cache."""
+    return _shared(data)
+
+
+@lru_cache(maxsize=4)
+def _shared(data: bytes) -> Snapshot:
+    return Snapshot(from_bytes(data), data)

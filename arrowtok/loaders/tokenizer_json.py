@@ -1,0 +1,136 @@
+"""tokenizer.json: the pipeline, its added tokens, and its stored padding and truncation."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
+from arrowtok.components.component import Json
+from arrowtok.components.definition import (
+    Definition,
+    Side,
+    StoredPadding,
+    StoredTruncation,
+    Strategy,
+)
+from arrowtok.errors import ArrowtokError, did_you_mean
+from arrowtok.loaders.added_tokens import number_tokens, token_from_json, token_to_json
+from arrowtok.loaders.files import FilePath, read_json, reading
+from arrowtok.settings import check_at_least, check_value, refuse_unknown
+
+T = TypeVar("T")
+
+_VERSION = "1.0"
+_READERS: dict[str, Any] = {
+    "normalizer": normalizers._from_json,
+    "pre_tokenizer": pre_tokenizers._from_json,
+    "post_processor": processors._from_json,
+    "decoder": decoders._from_json,
+    "model": models._from_json,
+}
+_KEYS = ("version", "truncation", "padding", "added_tokens", *_READERS)
+_SIDES: dict[str, Side] = {"Left": "left", "Right": "right"}
+_STRATEGIES: dict[str, Strategy] = {
+    "LongestFirst": "longest_first",
+    "OnlyFirst": "only_first",
+    "OnlySecond": "only_second",
+}
+
+
+def load(path: FilePath) -> Definition:
+    with reading(path):
+        return from_json(read_json(path))
+
+
+def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
+    """tokenizers disregards the ids written beside added tokens, and numbers them afresh in file
+    order. So does this, unless `keep_ids`."""
+    if description.get("model") is None:
+        raise ArrowtokError("It has no 'model', so it is not a tokenizer.json.")
+    refuse_unknown("tokenizer.json", description, _KEYS)
+    if (version := description.get("version", _VERSION)) != _VERSION:
+        raise ArrowtokError(f"Version {version!r:.20} of tokenizer.json is not supported.")
+    present = {key: value for key, value in description.items() if value is not None}
+    components = {role: read(present[role]) for role, read in _READERS.items() if role in present}
+    entries = [entry for entry in present.get("added_tokens", ()) if entry["content"] != ""]
+    tokens = [token_from_json(entry) for entry in entries]
+    if keep_ids:
+        added = {int(entry["id"]): token for entry, token in zip(entries, tokens, strict=True)}
+    else:
+        vocabulary = components["model"]._vocabulary
+        added = number_tokens(tokens, vocabulary, len(vocabulary))
+    return Definition(
+        **components,
+        added_tokens=added,
+        truncation=_read_truncation(present["truncation"]) if "truncation" in present else None,
+        padding=_read_padding(present["padding"]) if "padding" in present else None,
+    )
+
+
+def to_json(definition: Definition) -> Json:
+    """The pipeline as it stands, even if it has components that tokenizers does not know."""
+    components = {role: getattr(definition, role) for role in _READERS}
+    added = sorted(definition.added_tokens.items())
+    return {
+        "version": _VERSION,
+        "truncation": definition.truncation and _write_truncation(definition.truncation),
+        "padding": definition.padding and _write_padding(definition.padding),
+        "added_tokens": [{"id": id, **token_to_json(token)} for id, token in added],
+        **{role: None if each is None else each._to_json() for role, each in components.items()},
+    }
+
+
+def _read_truncation(stored: Json) -> StoredTruncation:
+    refuse_unknown("truncation", stored, ("direction", "max_length", "strategy", "stride"))
+    return StoredTruncation(
+        max_length=_count("max_length", stored["max_length"]),
+        strategy=_choice(stored["strategy"], _STRATEGIES),
+        stride=_count("stride", stored["stride"]),
+        side=_choice(stored.get("direction", "Right"), _SIDES),
+    )
+
+
+def _write_truncation(stored: StoredTruncation) -> Json:
+    return {
+        "direction": stored.side.title(),
+        "max_length": stored.max_length,
+        "strategy": stored.strategy.title().replace("_", ""),
+        "stride": stored.stride,
+    }
+
+
+def _read_padding(stored: Json) -> StoredPadding:
+    known = ("strategy", "direction", "pad_to_multiple_of", "pad_id", "pad_type_id", "pad_token")
+    refuse_unknown("padding", stored, known)
+    check_value("pad_token", stored["pad_token"], str)
+    strategy, multiple = stored["strategy"], stored.get("pad_to_multiple_of")
+    return StoredPadding(
+        length=None if strategy == "BatchLongest" else _count("Fixed", strategy["Fixed"]),
+        id=_count("pad_id", stored["pad_id"]),
+        token=stored["pad_token"],
+        type_id=_count("pad_type_id", stored["pad_type_id"]),
+        multiple_of=_count("pad_to_multiple_of", multiple) if multiple else None,
+        side=_choice(stored["direction"], _SIDES),
+    )
+
+
+def _write_padding(stored: StoredPadding) -> Json:
+    return {
+        "strategy": "BatchLongest" if stored.length is None else {"Fixed": stored.length},
+        "direction": stored.side.title(),
+        "pad_to_multiple_of": stored.multiple_of,
+        "pad_id": stored.id,
+        "pad_type_id": stored.type_id,
+        "pad_token": stored.token,
+    }
+
+
+def _count(name: str, value: int) -> int:
+    check_value(name, value, int)
+    check_at_least(name, value, 0)
+    return value
+
+
+def _choice(name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise ArrowtokError(f"{name!r:.40} is not supported. {did_you_mean(str(name), choices)}")
+    return choices[name]
