@@ -1,0 +1,24 @@
+"""Where the kernels of models write their tokens."""
+
+from typing import NamedTuple
+
+from arrowtok.kernels.jit import inlined
+from arrowtok.kernels.types import Ids, Positions
+
+
+class TokenRoom(NamedTuple):
+    """Piece `i` gets `ids[bounds[i]:bounds[i + 1]]`. `bounds[0]` is 0 to begin with."""
+
+    ids: Ids
+    bounds: Positions
+    # A (start, end) for each id. It has no rows if nobody needs them.
+    ranges: Positions
+
+
+@inlined
+def put_token(room: TokenRoom, index: int, id: int, start: int, end: int) -> int:
+    """Write token number `index`, and return the next number."""
+    room.ids[index] = id
+    if len(room.ranges):
+        room.ranges[index, 0], room.ranges[index, 1] = start, end
+    return index + 1

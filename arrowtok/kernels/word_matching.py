@@ -1,0 +1,65 @@
+"""Words as one vocabulary entry, or as a run of the longest ones.
+
+Both kernels return the first piece that needs an `unknown` id which is -1, or else -1.
+"""
+
+from arrowtok.kernels.jit import inlined, kernel
+from arrowtok.kernels.token_room import TokenRoom, put_token
+from arrowtok.kernels.trie import descend, longest_match, look_up
+from arrowtok.kernels.types import Bytes, Positions
+from arrowtok.kernels.utf8 import byte_at, starts_character
+
+
+@kernel
+def match_whole(
+    data: Bytes, starts: Positions, ends: Positions, trie: Positions, unknown: int, room: TokenRoom
+) -> int:
+    for piece in range(len(starts)):
+        id = look_up(trie, data, starts[piece], ends[piece])
+        if id < 0 and unknown < 0:
+            return piece
+        id = unknown if id < 0 else id
+        room.bounds[piece + 1] = put_token(room, piece, id, starts[piece], ends[piece])
+    return -1
+
+
+@kernel
+def match_greedily(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    trie: Positions,
+    prefix: Bytes,
+    max_characters: int,
+    unknown: int,
+    room: TokenRoom,
+) -> int:
+    """All matches but a word's first have `prefix`. A word with any gap is one unknown token."""
+    after_prefix = descend(trie, trie[0], prefix, 0, len(prefix))
+    written = 0
+    for piece in range(len(starts)):
+        position, end, node = starts[piece], ends[piece], trie[0]
+        if not _is_longer(data, position, end, max_characters):
+            while position < end:
+                id, match_end = longest_match(trie, node, data, position, end)
+                if id < 0:
+                    break
+                written = put_token(room, written, id, position, match_end)
+                position, node = match_end, after_prefix
+        if position < end:
+            if unknown < 0:
+                return piece
+            written = put_token(room, room.bounds[piece], unknown, starts[piece], end)
+        room.bounds[piece + 1] = written
+    return -1
+
+
+@inlined
+def _is_longer(data: Bytes, start: int, end: int, characters: int) -> bool:
+    if end - start <= characters:
+        return False
+    for position in range(start, end):
+        characters -= starts_character(byte_at(data, position))
+        if characters < 0:
+            return True
+    return False

@@ -1,0 +1,183 @@
+"""Byte-pair encoding."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import CODE_POINTS, Cuts, kind_table
+from arrowtok.components.roles import Model, Tokens
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.bpe_symbols import (
+    DROP,
+    FAIL,
+    FORMS,
+    PREFIXED,
+    SUFFIXED,
+    Alphabet,
+    split_into_symbols,
+)
+from arrowtok.kernels.types import Ids, Positions
+from arrowtok.models.merge_list import checked_merges, merge_ids
+from arrowtok.models.merging import Merges
+from arrowtok.models.room import make_room, tokens_in
+from arrowtok.models.trie import vocabulary_trie
+from arrowtok.models.vocabulary import (
+    byte_ids,
+    cannot_encode,
+    checked_vocabulary,
+    lacks_unknown,
+    require_keys,
+    require_text,
+    utf8,
+)
+from arrowtok.settings import settings
+
+
+@settings
+class BPE(Model):
+    """Splits a word into characters, and applies `merges` to them, the earliest listed first.
+
+    Characters after a word's first are spelled with `continuing_subword_prefix`, and its last with
+    `end_of_word_suffix`. One that is not in `vocab` becomes tokens such as `<0x41>` under
+    `byte_fallback`, or else `unk_token` (one for a whole run under `fuse_unk`), or else nothing.
+    `ignore_merges` takes a word that is in `vocab` as it is. `dropout` is the chance of passing
+    over a merge: the same text and `seed` always give the same tokens.
+    """
+
+    vocab: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)
+    merges: Sequence[tuple[str, str]] = field(default=(), repr=False, hash=False)
+    _: KW_ONLY
+    dropout: float | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.dropout is not None:
+            if not 0 <= self.dropout <= 1:
+                raise ArrowtokError(f"dropout must be from 0 to 1, not {self.dropout}.")
+            object.__setattr__(self, "dropout", float(self.dropout))
+        require_text("the prefix and suffix", self._affixes(PREFIXED | SUFFIXED))
+        object.__setattr__(self, "seed", int(self.seed))
+        object.__setattr__(self, "vocab", checked_vocabulary(self.vocab))
+        object.__setattr__(self, "merges", checked_merges(self.merges))
+        _ = self._merges  # A merge of tokens that do not exist is an error now, not at first use.
+
+    def _to_json(self) -> Json:
+        description = super()._to_json() | {"merges": list(map(list, self.merges))}
+        if not self.seed:
+            del description["seed"]
+        return description
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        require_keys("BPE", own, "vocab", "merges")
+        flags = ("fuse_unk", "byte_fallback", "ignore_merges")
+        return cls(**own | {flag: False for flag in flags if own.get(flag) is None})
+
+    @property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return self.vocab
+
+    @property
+    def _unknown_id(self) -> int | None:
+        return None if self.unk_token is None else self.vocab.get(self.unk_token)
+
+    @property
+    def _is_random(self) -> bool:
+        return bool(self.dropout)
+
+    def _tokenize(self, pieces: Pieces) -> Tokens:
+        alphabet, ranges = self._alphabet, pieces.origins is not None
+        per_byte = 1 + self.byte_fallback * (len(alphabet.prefix) + len(alphabet.suffix))
+        room = make_room(len(pieces), per_byte * pieces.byte_count(), ranges=ranges)
+        text = pieces.data, pieces.starts, pieces.ends
+        if (failed := split_into_symbols(*text, alphabet, self._whole_words, room)) >= 0:
+            raise cannot_encode(pieces, failed, lacks_unknown(self.unk_token))
+        if self.dropout:
+            self._merges.apply_with_dropout(room, pieces, self.dropout, self.seed)
+        else:
+            self._merges.apply(room)
+        return tokens_in(room, ranges=ranges)
+
+    def _cuts(self) -> Cuts:
+        return self._safe_cuts
+
+    def _affixes(self, form: int) -> tuple[str, str]:
+        """What goes before and after a character of this form."""
+        prefix = self.continuing_subword_prefix if form & PREFIXED else None
+        suffix = self.end_of_word_suffix if form & SUFFIXED else None
+        return prefix or "", suffix or ""
+
+    @cached_property
+    def _merges(self) -> Merges:
+        symbols = merge_ids(self.merges, self.vocab, self.continuing_subword_prefix or "")
+        return Merges(symbols, np.arange(len(self.merges), dtype=np.int32))
+
+    @cached_property
+    def _whole_words(self) -> Positions:
+        is_used = self.ignore_merges and not self.dropout
+        return vocabulary_trie(self.vocab) if is_used else np.empty(0, np.int64)
+
+    @cached_property
+    def _alphabet(self) -> Alphabet:
+        return Alphabet(
+            _character_symbols(self.vocab, [self._affixes(form) for form in range(FORMS)]),
+            byte_ids(self.vocab if self.byte_fallback else {}),
+            utf8(self.continuing_subword_prefix),
+            utf8(self.end_of_word_suffix),
+            DROP if self.unk_token is None else self.vocab.get(self.unk_token, FAIL),
+            self.fuse_unk,
+        )
+
+    @cached_property
+    def _safe_cuts(self) -> Cuts:
+        if self.dropout or self.ignore_merges or any(self._affixes(PREFIXED | SUFFIXED)):
+            return Cuts.none()
+        alphabet = self._alphabet
+        symbols = alphabet.symbols[:-1, 0]
+        meets_unknowns = not _spells_everything(alphabet)
+        if meets_unknowns and alphabet.unknown == DROP:
+            return Cuts.none()  # A dropped character joins its neighbours, and shifts ranges.
+        stand_ins = np.append(alphabet.byte_symbols, alphabet.unknown if meets_unknowns else -1)
+        cuts = self._merges.cuts(symbols, stand_ins[stand_ins >= 0])
+        if meets_unknowns and (self.fuse_unk or self.byte_fallback):
+            # An unknown token reaches across the characters after it that have no symbol.
+            is_missing = np.ones(CODE_POINTS, np.bool_)
+            is_missing[: len(symbols)] = symbols < 0
+            kinds = np.flatnonzero(np.bincount(kind_table()[is_missing]))
+            cuts -= Cuts.between(kinds, kinds)
+        return cuts
+
+
+def _character_symbols(vocab: Mapping[str, int], affixes: list[tuple[str, str]]) -> Ids:
+    found = {each: _characters_between(vocab, *each) for each in set(affixes)}
+    highest = max(max(symbols, default=0x7F) for symbols in found.values())
+    table = np.full((max(highest, 0x7F) + 2, FORMS), -1, np.int32)
+    for form, each in enumerate(affixes):
+        table[list(found[each]), form] = list(found[each].values())
+    return table
+
+
+def _characters_between(vocab: Mapping[str, int], prefix: str, suffix: str) -> dict[int, int]:
+    length = len(prefix) + 1 + len(suffix)
+    return {
+        ord(token[len(prefix)]): vocab[token]
+        for token in vocab
+        if len(token) == length and token.startswith(prefix) and token.endswith(suffix)
+    }
+
+
+def _spells_everything(alphabet: Alphabet) -> bool:
+    has_byte = alphabet.byte_symbols >= 0
+    has_byte[:0x80] |= alphabet.symbols[:0x80, 0] >= 0
+    return bool(has_byte.all())

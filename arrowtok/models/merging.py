@@ -1,0 +1,69 @@
+"""Ranked merges of symbols, whatever file they came from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import KINDS, Cuts, kind_table
+from arrowtok.kernels.bpe_dropout import merge_with_dropout, seed_pieces
+from arrowtok.kernels.bpe_joins import find_joins
+from arrowtok.kernels.bpe_merging import merge_symbols
+from arrowtok.kernels.pair_table import PairTable, build_pair_table
+from arrowtok.kernels.token_room import TokenRoom
+from arrowtok.kernels.types import Ids, Positions
+
+_PAIRS_PER_BUCKET = 3
+_SLOTS_PER_PAIR = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Merges:
+    """Low ranks merge first. Ranks may tie, and then the leftmost pair of a word goes first."""
+
+    # Three rows: the left symbols, the right ones, and what they make.
+    symbols: Ids
+    ranks: Ids
+
+    @cached_property
+    def table(self) -> PairTable:
+        count = len(self.ranks)
+        buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
+        table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))
+        scratch = np.zeros((2, buckets), np.int64), np.empty((2, count), np.int64)
+        build_pair_table(self.symbols, self.ranks, table, *scratch, np.zeros(slots, np.bool_))
+        return table
+
+    def apply(self, room: TokenRoom) -> None:
+        """Merge each piece's symbols in place."""
+        links = _links_for(room)
+        merge_symbols(room, self.table, links, allocate(4 * links.shape[1], np.int64))
+
+    def apply_with_dropout(
+        self, room: TokenRoom, pieces: Pieces, dropout: float, seed: int
+    ) -> None:
+        seeds = allocate(len(pieces), np.int64)
+        seed_pieces(pieces.data, pieces.starts, pieces.ends, pieces.owners, seed % 2**63, seeds)
+        merge_with_dropout(room, self.table, _links_for(room), dropout, seeds)
+
+    def cuts(self, character_symbols: Ids, stand_ins: Ids) -> Cuts:
+        """The boundaries that no merge crosses.
+
+        Words start as `character_symbols[code]`, or where that is -1 as any of `stand_ins`.
+        """
+        codes = np.flatnonzero(character_symbols >= 0)
+        known = (self.symbols, character_symbols, stand_ins)
+        kinds = np.zeros(max(each.max(initial=0) for each in known) + 1, np.int64)
+        bits = 1 << kind_table()[codes].astype(np.int64)
+        np.bitwise_or.at(kinds, character_symbols[codes], bits)
+        kinds[stand_ins] = -1
+        joins = np.zeros(KINDS, np.int64)
+        find_joins(self.symbols, kinds, kinds.copy(), joins)
+        return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
+
+
+def _links_for(room: TokenRoom) -> Positions:
+    longest = (room.bounds[1:] - room.bounds[:-1]).max(initial=1)
+    return allocate(3 * longest, np.int64).reshape(3, -1)

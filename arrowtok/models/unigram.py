@@ -1,0 +1,123 @@
+"""The unigram language model, as tokenizer.json has it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, field
+from functools import cached_property
+from numbers import Real
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.roles import Model, Tokens
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.token_room import TokenRoom
+from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.viterbi import UNKNOWN, resolve_unknowns
+from arrowtok.models.room import make_room, tokens_in
+from arrowtok.models.segmenting import segment
+from arrowtok.models.trie import vocabulary_trie
+from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_keys, require_text
+from arrowtok.settings import settings
+
+# How far the score of an unknown character is below that of the rarest token.
+_UNKNOWN_PENALTY = 10.0
+
+
+@settings
+class Unigram(Model):
+    """Splits a word into the tokens whose scores have the highest sum.
+
+    `vocab` lists (token, score) in the order of the ids. A run of characters that are not in it
+    becomes tokens such as `<0x41>` under `byte_fallback`, or else one `unk_id`.
+    """
+
+    vocab: Sequence[tuple[str, float]] = field(default=(), repr=False, hash=False)
+    _: KW_ONLY
+    unk_id: int | None = None
+    byte_fallback: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vocab", _checked_entries(self.vocab))
+        if self.unk_id is not None:
+            if not 0 <= self.unk_id < len(self.vocab):
+                raise ArrowtokError(
+                    f"unk_id is {self.unk_id}, but vocab has {len(self.vocab)} tokens."
+                )
+            object.__setattr__(self, "unk_id", int(self.unk_id))
+
+    def _to_json(self) -> Json:
+        return super()._to_json() | {"vocab": list(map(list, self.vocab))}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        require_keys("Unigram", own, "vocab")
+        return cls(**own)
+
+    @cached_property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return dict(zip(map(itemgetter(0), self.vocab), range(len(self.vocab)), strict=True))
+
+    @property
+    def _unknown_id(self) -> int | None:
+        return self.unk_id
+
+    @property
+    def _spells_unknown_as_text(self) -> bool:
+        return True
+
+    @cached_property
+    def _tables(self) -> tuple[Positions, NDArray[np.float64], float]:
+        scores = np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab))
+        lowest = float(scores.min(initial=math.inf))
+        return vocabulary_trie(self._vocabulary), scores, lowest - _UNKNOWN_PENALTY
+
+    @cached_property
+    def _byte_ids(self) -> Ids:
+        return byte_ids(self._vocabulary if self.byte_fallback else {})
+
+    def _tokenize(self, pieces: Pieces) -> Tokens:
+        ranges = pieces.origins is not None
+        paths = segment((pieces.data, pieces.starts, pieces.ends), *self._tables, ranges=True)
+        if self.unk_id is None:
+            _require_known(pieces, paths)
+            return tokens_in(paths, ranges=ranges)
+        room = make_room(len(pieces), len(paths.ids), ranges=ranges)
+        resolve_unknowns(pieces.data, paths, self._tables[0], self.unk_id, self._byte_ids, room)
+        return tokens_in(room, ranges=ranges)
+
+
+def _require_known(pieces: Pieces, paths: TokenRoom) -> None:
+    unknowns = np.flatnonzero(paths.ids[: paths.bounds[-1]] == UNKNOWN)
+    if len(unknowns):
+        piece = int(paths.bounds.searchsorted(unknowns[0], side="right")) - 1
+        raise cannot_encode(pieces, piece, "the model has no unk_id")
+
+
+def _checked_entries(vocab: Any) -> tuple[tuple[str, float], ...]:
+    if vocab is None:
+        return ()
+    if isinstance(vocab, str | Mapping) or not isinstance(vocab, Iterable):
+        raise ArrowtokError(f"vocab must be a list of (token, score), not {vocab!r:.80}.")
+    entries = list(vocab)
+    if not _are_entries(entries):
+        id = next(id for id, entry in enumerate(entries) if not _are_entries([entry]))
+        raise ArrowtokError(
+            f"Entry {id} of vocab must be a token and a finite score, not {entries[id]!r:.80}."
+        )
+    tokens, scores = (list(map(itemgetter(side), entries)) for side in (0, 1))
+    require_text("vocab", tokens)
+    return tuple(zip(tokens, map(float, scores), strict=True))
+
+
+def _are_entries(entries: list[Any]) -> bool:
+    return (
+        set(map(type, entries)) <= {list, tuple}
+        and set(map(len, entries)) <= {2}
+        and all(issubclass(kind, Real) for kind in set(map(type, map(itemgetter(1), entries))))
+        and all(map(math.isfinite, map(itemgetter(1), entries)))
+    )

@@ -1,0 +1,72 @@
+"""What the models share about vocabularies: checks, byte tokens and the JSON form."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from operator import itemgetter
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.kernels.trie import MAX_VALUE
+from arrowtok.kernels.types import Bytes, Ids
+
+BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
+
+
+def checked_vocabulary(vocab: object) -> dict[str, int]:
+    """A copy of `vocab` in the order of its ids."""
+    if vocab is None:
+        return {}
+    if not isinstance(vocab, Mapping):
+        raise ArrowtokError(f"vocab must map tokens to ids, not be {vocab!r:.80}.")
+    require_text("vocab", vocab)
+    ids = list(vocab.values())
+    if set(map(type, ids)) != {int} or min(ids) < 0 or max(ids) > MAX_VALUE:
+        vocab = {token: _checked_id(token, id) for token, id in vocab.items()}
+    return dict(vocab if ids == sorted(ids) else sorted(vocab.items(), key=itemgetter(1)))
+
+
+def _checked_id(token: str, id: object) -> int:
+    if isinstance(id, bool) or not isinstance(id, Integral) or not 0 <= int(id) <= MAX_VALUE:
+        raise ArrowtokError(
+            f"The id of {token!r} must be a whole number from 0 to {MAX_VALUE:,}, not {id!r:.80}."
+        )
+    return int(id)
+
+
+def require_text(name: str, tokens: Iterable[str]) -> None:
+    try:
+        "".join(tokens).encode()
+    except TypeError as error:
+        raise ArrowtokError(f"The tokens of {name} must be strings: {error}.") from None
+    except UnicodeEncodeError as error:
+        surrogate = error.object[error.start]
+        raise ArrowtokError(f"{name} holds {surrogate!r}, a lone surrogate.") from None
+
+
+def require_keys(model: str, description: Json, *keys: str) -> None:
+    """A constructor may leave these out to make an untrained model, but a file may not."""
+    for key in keys:
+        if description.get(key) is None:
+            raise ArrowtokError(f"The {model} model has no {key}.")
+
+
+def byte_ids(vocab: Mapping[str, int]) -> Ids:
+    """The id of each byte's token, or -1."""
+    return np.array([vocab.get(token, -1) for token in BYTE_TOKENS], np.int32)
+
+
+def utf8(text: str | None) -> Bytes:
+    return np.frombuffer(bytearray(text or "", "utf-8"), np.uint8)
+
+
+def cannot_encode(pieces: Pieces, piece: int, reason: str) -> RowError:
+    word = pieces.data[pieces.starts[piece] : pieces.ends[piece]][:80].tobytes()
+    cause = f"{word.decode(errors='ignore')!r} needs the unknown token, but {reason}."
+    return RowError(int(pieces.owners[piece]), cause)
+
+
+def lacks_unknown(unk_token: str | None) -> str:
+    return f"unk_token {unk_token!r} is not in the model's vocabulary"

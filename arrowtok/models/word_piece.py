@@ -1,0 +1,75 @@
+"""BERT's model: the longest match, again and again."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, field
+from functools import cached_property
+from typing import Self
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.roles import Model, Tokens
+from arrowtok.kernels.types import Bytes, Positions
+from arrowtok.kernels.word_matching import match_greedily
+from arrowtok.models.room import make_room, tokens_in
+from arrowtok.models.trie import vocabulary_trie
+from arrowtok.models.vocabulary import (
+    cannot_encode,
+    checked_vocabulary,
+    lacks_unknown,
+    require_keys,
+    require_text,
+    utf8,
+)
+from arrowtok.settings import check_at_least, settings
+
+
+@settings
+class WordPiece(Model):
+    """Takes the longest token that starts a word, then the longest that continues it, and so on.
+
+    Tokens that continue a word are spelled with `continuing_subword_prefix`. A word that cannot be
+    covered, or is longer than `max_input_chars_per_word`, becomes one `unk_token`.
+    """
+
+    vocab: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)
+    _: KW_ONLY
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+    def __post_init__(self) -> None:
+        check_at_least("max_input_chars_per_word", self.max_input_chars_per_word, 0)
+        require_text("continuing_subword_prefix", [self.continuing_subword_prefix])
+        object.__setattr__(self, "max_input_chars_per_word", int(self.max_input_chars_per_word))
+        object.__setattr__(self, "vocab", checked_vocabulary(self.vocab))
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        require_keys("WordPiece", own, "vocab")
+        return cls(**own)
+
+    @property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return self.vocab
+
+    @property
+    def _unknown_id(self) -> int | None:
+        return self.vocab.get(self.unk_token)
+
+    @cached_property
+    def _tables(self) -> tuple[Positions, Bytes, int, int]:
+        return (
+            vocabulary_trie(self.vocab),
+            utf8(self.continuing_subword_prefix),
+            min(self.max_input_chars_per_word, sys.maxsize),
+            self.vocab.get(self.unk_token, -1),
+        )
+
+    def _tokenize(self, pieces: Pieces) -> Tokens:
+        ranges = pieces.origins is not None
+        room = make_room(len(pieces), pieces.byte_count(), ranges=ranges)
+        failed = match_greedily(pieces.data, pieces.starts, pieces.ends, *self._tables, room)
+        if failed >= 0:
+            raise cannot_encode(pieces, failed, lacks_unknown(self.unk_token))
+        return tokens_in(room, ranges=ranges)
