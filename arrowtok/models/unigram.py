@@ -18,6 +18,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Ids, Positions
 from arrowtok.kernels.viterbi import UNKNOWN, resolve_unknowns
+from arrowtok.models.json_scores import as_read
 from arrowtok.models.room import make_room, tokens_in
 from arrowtok.models.segmenting import segment
 from arrowtok.models.trie import vocabulary_trie
@@ -72,7 +73,7 @@ class Unigram(Model):
 
     @cached_property
     def _tables(self) -> tuple[Positions, NDArray[np.float64], float]:
-        scores = np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab))
+        scores = as_read(np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab)))
         lowest = float(scores.min(initial=math.inf))
         return vocabulary_trie(self._vocabulary), scores, lowest - _UNKNOWN_PENALTY
 

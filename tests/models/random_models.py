@@ -76,6 +76,8 @@ def random_unigram(rng):
     tokens = [word(rng, 4) for _ in range(rng.randint(1, 150))] + byte_tokens(rng)
     # Few distinct scores make ties, and tenths make sums that depend on their order.
     scores = rng.choice([[-1.0, -2.0, -3.0], [-0.1, -0.2, -0.3, -0.7], [2.0, 0.0, -30.0]])
+    if rng.random() < 0.3:  # Seventeen digits, which the oracle's parser rounds its own way.
+        scores = [-20 * rng.random() for _ in range(3)]
     return {
         "type": "Unigram",
         "vocab": [[token, rng.choice(scores)] for token in tokens],
