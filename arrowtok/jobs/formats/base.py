@@ -1,0 +1,106 @@
+"""What a job asks of an output format, and what the formats that keep every column share."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import pyarrow as pa
+
+from arrowtok.jobs.executors import Advance
+from arrowtok.jobs.folder import Draft, Folder
+from arrowtok.jobs.records import Delivery, File
+
+# The splits of a job that has a validation share. Any other job has one split, named "".
+TRAIN, VALIDATION = "train", "validation"
+
+
+class Part(Protocol):
+    """Some rows on their way into a task's `Delivery`."""
+
+    def write(self, batch: pa.RecordBatch) -> None: ...
+
+    def close(self, rows: int, tokens: int) -> None: ...
+
+
+class Format(ABC):
+    # A file by this name, in each folder of data, makes the format's readers fail.
+    marker: ClassVar[str]
+    # Whether the parts are the output, and not only what `join` makes it from.
+    keeps_parts: ClassVar[bool] = True
+
+    @abstractmethod
+    def part(self, delivery: Delivery, split: str, stem: str, schema: pa.Schema) -> Part: ...
+
+    @abstractmethod
+    def join(
+        self,
+        delivery: Delivery,
+        folder: Folder,
+        splits: Mapping[str, Sequence[File]],
+        advance: Advance,
+    ) -> None:
+        """Write whatever makes one whole of each split's files, which come in order."""
+
+    def subfolder(self, split: str) -> str:
+        return split
+
+    def stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The columns of `batch` that the format keeps, in types that all its readers take."""
+        fields = [pa.field(field.name, _plain_type(field.type)) for field in batch.schema]
+        # Only `datasets`' own notes, which name a label's classes, stay true of the output.
+        features = (batch.schema.metadata or {}).get(b"huggingface")
+        schema = pa.schema(fields, {b"huggingface": features} if features else None)
+        columns = [
+            column if column.type == field.type else column.cast(field.type)
+            for column, field in zip(batch.columns, fields, strict=True)
+        ]
+        return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+@dataclass
+class TablePart:
+    """A part that is one file, written by one of Arrow's writers."""
+
+    delivery: Delivery
+    draft: Draft
+    split: str
+    writer: Any
+
+    def __post_init__(self) -> None:
+        self.delivery.callback(self._abandon)
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self.writer.write(batch)
+
+    def close(self, rows: int, tokens: int) -> None:
+        self.writer.close()
+        self.delivery.add(self.draft, self.split, rows, tokens)
+
+    def _abandon(self) -> None:
+        # Left open after a failure, the writer would write its footer when it is collected.
+        with suppress(Exception):
+            self.writer.close()
+
+
+def in_split(split: str, name: str) -> str:
+    return posixpath.join(split, name)
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    """Dictionaries differ from batch to batch, and few of Arrow's kernels take views."""
+    if pa.types.is_dictionary(kind):
+        return _plain_type(kind.value_type)
+    if pa.types.is_list(kind):
+        return pa.list_(_plain_type(kind.value_type))
+    if pa.types.is_large_list(kind):
+        return pa.large_list(_plain_type(kind.value_type))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(_plain_type(kind.value_type), kind.list_size)
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _plain_type(field.type)) for field in kind])
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind

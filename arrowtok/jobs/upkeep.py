@@ -1,0 +1,138 @@
+"""Taking an output folder for a job, and handing it over finished."""
+
+import json
+import posixpath
+from collections.abc import Iterable
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok import __version__
+from arrowtok.errors import ArrowtokError
+from arrowtok.jobs.claims import Share
+from arrowtok.jobs.folder import DRAFTS, SCRATCH, Folder
+from arrowtok.jobs.manifest import (
+    MANIFEST,
+    TOKENIZERS,
+    DamagedManifest,
+    Manifest,
+    digest_of,
+    tokenizer_file,
+)
+from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.records import RECORDS, all_records, are_whole
+
+_MARKER = "UNFINISHED"
+_MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run it again.\n"
+
+
+def manifest_for(plan: Plan) -> Manifest:
+    units = [[astuple(stretch) for stretch in unit.stretches] for unit in plan.source.units]
+    subfolders = dict.fromkeys(["", *map(plan.format.subfolder, plan.splits)])
+    return Manifest(
+        settings=json.loads(json.dumps(plan.settings())),  # As it will be when read back.
+        inputs=plan.source.fingerprint(),
+        units=len(units),
+        units_digest=digest_of(units),
+        tokenizers=[snapshot.digest for snapshot in plan.tokenizers],
+        markers=[posixpath.join(each, plan.format.marker) for each in subfolders],
+        versions={"arrowtok": __version__, "pyarrow": pa.__version__, "numpy": np.__version__},
+    )
+
+
+def refuse_unfit(folder: Folder, plan: Plan) -> None:
+    """Check, without touching it, that the folder is new, empty or a job's, and holds no input."""
+    visible = [name for name in folder.entries() if not name.startswith((".", "lost+found"))]
+    strangers = [name for name in visible if not name.startswith(_MARKER)]
+    if strangers and not folder.exists(MANIFEST):
+        raise ArrowtokError(
+            f"The output folder {folder} already holds something else, such as {strangers[0]!r}. "
+            "Choose a new or empty folder: even overwrite deletes only what arrowtok wrote."
+        )
+    for name, path in plan.input_paths() if visible else ():
+        if _lies_in(folder, path):
+            raise ArrowtokError(
+                f"The input {name} is inside the output folder {folder}. Keep the two apart."
+            )
+
+
+def take(folder: Folder, plan: Plan, new: Manifest, share: Share, *, overwrite: bool) -> Manifest:
+    """Make the folder this job's. The manifest returned has a report if nothing is left to do."""
+    old = _earlier_manifest(folder, overwrite=overwrite)
+    same = old is not None and old.fingerprint == new.fingerprint and not overwrite
+    if old and same and old.report and are_whole(old.files, folder.sizes()):
+        return old
+    if old and not same and not overwrite and (share != Share() or _has_work(folder, old)):
+        raise ArrowtokError(
+            f"{folder} was written by another job: {old.changes_to(new)}. Choose another folder, "
+            "or pass overwrite=True (--overwrite) to delete what arrowtok wrote there."
+        )
+    if share == Share():
+        folder.remove_tree(DRAFTS)
+    _mark(folder, new.markers[:1])
+    if not same and folder.exists(MANIFEST):
+        _clear(folder, old, keep=new.markers[0])
+    if old is None or old.report or not same:
+        new.write(folder)
+    _mark(folder, new.markers[1:])
+    for snapshot in plan.tokenizers:
+        if not folder.exists(name := tokenizer_file(snapshot.digest)):
+            folder.write(name, snapshot.data)
+    return new
+
+
+def hand_over(folder: Folder, manifest: Manifest) -> None:
+    """Tidy a folder whose manifest has its result. Removing the last marker finishes it."""
+    folder.remove_tree(SCRATCH)
+    folder.remove_tree(DRAFTS)
+    folder.remove(name for name in reversed(manifest.markers) if _is_marker(name))
+
+
+def _earlier_manifest(folder: Folder, *, overwrite: bool) -> Manifest | None:
+    try:
+        return Manifest.read(folder) if folder.exists(MANIFEST) else None
+    except DamagedManifest as error:
+        if overwrite:
+            return None
+        raise ArrowtokError(f"{error} Pass overwrite=True (--overwrite) to start again.") from None
+
+
+def _has_work(folder: Folder, manifest: Manifest) -> bool:
+    """A job that failed before it wrote any rows gives way to its corrected successor."""
+    records = all_records(folder, folder.sizes()).values()
+    return manifest.report is not None or any(record.files for record in records)
+
+
+def _mark(folder: Folder, markers: Iterable[str]) -> None:
+    for name in markers:
+        if not folder.exists(name):
+            folder.write(name, _MARKER_TEXT)
+
+
+def _clear(folder: Folder, old: Manifest | None, keep: str) -> None:
+    """Delete what earlier jobs wrote: the records last, so that this too can be interrupted."""
+    _mark(folder, filter(_is_marker, old.markers if old else ()))
+    present = folder.sizes()
+    written = {file.name for file in old.files} if old else set()
+    for record in all_records(folder, present).values():
+        written.update(file.name for file in record.files)
+    # Names are taken from the listing, so no record can point outside the folder.
+    folder.remove(name for name in present if name in written)
+    for tree in (SCRATCH, TOKENIZERS, RECORDS):
+        folder.remove_tree(tree)
+    markers = [name for name in present if _is_marker(name) and name != keep]
+    folder.remove(markers)
+    folder.prune({posixpath.dirname(name) for name in (written & present.keys()) | {*markers}})
+
+
+def _is_marker(name: str) -> bool:
+    subfolder, base = posixpath.split(name)
+    return subfolder in ("", "train", "validation") and base.partition(".")[0] == _MARKER
+
+
+def _lies_in(folder: Folder, path: str) -> bool:
+    if folder.local:
+        return Path(path).resolve().is_relative_to(folder.local.resolve())
+    return path.startswith(folder.path(""))
