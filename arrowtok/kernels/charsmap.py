@@ -18,9 +18,7 @@ def _offset(unit: int) -> int:
 
 
 @inlined
-def find_key(
-    units: Positions, data: Bytes, start: int, end: int, longest: bool
-) -> tuple[int, int]:
+def find_key(units: Positions, data: Bytes, start: int, end: int, longest: bool) -> tuple[int, int]:
     """The shortest or longest key that `data[start:end]` starts with: where it ends, and where
     its replacement starts. Without one: how far some key agrees with the text, and NOT_FOUND."""
     node, position = _offset(units[0]), start

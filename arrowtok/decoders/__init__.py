@@ -1,0 +1,32 @@
+"""Decoders turn tokens back into text.
+
+Called on a list or Arrow array of lists of token strings, each gives an Arrow array of strings.
+"""
+
+from arrowtok.components.component import Json, read_component
+from arrowtok.components.roles import Decoder
+from arrowtok.decoders.editing import Fuse, Replace, Sequence, Strip
+from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel
+from arrowtok.decoders.words import CTC, BPEDecoder, Metaspace, WordPiece
+
+__all__ = [
+    "CTC",
+    "BPEDecoder",
+    "ByteFallback",
+    "ByteLevel",
+    "Fuse",
+    "Metaspace",
+    "Replace",
+    "Sequence",
+    "Strip",
+    "WordPiece",
+]
+
+_CLASSES: list[type[Decoder]] = [globals()[name] for name in __all__]
+
+
+def _from_json(description: Json) -> Decoder:
+    match description:
+        case {"type": "Sequence", "decoders": list(members)}:
+            description = {**description, "decoders": list(map(_from_json, members))}
+    return read_component("decoder", description, _CLASSES)

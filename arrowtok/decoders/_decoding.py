@@ -1,0 +1,106 @@
+"""From a column of ids to a column of text."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.columns.buffers import MAX_OFFSET, allocate, view
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.byte_alphabet import BYTE_ALPHABET, BYTE_OF
+from arrowtok.components.definition import Definition
+from arrowtok.decoders.base import fuse, tokens_in_rows
+from arrowtok.decoders.cleanup import clean_up_spaces
+from arrowtok.decoders.lists import Rows, read_ids
+from arrowtok.decoders.raw_bytes import ByteLevel
+from arrowtok.decoders.tables import Shortcut, SpellingTable, find_shortcut, stages_of
+from arrowtok.decoders.words import JoinWithSpaces
+from arrowtok.errors import RowError
+from arrowtok.kernels.spelling import ALL_KNOWN, select_entries
+from arrowtok.kernels.types import Ids
+
+__all__ = ["IdDecoder", "clean_up_spaces"]
+
+
+class IdDecoder:
+    """Decodes the ids of one tokenizer. Its tables are built on first use."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._decoder = definition.decoder or JoinWithSpaces()
+
+    def decode(self, ids: Any, *, skip_special_tokens: bool = False) -> pa.StringArray:
+        """`ids` is an Arrow column of lists, a list of lists, or a matrix. Null rows stay null."""
+        rows = read_ids(ids)
+        entries = self._select(rows, bool(skip_special_tokens))
+        if self._shortcut is None:
+            return self._decode_plainly(entries).to_strings(rows.valid)
+        decoded, invalid = self._shortcut.decode(*entries)
+        texts = fuse(decoded).to_strings(rows.valid)
+        if not invalid.any():
+            return texts
+        mended = self._decode_plainly(entries.take(np.flatnonzero(invalid))).to_strings()
+        return pc.replace_with_mask(texts, invalid, mended)
+
+    def _decode_plainly(self, entries: Lists) -> Pieces:
+        tokens = self._spellings.spell(entries.values, np.arange(len(entries.values) + 1))
+        rows = tokens_in_rows(tokens.data, tokens.starts, tokens.ends, entries.bounds)
+        return fuse(self._decoder._decode(rows))
+
+    def _select(self, rows: Rows, skip_special: bool) -> Lists:
+        ids = _as_int32(rows.values)
+        entries, bounds = allocate(len(ids), np.int32), np.empty_like(rows.bounds)
+        unknown = select_entries(ids, rows.bounds, self._entry_of, skip_special, entries, bounds)
+        if unknown != ALL_KNOWN:
+            cause = f"id {rows.values[unknown]} is not in the vocabulary."
+            raise RowError(rows.row_of(unknown), cause)
+        return Lists(entries[: bounds[-1]], bounds)
+
+    @cached_property
+    def _entry_of(self) -> Ids:
+        ids = np.fromiter(self._definition.spellings, np.int64)
+        entry_of = np.zeros(ids.max(initial=0) + 1, np.int32)
+        entry_of[ids] = np.arange(1, len(ids) + 1)
+        entry_of[[id for id, token in self._definition.added_tokens.items() if token.special]] *= -1
+        return entry_of
+
+    @cached_property
+    def _spellings(self) -> SpellingTable:
+        spellings = {**self._definition.spellings, **self._added_spellings()}
+        return SpellingTable(Pieces.of(pa.array(list(spellings.values()), pa.large_string())))
+
+    @cached_property
+    def _shortcut(self) -> Shortcut | None:
+        return find_shortcut(self._decoder, self._spellings)
+
+    def _added_spellings(self) -> dict[int, str]:
+        """Added tokens as the decoder must see them: as they are found in the text."""
+        definition = self._definition
+        added = definition.added_tokens
+        spellings = {id: token.content for id, token in added.items()}
+        normalized = {id: token.content for id, token in added.items() if token.normalized}
+        if normalized and definition.normalizer is not None:
+            texts = definition.normalizer(list(normalized.values())).to_pylist()
+            spellings.update(zip(normalized, texts, strict=True))
+        if any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
+            for id, spelling in spellings.items():
+                in_model = definition.model._vocabulary.get(added[id].content) == id
+                if not in_model and _reads_as_bytes(spelling):
+                    spellings[id] = "".join(BYTE_ALPHABET[byte] for byte in spelling.encode())
+        return spellings
+
+
+def _reads_as_bytes(spelling: Iterable[str]) -> bool:
+    return all(character in BYTE_OF for character in spelling)
+
+
+def _as_int32(values: pa.Array) -> Ids:
+    if values.type == pa.int32():
+        ids: Ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
+        return ids
+    wide = values.to_numpy().astype(np.int64, copy=False)
+    return wide.clip(-1, MAX_OFFSET).astype(np.int32)

@@ -1,0 +1,72 @@
+"""Decoders of tokens that stand for bytes."""
+
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.byte_alphabet import BYTE_OF
+from arrowtok.components.component import Json
+from arrowtok.components.rewriting import replace, rewrite
+from arrowtok.decoders.base import ColumnDecoder, fuse, starts_string
+from arrowtok.kernels.invalid_utf8 import find_invalid, replace_invalid
+from arrowtok.kernels.token_bytes import read_alphabet, read_byte_names
+from arrowtok.kernels.types import Flags, Positions
+from arrowtok.settings import settings
+
+# tokenizer.json gives the decoder the pre-tokenizer's options, which have no bearing on it.
+_BYTE_LEVEL_OPTIONS = {"add_prefix_space": True, "trim_offsets": True, "use_regex": True}
+
+
+@settings
+class ByteLevel(ColumnDecoder):
+    """Turns GPT-2's stand-ins back into bytes, and fuses them. What is not UTF-8 becomes "�"."""
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        return rewrite(fuse(self._to_bytes(tokens)), replace_invalid)
+
+    def _to_bytes(self, tokens: Pieces) -> Pieces:
+        return rewrite(tokens, read_alphabet, _byte_of())
+
+    def _to_json(self) -> Json:
+        return {"type": "ByteLevel", **_BYTE_LEVEL_OPTIONS}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        return cls(**{key: value for key, value in own.items() if key not in _BYTE_LEVEL_OPTIONS})
+
+
+@settings
+class ByteFallback(ColumnDecoder):
+    """Turns each run of tokens such as "<0xC3>" into text, or into a "�" each if not UTF-8."""
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        is_byte = np.empty(len(tokens), np.bool_)
+        raw = rewrite(tokens, read_byte_names, is_byte)
+        starts_run = starts_string(raw) | ~is_byte | ~np.roll(is_byte, 1)
+        broken = invalid_pieces(_merged(raw, starts_run))[starts_run.cumsum() - 1]
+        mended = replace(raw, raw.starts[broken], raw.ends[broken], np.flatnonzero(broken), "�")
+        return _merged(mended, starts_run | broken)
+
+    def _to_bytes(self, tokens: Pieces) -> Pieces:
+        return rewrite(tokens, read_byte_names, np.empty(len(tokens), np.bool_))
+
+
+def invalid_pieces(pieces: Pieces) -> Flags:
+    invalid = np.empty(len(pieces), np.bool_)
+    find_invalid(pieces.data, pieces.starts, pieces.ends, invalid)
+    return invalid
+
+
+def _merged(adjacent: Pieces, starts_group: Flags) -> Pieces:
+    ends = adjacent.ends[np.roll(starts_group, -1)]
+    return adjacent.narrowed(adjacent.starts[starts_group], ends, np.flatnonzero(starts_group))
+
+
+@cache
+def _byte_of() -> Positions:
+    codes = list(map(ord, BYTE_OF))
+    table = np.full(max(codes) + 1, -1, np.int64)
+    table[codes] = list(BYTE_OF.values())
+    return table

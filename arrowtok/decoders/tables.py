@@ -1,0 +1,86 @@
+"""Decoding a vocabulary in advance, so that decoding ids comes down to copying bytes."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.roles import Decoder
+from arrowtok.decoders.base import TokenwiseDecoder
+from arrowtok.decoders.editing import Fuse, Sequence
+from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel, invalid_pieces
+from arrowtok.kernels.spelling import SLACK, measure_entries, spell_entries
+from arrowtok.kernels.types import Flags, Ids, Positions
+
+
+class SpellingTable:
+    """Entry `i` is the text of piece `i`."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        data, self._offsets = pieces.joined()
+        self._data = np.pad(data, (0, SLACK))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def spell(self, entries: Ids, bounds: Positions) -> Pieces:
+        """One string for each range of `entries`, which the ranges cover."""
+        text_bounds = allocate(len(bounds), np.int64)
+        measure_entries(entries, bounds, self._offsets, text_bounds)
+        text = allocate(text_bounds[-1] + SLACK, np.uint8)
+        spell_entries(entries, self._data, self._offsets, text)
+        places = np.zeros(len(bounds) - 1, np.uint8)
+        return Pieces.whole(text[:-SLACK], text_bounds[:-1], text_bounds[1:], places)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A chain of decoders as a table, and the `rest` of it, which sees each row as one token."""
+
+    # Each token as it is inside a row, and then each as it is at the start of one.
+    table: SpellingTable
+    holds_bytes: bool
+    rest: Sequence
+
+    def decode(self, entries: Ids, bounds: Positions) -> tuple[Pieces, Flags]:
+        """The rows, and which of them are left empty because their bytes are not UTF-8."""
+        entries = entries.copy()
+        entries[bounds[:-1][bounds[:-1] < bounds[1:]]] += len(self.table) // 2
+        rows = self.table.spell(entries, bounds)
+        invalid = invalid_pieces(rows) if self.holds_bytes else np.zeros(len(rows), np.bool_)
+        ends = np.where(invalid, rows.starts, rows.ends)
+        return self.rest._decode(Pieces.whole(rows.data, rows.starts, ends, rows.places)), invalid
+
+
+def stages_of(decoder: Decoder) -> list[Decoder]:
+    if isinstance(decoder, Sequence):
+        return [stage for each in decoder.decoders for stage in stages_of(each)]
+    return [decoder]
+
+
+def find_shortcut(decoder: Decoder, spellings: SpellingTable) -> Shortcut | None:
+    """The shortcut, if no stage looks at a token's neighbours before they are all fused."""
+    stages = stages_of(decoder)
+    tokenwise = list(takewhile(lambda stage: isinstance(stage, TokenwiseDecoder), stages))
+    rest: list[Decoder]
+    to_bytes: ByteLevel | ByteFallback | None
+    match stages[len(tokenwise) :]:
+        case [Fuse(), *rest] | ([] as rest):
+            to_bytes = None
+        case [ByteLevel() as to_bytes, *rest] | [ByteFallback() as to_bytes, Fuse(), *rest]:
+            pass
+        case [ByteFallback() as to_bytes]:
+            rest = []
+        case _:
+            return None
+    count = len(spellings)
+    twice = np.tile(np.arange(count, dtype=np.int32), 2)
+    tokens, first = spellings.spell(twice, np.arange(2 * count + 1)), np.arange(2 * count) >= count
+    for stage in tokenwise:
+        tokens = stage._respell(tokens, first)  # type: ignore[attr-defined]
+    if isinstance(to_bytes, ByteFallback) and (tokens.starts == tokens.ends)[:count].any():
+        return None  # An empty token parts two runs of bytes, and would leave no trace of it.
+    table = SpellingTable(tokens if to_bytes is None else to_bytes._to_bytes(tokens))
+    return Shortcut(table, to_bytes is not None, Sequence(rest))

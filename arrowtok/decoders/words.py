@@ -1,0 +1,105 @@
+"""Decoders that put the spaces back between words."""
+
+from dataclasses import KW_ONLY
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from arrowtok import pre_tokenizers
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.rewriting import prepend
+from arrowtok.decoders.base import (
+    ColumnDecoder,
+    TokenwiseDecoder,
+    replace_text,
+    selected,
+    starts_string,
+)
+from arrowtok.decoders.cleanup import clean_up_tokens
+from arrowtok.kernels.types import Flags
+from arrowtok.pre_tokenizers.by_class import require_one_character
+from arrowtok.settings import settings
+
+
+class JoinWithSpaces(TokenwiseDecoder):
+    """What a tokenizer without a decoder does."""
+
+    def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
+        return prepend(tokens, ~first, " ")
+
+
+@settings
+class WordPiece(TokenwiseDecoder):
+    """Joins tokens with spaces, except that one with the `prefix` continues the word before it.
+
+    `cleanup` leaves out the space before English punctuation and contractions.
+    """
+
+    _: KW_ONLY
+    prefix: str = "##"
+    cleanup: bool = True
+
+    def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
+        prefixed = pc.starts_with(tokens.to_strings(), self.prefix).to_numpy(zero_copy_only=False)
+        starts = tokens.starts + (prefixed & ~first) * len(self.prefix.encode())
+        bare = Pieces(tokens.data, starts, tokens.ends, tokens.owners, tokens.places)
+        spaced = prepend(bare, ~prefixed & ~first, " ")
+        return clean_up_tokens(spaced) if self.cleanup else spaced
+
+
+@settings
+class Metaspace(TokenwiseDecoder):
+    """Turns `replacement` into spaces, but drops it from the first token unless `prepend_scheme`
+    is "never". The options are the pre-tokenizer's, of which `split` has no bearing here."""
+
+    _: KW_ONLY
+    replacement: str = "▁"
+    prepend_scheme: Literal["always", "first", "never"] = "always"
+    split: bool = True
+
+    def __post_init__(self) -> None:
+        require_one_character("replacement", self.replacement)
+
+    def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
+        if self.prepend_scheme != "never":
+            tokens = replace_text(tokens, self.replacement, "", first)
+        return replace_text(tokens, self.replacement, " ")
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        return cls(**pre_tokenizers.Metaspace._from_json(own).__getstate__())
+
+
+@settings
+class BPEDecoder(ColumnDecoder):
+    """Turns the `suffix` that ends a word into a space, but drops it from the last token."""
+
+    _: KW_ONLY
+    suffix: str = "</w>"
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        last = np.roll(starts_string(tokens), -1)
+        return replace_text(replace_text(tokens, self.suffix, "", last), self.suffix, " ", ~last)
+
+
+@settings
+class CTC(ColumnDecoder):
+    """Reads a speech model's frames: merges repeated tokens, then drops `pad_token`.
+
+    `cleanup` turns `word_delimiter_token` into a space, and tidies tokens as `WordPiece` does.
+    """
+
+    _: KW_ONLY
+    pad_token: str = "<pad>"
+    word_delimiter_token: str = "|"
+    cleanup: bool = True
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        strings, differs = tokens.to_strings(), starts_string(tokens)
+        differs[1:] |= pc.not_equal(strings[1:], strings[:-1]).to_numpy(zero_copy_only=False)
+        tokens = replace_text(selected(tokens, differs), self.pad_token, "")
+        if self.cleanup:
+            tokens = replace_text(clean_up_tokens(tokens), self.word_delimiter_token, " ")
+        return selected(tokens, tokens.starts < tokens.ends)

@@ -1,0 +1,53 @@
+"""Normalizers rewrite text before it is split, and keep track of where each character came from.
+
+Called on a list or Arrow array of strings, each gives an Arrow array of strings.
+"""
+
+from arrowtok.components.component import Json, read_component
+from arrowtok.components.roles import Normalizer
+from arrowtok.normalizers.bert import BertNormalizer
+from arrowtok.normalizers.characters import ByteLevel, Lowercase, Nmt, StripAccents
+from arrowtok.normalizers.ends import Prepend, Strip
+from arrowtok.normalizers.forms import NFC, NFD, NFKC, NFKD
+from arrowtok.normalizers.precompiled import Precompiled
+from arrowtok.normalizers.replace import Replace
+from arrowtok.normalizers.sequence import Sequence
+
+__all__ = [
+    "NFC",
+    "NFD",
+    "NFKC",
+    "NFKD",
+    "BertNormalizer",
+    "ByteLevel",
+    "Lowercase",
+    "Nmt",
+    "Precompiled",
+    "Prepend",
+    "Replace",
+    "Sequence",
+    "Strip",
+    "StripAccents",
+]
+
+_CLASSES: list[type[Normalizer]] = [globals()[name] for name in __all__]
+
+# The oldest files give no type, and leave it to be told from a key.
+_TYPE_BY_KEY = {
+    "clean_text": "BertNormalizer",
+    "strip_left": "Strip",
+    "normalizers": "Sequence",
+    "precompiled_charsmap": "Precompiled",
+    "pattern": "Replace",
+    "prepend": "Prepend",
+}
+
+
+def _from_json(description: Json) -> Normalizer:
+    if isinstance(description, dict) and "type" not in description:
+        told = (name for key, name in _TYPE_BY_KEY.items() if key in description)
+        description = {"type": next(told, None), **description}
+    match description:
+        case {"type": "Sequence", "normalizers": list(members)}:
+            description = {**description, "normalizers": list(map(_from_json, members))}
+    return read_component("normalizer", description, _CLASSES)

@@ -1,0 +1,95 @@
+"""BERT's normalizer, whose four steps run as one table."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY
+from functools import cache
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import CODE_POINTS, Cuts, edge_kinds
+from arrowtok.components.roles import Normalizer
+from arrowtok.kernels.types import Flags, Positions
+from arrowtok.normalizers.character_map import CharacterMap, edges, spell
+from arrowtok.normalizers.characters import lowercase, removal
+from arrowtok.normalizers.forms import Form, form
+from arrowtok.normalizers.kinds import kinds_of
+from arrowtok.settings import settings
+from arrowtok.unicode import mappings
+from arrowtok.unicode.mappings import Mapping
+
+
+@settings
+class BertNormalizer(Normalizer):
+    """BERT's clean-up, in the order of its options.
+
+    `clean_text` removes control characters and turns all whitespace into spaces.
+    `handle_chinese_chars` puts spaces around ideographs. `strip_accents` follows `lowercase`
+    unless it is set.
+    """
+
+    _: KW_ONLY
+    clean_text: bool = True
+    handle_chinese_chars: bool = True
+    strip_accents: bool | None = None
+    lowercase: bool = True
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        steps = _steps(self)
+        result, order_matters = _as_one_table(self).watching(pieces)
+        return _run(steps, pieces) if order_matters else result
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        lasts, firsts = edge_kinds(self._normalize)
+        if not self._strips_accents:
+            return after.before_change(lasts, firsts)
+        # Only marks that are kept can be seen to move. Beside a boundary that they could cross, or
+        # be sorted up to, stands a mark or something that is deleted.
+        marks = kinds_of(mappings.combining_classes()[0])
+        unsettled = marks | firsts.all(axis=1)
+        lasts[marks] = True
+        return after.before_change(lasts, firsts) - Cuts.between(rights=np.flatnonzero(unsettled))
+
+    @property
+    def _strips_accents(self) -> bool:
+        return self.lowercase if self.strip_accents is None else self.strip_accents
+
+
+@cache
+def _steps(options: BertNormalizer) -> list[CharacterMap | Form]:
+    steps: list[CharacterMap | Form] = []
+    if options.clean_text:
+        steps.append(removal("bert_controls", "bert_spaces"))
+    if options.handle_chinese_chars:
+        ideographs = mappings.members("bert_ideographs")
+        steps.append(CharacterMap.of(Mapping.of_columns(ideographs, 0x20, ideographs, 0x20)))
+    if options._strips_accents:
+        steps += form(compatible=False, composed=False), removal("bert_accents")
+    if options.lowercase:
+        steps.append(lowercase())
+    return steps
+
+
+@cache
+def _as_one_table(options: BertNormalizer) -> CharacterMap:
+    """All steps at once, short of sorting marks. It watches for the few that outlive that."""
+    steps = _steps(options)
+    changed = np.zeros(CODE_POINTS, np.bool_)
+    for step in steps:
+        changed[step.decompose.codes if isinstance(step, Form) else step.codes] = True
+    if options._strips_accents:
+        changed[mappings.combining_classes()[0]] = True
+    codes = np.flatnonzero(changed)
+    results = _run(steps, spell(codes))
+    watched = _is_movable(edges(results)[1]) if options._strips_accents else None
+    return CharacterMap(codes, results, watched)
+
+
+def _is_movable(codes: Positions) -> Flags:
+    return np.isin(codes, mappings.combining_classes()[0], kind="table")
+
+
+def _run(steps: Iterable[Callable[[Pieces], Pieces]], pieces: Pieces) -> Pieces:
+    for step in steps:
+        pieces = step(pieces)
+    return pieces

@@ -1,0 +1,73 @@
+"""Normalizers that treat each character on its own."""
+
+from abc import abstractmethod
+from functools import cache
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.byte_alphabet import cuts_before_byte_alphabet, to_byte_alphabet
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import Normalizer
+from arrowtok.normalizers.character_map import CharacterMap
+from arrowtok.settings import settings
+from arrowtok.unicode import mappings
+from arrowtok.unicode.mappings import Mapping
+
+
+@cache
+def lowercase() -> CharacterMap:
+    return CharacterMap.of(mappings.lowercase())
+
+
+@cache
+def removal(removed: str, blanked: str | None = None) -> CharacterMap:
+    """Delete one named set of characters, and turn another into spaces."""
+    mapping = Mapping.of_columns(mappings.members(removed))
+    if blanked is not None:
+        mapping |= Mapping.of_columns(mappings.members(blanked), ord(" "))
+    return CharacterMap.of(mapping)
+
+
+class _ByCharacter(Normalizer):
+    @abstractmethod
+    def _map(self) -> CharacterMap: ...
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return self._map()(pieces)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return after.before_rewrite(self._normalize)
+
+
+@settings
+class Lowercase(_ByCharacter):
+    """Lowercases each character, whatever its context: a final "Σ" becomes "σ" too."""
+
+    def _map(self) -> CharacterMap:
+        return lowercase()
+
+
+@settings
+class StripAccents(_ByCharacter):
+    """Removes combining marks. Put `NFD` or `NFKD` first to reach the accent of "é"."""
+
+    def _map(self) -> CharacterMap:
+        return removal("accents")
+
+
+@settings
+class Nmt(_ByCharacter):
+    """Removes control characters, and turns line breaks and invisible separators into spaces."""
+
+    def _map(self) -> CharacterMap:
+        return removal("nmt_controls", "nmt_spaces")
+
+
+@settings
+class ByteLevel(Normalizer):
+    """Writes each UTF-8 byte as the printable character that stands for it in GPT-2."""
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return to_byte_alphabet(pieces)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return cuts_before_byte_alphabet(after)

@@ -1,0 +1,69 @@
+"""Normalizers that change the ends of a text."""
+
+from dataclasses import KW_ONLY
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.rewriting import prepend, strip
+from arrowtok.components.roles import Normalizer
+from arrowtok.kernels.types import Flags
+from arrowtok.normalizers.kinds import AFTER_A_CHARACTER, kinds_of
+from arrowtok.settings import settings
+from arrowtok.unicode.classes import char_set, code_set
+
+_STRIP_KEYS = {"strip_left": "left", "strip_right": "right"}
+
+
+@settings
+class Prepend(Normalizer):
+    """Puts `prepend` before every text that is not empty."""
+
+    prepend: str
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return prepend(pieces, _starts_text(pieces) & (pieces.starts < pieces.ends), self.prepend)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return after & AFTER_A_CHARACTER
+
+    @property
+    def _reads_places(self) -> bool:
+        return True
+
+
+@settings
+class Strip(Normalizer):
+    """Removes whitespace from the `left` and the `right` end of a text."""
+
+    _: KW_ONLY
+    left: bool = True
+    right: bool = True
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        no_limit = len(pieces.data)
+        left_limits = _starts_text(pieces) * np.int64(no_limit * self.left)
+        return strip(pieces, char_set("whitespace"), left_limits, no_limit * self.right)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        whitespace = kinds_of(np.array(code_set("whitespace").codes()))
+        return after - Cuts.between(lefts=np.flatnonzero(whitespace))
+
+    @property
+    def _reads_places(self) -> bool:
+        return self.left
+
+    def _to_json(self) -> Json:
+        return {"type": "Strip", "strip_left": self.left, "strip_right": self.right}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        return cls(**{_STRIP_KEYS.get(key, key): value for key, value in own.items()})
+
+
+def _starts_text(pieces: Pieces) -> Flags:
+    starts: Flags = pieces.places[pieces.owners] != Place.CONTINUATION
+    return starts

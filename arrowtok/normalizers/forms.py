@@ -1,0 +1,163 @@
+"""Unicode's normal forms."""
+
+from functools import cache, cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, Kind, edge_kinds, kind_table
+from arrowtok.components.rewriting import rewrite
+from arrowtok.components.roles import Normalizer
+from arrowtok.kernels.normal_forms import (
+    ATTACHED,
+    CLASS_MASK,
+    CODE_BITS,
+    SECOND,
+    SUSPECT,
+    normalize_form,
+)
+from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.normalizers.character_map import CharacterMap, edges, spell
+from arrowtok.normalizers.kinds import before_any, kinds_of, meetings, regular_characters
+from arrowtok.settings import settings
+from arrowtok.unicode import mappings
+
+
+class Form:
+    """The tables of one normal form."""
+
+    def __init__(self, *, compatible: bool, composed: bool) -> None:
+        self._composed = composed
+        mapping = mappings.decompositions(compatible=compatible)
+        self.decompose = CharacterMap.of(mapping)
+        composites, firsts, seconds = mappings.compositions()
+        self._pairs = np.sort((firsts << CODE_BITS | seconds) << CODE_BITS | composites)
+
+        traits = self._traits = np.zeros(CODE_POINTS, np.int32)
+        marks, classes = mappings.combining_classes()
+        traits[marks] = classes | ATTACHED
+        if composed:
+            traits[seconds] |= SECOND | SUSPECT | ATTACHED
+        traits[mapping.codes] = traits[mapping.results[mapping.bounds[:-1]]] & ATTACHED | SUSPECT
+        if composed:
+            traits[composites] &= ~SUSPECT
+        if compatible:
+            traits[mappings.compatibility_characters()] |= SUSPECT
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        return rewrite(pieces, self._run)
+
+    def _run(
+        self,
+        data: Bytes,
+        starts: Positions,
+        ends: Positions,
+        out: Bytes,
+        bounds: Positions,
+        sources: Positions,
+    ) -> int:
+        tables = self._traits, self.decompose.entries, self.decompose.replacements, self._pairs
+        items = allocate(len(out), np.int64)
+        return normalize_form(data, starts, ends, *tables, items, out, bounds, sources)
+
+    def cuts(self, after: Cuts) -> Cuts:
+        return after.before_change(*self._edge_kinds) - self._interactions
+
+    @cached_property
+    def _interactions(self) -> Cuts:
+        """Where the character on the right may move past, or compose with, text on the left."""
+        codes = np.flatnonzero(self._traits)
+        first_traits = self._traits[edges(self.decompose(spell(codes)))[0]]
+        moves = first_traits & CLASS_MASK != 0
+        composes = ~moves & (first_traits & SECOND != 0)
+        # A second of class 0, such as a Hangul vowel, composes only with its direct neighbour.
+        composites, _, seconds = mappings.compositions()
+        adjacent = composites[self._traits[seconds] & CLASS_MASK == 0]
+        is_part = np.zeros(CODE_POINTS, np.bool_)
+        is_part[mappings.code_points(_text(self.decompose(spell(adjacent))))] = True
+        regular, characters = regular_characters()
+        lefts = regular[is_part[edges(self.decompose(characters))[1]]]
+        return before_any(codes[moves]) | meetings(np.append(lefts, 0), codes[composes])
+
+    @cached_property
+    def _edge_kinds(self) -> tuple[Flags, Flags]:
+        lasts, firsts = edge_kinds(self)
+        codes, characters = regular_characters()
+        kinds = kind_table()[codes]
+        bases, tails = edges(self.decompose(characters))
+        # Marks before a final mark may be sorted past it.
+        ends_in_mark = kinds_of(codes[self._traits[tails] & CLASS_MASK != 0])
+        may_move = kinds_of(codes[self._traits[codes] & ATTACHED != 0]) & ends_in_mark
+        lasts[may_move] |= kinds_of(mappings.combining_classes()[0])
+        if self._composed:
+            composites, _, seconds = mappings.compositions()
+            composite_bases = edges(self.decompose(spell(composites)))[0]
+            absorbs_marks = self._traits[seconds] & CLASS_MASK != 0
+            lasts[may_move] |= kinds_of(composites[absorbs_marks])
+            lasts |= _linked_kinds(
+                kinds, tails, seconds[~absorbs_marks], composites[~absorbs_marks]
+            )
+            firsts[kinds, kind_table()[bases]] = True
+            firsts |= _linked_kinds(kinds, bases, composite_bases, composites)
+        lasts[Kind.OTHER] = True
+        return lasts, firsts
+
+
+def _linked_kinds(kinds: Bytes, parts: Positions, keys: Positions, composites: Positions) -> Flags:
+    """`[kind, other]`: whether a part of a character of `kind` is the key of such a composite."""
+    masks = np.zeros(CODE_POINTS, np.int32)
+    np.bitwise_or.at(masks, keys, 1 << kind_table()[composites].astype(np.int32))
+    by_kind = np.zeros(KINDS, np.int32)
+    np.bitwise_or.at(by_kind, kinds, masks[parts])
+    linked: Flags = by_kind[:, None] >> np.arange(KINDS) & 1 == 1
+    return linked
+
+
+def _text(pieces: Pieces) -> str:
+    return pieces.data.tobytes().decode()
+
+
+@cache
+def form(*, compatible: bool, composed: bool) -> Form:
+    return Form(compatible=compatible, composed=composed)
+
+
+class _NormalForm(Normalizer):
+    _compatible: ClassVar[bool]
+    _composed: ClassVar[bool]
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return form(compatible=self._compatible, composed=self._composed)(pieces)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return form(compatible=self._compatible, composed=self._composed).cuts(after)
+
+
+@settings
+class NFD(_NormalForm):
+    """Canonical decomposition: "é" becomes "e" and an accent."""
+
+    _compatible, _composed = False, False
+
+
+@settings
+class NFKD(_NormalForm):
+    """Compatibility decomposition: as `NFD`, and "ﬁ" becomes "fi"."""
+
+    _compatible, _composed = True, False
+
+
+@settings
+class NFC(_NormalForm):
+    """Canonical composition: "e" and an accent become "é"."""
+
+    _compatible, _composed = False, True
+
+
+@settings
+class NFKC(_NormalForm):
+    """Compatibility composition: as `NFC`, and "ﬁ" becomes "fi"."""
+
+    _compatible, _composed = True, True

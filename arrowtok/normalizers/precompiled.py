@@ -1,0 +1,118 @@
+"""SentencePiece's normalization rules, as tokenizer.json holds them."""
+
+from base64 import b64decode, b64encode
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.charsmap import Charsmap, read_charsmap
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import CODE_POINTS, Cuts, edge_kinds
+from arrowtok.components.rewriting import rewrite
+from arrowtok.components.roles import Normalizer
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels import graphemes
+from arrowtok.kernels.precompiled import apply_charsmap, find_key_starts
+from arrowtok.kernels.types import Flags, Ids, Positions
+from arrowtok.normalizers.character_map import spell
+from arrowtok.normalizers.kinds import before_any, kinds_of, meetings, regular_characters
+from arrowtok.settings import settings
+from arrowtok.unicode.mappings import code_points, members
+
+_TRAITS = {
+    "control": graphemes.CONTROL,
+    "attached": graphemes.ATTACHED,
+    "leading": graphemes.LEADING,
+    "pictograph": graphemes.PICTOGRAPH,
+    "pictograph_extender": graphemes.PICTOGRAPH_EXTENDER,
+    "consonant": graphemes.CONSONANT,
+    "linker": graphemes.LINKER,
+    "conjunct_extender": graphemes.CONJUNCT_EXTENDER,
+    "hangul": graphemes.HANGUL,
+    "takes_initial": graphemes.TAKES_INITIAL,
+    "takes_vowel": graphemes.TAKES_VOWEL,
+    "vowel": graphemes.VOWEL,
+    "final": graphemes.FINAL,
+}
+
+
+@settings
+class Precompiled(Normalizer):
+    """Applies the `precompiled_charsmap` of a SentencePiece model, as tokenizers does.
+
+    That is grapheme by grapheme, which now and then differs from SentencePiece's own result.
+    """
+
+    precompiled_charsmap: bytes
+
+    def __post_init__(self) -> None:
+        self._charsmap  # noqa: B018  # A damaged one is refused now, not at first use.
+
+    def __repr__(self) -> str:
+        return f"Precompiled(<{len(self.precompiled_charsmap):,} bytes>)"
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return rewrite(pieces, apply_charsmap, *self._charsmap, _grapheme_traits())
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        lasts, firsts = edge_kinds(self._normalize)
+        codes, characters = regular_characters()
+        is_key, starts_key = self._key_starts(characters)
+        # A grapheme that is replaced whole can turn into anything.
+        firsts[kinds_of(codes[starts_key])] = True
+        lasts[kinds_of(np.append(_having("attached"), graphemes.LINE_FEED))] = True
+        leading = _having("leading")
+        if np.any(self._key_starts(spell(leading))):
+            lasts[:] = True
+            after_leading = codes
+        else:
+            # Such a grapheme goes character by character, and so would the rest of it alone.
+            after_leading = codes[is_key | starts_key]
+        inside_graphemes = _inside_graphemes() | meetings(leading, np.append(after_leading, 0))
+        return after.before_change(lasts, firsts) - inside_graphemes
+
+    def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
+        whole, begun = np.empty((2, len(pieces)), np.bool_)
+        find_key_starts(pieces.data, pieces.starts, pieces.ends, self._charsmap.units, whole, begun)
+        return whole, begun
+
+    @cached_property
+    def _charsmap(self) -> Charsmap:
+        return read_charsmap(self.precompiled_charsmap)
+
+    def _to_json(self) -> Json:
+        encoded = b64encode(self.precompiled_charsmap).decode()
+        return {"type": "Precompiled", "precompiled_charsmap": encoded}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        try:
+            charsmap = b64decode(own.get("precompiled_charsmap") or "", validate=True)
+        except (TypeError, ValueError):
+            raise ArrowtokError("The precompiled_charsmap is not base64.") from None
+        return cls(**{**own, "precompiled_charsmap": charsmap})
+
+
+def _having(trait: str) -> Positions:
+    return members(f"grapheme_{trait}")
+
+
+@cache
+def _grapheme_traits() -> Ids:
+    traits = np.zeros(CODE_POINTS, np.int32)
+    for name, trait in _TRAITS.items():
+        traits[_having(name)] |= trait
+    return traits
+
+
+def _inside_graphemes() -> Cuts:
+    """The boundaries that a grapheme may span, apart from those after a leading character."""
+    return (
+        before_any(_having("attached"))
+        | meetings(code_points("\r"), code_points("\n"))
+        | meetings(_having("hangul"), _having("hangul"))
+        | meetings(code_points(chr(graphemes.JOINER)), _having("pictograph"))
+        | meetings(_having("conjunct_extender"), _having("consonant"))
+    )

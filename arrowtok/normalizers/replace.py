@@ -1,0 +1,59 @@
+"""Replacing the matches of a pattern."""
+
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import KINDS, Cuts, kind_table
+from arrowtok.components.rewriting import replace
+from arrowtok.components.roles import Normalizer
+from arrowtok.kernels.types import Flags
+from arrowtok.patterns import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.settings import settings
+
+
+@settings
+class Replace(Normalizer):
+    """Replaces each match of a string or an `arrowtok.Regex` by `content`, taken literally."""
+
+    pattern: str | Regex
+    content: str
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        starts, ends, parents = matcher_for(self.pattern).find(pieces)
+        result = replace(pieces, starts, ends, parents, self.content)
+        if result.origins is not None:
+            # What an empty match puts before a text stands for none of its characters.
+            prefixed = result.starts[parents[ends == pieces.starts[parents]]]
+            inserted = prefixed[:, None] + np.arange(len(self.content.encode()))
+            result.origins[inserted, 1] = result.origins[inserted, 0]
+        return result
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        # Each side of a boundary is in a gap, and stays (0), or in a match, and is replaced (1).
+        stays = np.eye(KINDS, dtype=np.bool_)
+        lasts, firsts = (stays, _becomes(self.content[-1:])), (stays, _becomes(self.content[:1]))
+        cuts = Cuts.between()
+        for left, right in product((0, 1), repeat=2):
+            case = np.zeros((2, 2), np.bool_)
+            case[left, right] = True
+            never_so, sealed = matcher_for(self.pattern).cuts(case)
+            cuts &= never_so | (sealed & after.before_change(lasts[left], firsts[right]))
+        return cuts
+
+    def _to_json(self) -> Json:
+        return {**super()._to_json(), "pattern": pattern_to_json(self.pattern)}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        return cls(**{**own, "pattern": pattern_from_json(own.get("pattern"))})
+
+
+def _becomes(character: str) -> Flags:
+    """Every kind turns into this character's; or, without one, into any that stands further on."""
+    if not character:
+        return np.ones((KINDS, KINDS), np.bool_)
+    return np.tile(np.arange(KINDS) == kind_table()[ord(character)], (KINDS, 1))
