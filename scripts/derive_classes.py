@@ -6,8 +6,9 @@ Each line is the names of one set, a tab, and the code points at which membershi
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 from regex._regex_core import PROPERTIES
-from tokenizers import Regex, pre_tokenizers
+from tokenizers import Regex, normalizers, pre_tokenizers
 
 from arrowtok.unicode.classes import CODE_POINTS, TABLE, CodeSet
 
@@ -22,13 +23,21 @@ def spans(pre_tokenizer: pre_tokenizers.PreTokenizer, text: str) -> list[tuple[i
     return [span for _, span in pre_tokenizer.pre_tokenize_str(text)]
 
 
-def kept(pre_tokenizer: pre_tokenizers.PreTokenizer, text: str = EVERY) -> CodeSet:
-    pieces = pre_tokenizer.pre_tokenize_str(text)
-    return CodeSet.of(ord(character) for piece, _ in pieces for character in piece)
+def kept(pre_tokenizer: pre_tokenizers.PreTokenizer) -> CodeSet:
+    return members_of("".join(piece for piece, _ in pre_tokenizer.pre_tokenize_str(EVERY)))
 
 
 def matched(pattern: str, text: str = EVERY) -> CodeSet:
-    return kept(pre_tokenizers.Split(Regex(f"(?:{pattern})+"), "removed", invert=True), text)
+    """The characters of `text` that a one-character pattern matches."""
+    left = normalizers.Replace(Regex(f"(?m:(?!{pattern}).)++"), "").normalize_str(text)
+    return members_of(left)
+
+
+def members_of(text: str) -> CodeSet:
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    flags = np.zeros(int(codes.max(initial=0)) + 2, np.bool_)
+    flags[codes] = True
+    return CodeSet(tuple(np.flatnonzero(np.diff(flags, prepend=False)).tolist()))
 
 
 def joining(pre_tokenizer: pre_tokenizers.PreTokenizer, known: str, text: str) -> CodeSet:
@@ -38,7 +47,7 @@ def joining(pre_tokenizer: pre_tokenizers.PreTokenizer, known: str, text: str) -
         probe = known + known.join(text[at : at + 4096]) + known
         for start, end in spans(pre_tokenizer, probe):
             joined += probe[start + 1 + start % 2 : end - 1 : 2]
-    return CodeSet.of(map(ord, joined))
+    return members_of("".join(joined))
 
 
 def as_text(members: CodeSet) -> str:
@@ -80,15 +89,12 @@ def oniguruma_sets() -> NamedSets:
     patterns = {name: name for name in (r"\s", r"\d", r"\h", r"\w", r"[\w]")}
     patterns |= {f"[:{name}:]": f"[[:{name}:]]" for name in POSIX.split()}
     patterns |= {name: rf"[\p{{{name}}}]" for name in property_names()}
-    # Most properties hold nothing unassigned or private, and one search over those shows it.
-    vacant = matched(r"[\p{Cn}\p{Co}]")
-    vacant_text, used_text = as_text(vacant), as_text(~vacant)
     for name, pattern in patterns.items():
         try:
             Regex(pattern)
         except Exception:  # tokenizers raises nothing narrower.
             continue
-        yield f"onig:{name}", matched(pattern, used_text) | matched(pattern, vacant_text)
+        yield f"onig:{name}", matched(pattern)
 
 
 def fold_sets() -> NamedSets:

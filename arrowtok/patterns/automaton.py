@@ -1,0 +1,89 @@
+"""Patterns as deterministic automata over classes of characters, which one kernel runs."""
+
+from functools import cached_property
+
+import numpy as np
+
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import Cuts
+from arrowtok.kernels.matching import DEAD, START, find_matches
+from arrowtok.kernels.types import Flags, Positions
+from arrowtok.patterns.alphabet import Alphabet
+from arrowtok.patterns.matcher import Matcher, Matches
+from arrowtok.patterns.nfa import NeedsBacktracking, Nfa
+from arrowtok.patterns.tree import Node, may_be_empty
+
+MOST_STATES = 2000
+MOST_CLASSES = 256
+
+
+class Automaton(Matcher):
+    """Reading a character of class `c` in state `s` leads to `_next[s, c]`, and `_accepts[s, c]`
+    says whether a match ends just before it. The last column stands for the end of the text."""
+
+    def __init__(self, node: Node, alphabet: Alphabet) -> None:
+        if alphabet.size > MOST_CLASSES:
+            raise NeedsBacktracking
+        self._classes = alphabet.classes
+        self._may_be_empty = may_be_empty(node)
+        self._next, self._accepts = _determinize(Nfa(node, alphabet), alphabet.size + 1)
+        self._width = alphabet.size + 1
+        self._rows = (self._next * self._width).astype(np.int32).ravel()
+
+    def find(self, pieces: Pieces) -> Matches:
+        found = allocate(3 * (pieces.byte_count() + len(pieces)), np.int64).reshape(3, -1)
+        trail = allocate(len(pieces.data), np.int32)
+        automaton = self._classes, self._rows, self._accepts.ravel(), self._width
+        count = find_matches(pieces.data, pieces.starts, pieces.ends, *automaton, trail, found)
+        return Matches(found[0, :count], found[1, :count], found[2, :count])
+
+    @cached_property
+    def tiles(self) -> bool:
+        return not self._may_be_empty and not self._may_fail_on.any()
+
+    def cuts(self, joins: Flags) -> tuple[Cuts, Cuts]:
+        if self._may_be_empty:
+            return Cuts.none(), Cuts.none()
+        steps, accepts, at_end = self._next[:, :-1], self._accepts[:, :-1], self._accepts[:, -1:]
+        follows = np.zeros(steps.T.shape, np.bool_)  # [class, a state that it may lead to]
+        follows[np.arange(len(follows)), steps] = True
+        # No search sees across the boundary if the next character acts as the text's end would.
+        stops = (steps == DEAD) & (accepts == at_end)
+        sealed = ~(follows @ ~stops)
+        # Or a match may be cut in two: it could end here, and goes on as a new one would.
+        resumes = at_end & (steps == steps[START]) & ~self._may_fail_on
+        divisible = ~(follows @ ~(stops | resumes))
+
+        # [class, whether it may be in a gap and in a match], on the left and on the right.
+        lefts = np.stack([~at_end[steps[START], 0], follows @ at_end[:, 0]], axis=1)
+        rights = np.stack([self._may_fail_on, steps[START] != DEAD], axis=1)
+        apart = sealed & ~(lefts @ joins @ rights.T)
+        return Cuts.by_class(self._classes, apart), Cuts.by_class(self._classes, divisible)
+
+    @cached_property
+    def _may_fail_on(self) -> Flags:
+        """For each class, whether a search that starts at it may find no match."""
+        may_fail = np.arange(len(self._next)) == DEAD
+        while True:
+            failing: Flags = ~self._accepts & may_fail[self._next]
+            if np.array_equal(may_fail, grown := failing.any(axis=1)):
+                return failing[START, :-1]
+            may_fail = grown
+
+
+def _determinize(nfa: Nfa, width: int) -> tuple[Positions, Flags]:
+    states: list[tuple[int, ...]] = [(), (nfa.start,)]
+    numbers = {(): DEAD, (nfa.start,): START}
+    targets, accepts = [], []
+    for threads in states:  # The list grows as states are found.
+        if len(states) > MOST_STATES:
+            raise NeedsBacktracking
+        for upcoming in range(width):
+            advanced, matched = nfa.advance(threads, upcoming)
+            if advanced not in numbers:
+                numbers[advanced] = len(states)
+                states.append(advanced)
+            targets.append(numbers[advanced])
+            accepts.append(matched)
+    return np.array(targets, np.int64).reshape(-1, width), np.array(accepts).reshape(-1, width)

@@ -1,0 +1,45 @@
+"""Pre-tokenizers split text into the words that a model takes.
+
+Called on a list or Arrow array of strings, each gives an Arrow array of lists of strings.
+"""
+
+from arrowtok.components.component import Json, read_component
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.pre_tokenizers.by_class import (
+    BertPreTokenizer,
+    CharDelimiterSplit,
+    Digits,
+    Punctuation,
+    UnicodeScripts,
+    Whitespace,
+    WhitespaceSplit,
+)
+from arrowtok.pre_tokenizers.byte_level import ByteLevel
+from arrowtok.pre_tokenizers.fixed_length import FixedLength
+from arrowtok.pre_tokenizers.metaspace import Metaspace
+from arrowtok.pre_tokenizers.sequence import Sequence
+from arrowtok.pre_tokenizers.split import Split
+
+__all__ = [
+    "BertPreTokenizer",
+    "ByteLevel",
+    "CharDelimiterSplit",
+    "Digits",
+    "FixedLength",
+    "Metaspace",
+    "Punctuation",
+    "Sequence",
+    "Split",
+    "UnicodeScripts",
+    "Whitespace",
+    "WhitespaceSplit",
+]
+
+_CLASSES: list[type[PreTokenizer]] = [globals()[name] for name in __all__]
+
+
+def _from_json(description: Json) -> PreTokenizer:
+    match description:
+        case {"type": "Sequence", "pretokenizers": list(members)}:
+            description = {**description, "pretokenizers": list(map(_from_json, members))}
+    return read_component("pre-tokenizer", description, _CLASSES)

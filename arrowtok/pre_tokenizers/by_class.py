@@ -1,0 +1,141 @@
+"""The pre-tokenizers that look only at what class each character is in."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.splitting import DROP, EXTEND, OPEN
+from arrowtok.pre_tokenizers.behaviors import Behavior, with_json_behavior, with_python_behavior
+from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
+from arrowtok.settings import settings
+from arrowtok.unicode.classes import CODE_POINTS, CodeSet, code_set, code_sets
+
+
+class _ByClass(PreTokenizer):
+    @abstractmethod
+    def _build_splitter(self) -> ClassSplitter: ...
+
+    @cached_property
+    def _splitter(self) -> ClassSplitter:
+        return self._build_splitter()
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        return self._splitter.split(pieces)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return self._splitter.cuts(after)
+
+
+@settings
+class BertPreTokenizer(_ByClass):
+    """Splits at whitespace, which is dropped, and makes each punctuation mark a word."""
+
+    def _build_splitter(self) -> ClassSplitter:
+        return _word_splitter("punctuation", in_runs=False)
+
+
+@settings
+class Whitespace(_ByClass):
+    r"""Keeps runs of word characters, and runs of other visible ones: `\w+|[^\w\s]+`."""
+
+    def _build_splitter(self) -> ClassSplitter:
+        return _word_splitter("word", in_runs=True)
+
+
+@settings
+class WhitespaceSplit(_ByClass):
+    """Splits at whitespace, which is dropped."""
+
+    def _build_splitter(self) -> ClassSplitter:
+        return delimiter_splitter(code_set("whitespace"), "removed")
+
+
+@settings
+class CharDelimiterSplit(_ByClass):
+    """Splits at one character, which is dropped."""
+
+    delimiter: str
+
+    def __post_init__(self) -> None:
+        require_one_character("delimiter", self.delimiter)
+
+    def _build_splitter(self) -> ClassSplitter:
+        return delimiter_splitter(CodeSet.of([ord(self.delimiter)]), "removed")
+
+
+@settings
+class Punctuation(_ByClass):
+    """Splits at each punctuation mark. `behavior` is as for `Split`."""
+
+    behavior: Behavior = "isolated"
+
+    def _build_splitter(self) -> ClassSplitter:
+        return delimiter_splitter(code_set("punctuation"), self.behavior)
+
+    def _to_json(self) -> Json:
+        return with_json_behavior(super()._to_json())
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        return cls(**with_python_behavior(own))
+
+
+@settings
+class Digits(_ByClass):
+    """Makes each run of numeric characters a word, or with `individual_digits` each one."""
+
+    _: KW_ONLY
+    individual_digits: bool = False
+
+    def _build_splitter(self) -> ClassSplitter:
+        behavior: Behavior = "isolated" if self.individual_digits else "contiguous"
+        return delimiter_splitter(code_set("numeric"), behavior)
+
+
+@settings
+class UnicodeScripts(_ByClass):
+    """Splits where the script changes, counting Han, Hiragana and Katakana as one.
+
+    Spaces and characters of no known script join the word before them. At the start of a text,
+    where there is none, they are dropped.
+    """
+
+    def _build_splitter(self) -> ClassSplitter:
+        return _script_splitter()
+
+
+def require_one_character(name: str, value: str) -> None:
+    if len(value) != 1 or "\ud800" <= value <= "\udfff":
+        raise ArrowtokError(f"{name} must be one character, not {value!r:.80}.")
+
+
+@cache
+def _word_splitter(name: str, *, in_runs: bool) -> ClassSplitter:
+    """Drop whitespace, and part the named characters from the rest."""
+    classes = code_set(name).flags().view(np.uint8)
+    classes[code_set("whitespace").codes()] = 2
+    keeps = np.array([True, True, False])
+    return ClassSplitter.by_neighbours(classes, keeps, np.diag([True, in_runs, False]))
+
+
+@cache
+def _script_splitter() -> ClassSplitter:
+    """Class 0 belongs to any script. The state is the last other class."""
+    scripts = code_sets("script:")
+    classes = np.zeros(CODE_POINTS, np.uint8)
+    for number, script in enumerate(scripts, 1):
+        for start, stop in script.ranges():
+            classes[start:stop] = number
+    state, upcoming = np.indices((len(scripts) + 1, len(scripts) + 1))
+    targets = np.where(upcoming == 0, state, upcoming)
+    actions = np.where(targets == state, EXTEND, OPEN)
+    actions[0, 0] = DROP
+    return ClassSplitter(classes, actions, targets)

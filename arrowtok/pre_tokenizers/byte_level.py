@@ -1,0 +1,57 @@
+"""GPT-2's pre-tokenizer."""
+
+from dataclasses import KW_ONLY
+from functools import cache
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.byte_alphabet import (
+    BYTE_ALPHABET,
+    cuts_before_byte_alphabet,
+    space_respelling,
+    to_byte_alphabet,
+)
+from arrowtok.components.cuts import Cuts, Kind
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.patterns import Regex
+from arrowtok.pre_tokenizers.sequence import without_empty
+from arrowtok.pre_tokenizers.split import Split
+from arrowtok.settings import settings
+
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+
+
+@settings
+class ByteLevel(PreTokenizer):
+    """Splits by GPT-2's pattern, if `use_regex`, and spells each byte as a printable character.
+
+    `add_prefix_space` first puts a space before each text that starts with none. `trim_offsets` is
+    only stored: it is the post-processor of the same name that trims.
+    """
+
+    _: KW_ONLY
+    add_prefix_space: bool = True
+    trim_offsets: bool = True
+    use_regex: bool = True
+
+    @staticmethod
+    def alphabet() -> list[str]:
+        """The 256 characters that stand for bytes, in byte order."""
+        return list(BYTE_ALPHABET)
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        if self.add_prefix_space:
+            pieces = without_empty(pieces)
+            pieces = space_respelling(" ")(pieces, pieces.data[pieces.starts] != ord(" "))
+        words = _gpt2_split()._split(pieces) if self.use_regex else without_empty(pieces)
+        return to_byte_alphabet(words)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        cuts = cuts_before_byte_alphabet(after)
+        if self.use_regex:
+            cuts = _gpt2_split()._cuts(cuts)
+        return cuts & Cuts.between(rights=[Kind.SPACE]) if self.add_prefix_space else cuts
+
+
+@cache
+def _gpt2_split() -> Split:
+    return Split(Regex(GPT2_PATTERN), "isolated")

@@ -1,0 +1,28 @@
+"""Splitting by count, as for DNA."""
+
+import sys
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.kernels.splitting import split_by_length
+from arrowtok.pre_tokenizers.class_splitter import room_for
+from arrowtok.settings import check_at_least, settings
+
+
+@settings
+class FixedLength(PreTokenizer):
+    """Splits into words of `length` characters. The last may be shorter."""
+
+    length: int = 5
+
+    def __post_init__(self) -> None:
+        check_at_least("length", self.length, 1)
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        found, length = room_for(pieces), min(int(self.length), sys.maxsize)
+        count = split_by_length(pieces.data, pieces.starts, pieces.ends, length, found)
+        return pieces.narrowed(*found[:, :count])
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return Cuts.between() if self.length == 1 else Cuts.none()

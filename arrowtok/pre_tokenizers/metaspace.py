@@ -1,0 +1,88 @@
+"""SentencePiece's treatment of spaces."""
+
+from dataclasses import KW_ONLY
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.components.byte_alphabet import space_respelling
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.edges import edge_characters
+from arrowtok.kernels.types import Flags
+from arrowtok.pre_tokenizers.by_class import require_one_character
+from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
+from arrowtok.pre_tokenizers.sequence import without_empty
+from arrowtok.settings import check_value, settings
+from arrowtok.unicode.classes import CodeSet
+
+
+@settings
+class Metaspace(PreTokenizer):
+    """Turns each space into `replacement`, and with `split` starts a word at each of those.
+
+    `prepend_scheme` says which texts get one in front, if they have none: "always", all of them,
+    the parts between added tokens included; "first", only the start of a row; or "never".
+    """
+
+    _: KW_ONLY
+    replacement: str = "▁"
+    prepend_scheme: Literal["always", "first", "never"] = "always"
+    split: bool = True
+
+    def __post_init__(self) -> None:
+        require_one_character("replacement", self.replacement)
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        pieces = without_empty(pieces)
+        pieces = space_respelling(self.replacement)(pieces, self._needs_prefix(pieces))
+        return self._splitter.split(pieces) if self.split else pieces
+
+    def _needs_prefix(self, pieces: Pieces) -> Flags:
+        if self.prepend_scheme == "never":
+            return np.empty(0, np.bool_)
+        firsts, lasts = np.empty((2, len(pieces)), np.int64)
+        edge_characters(pieces.data, pieces.starts, pieces.ends, firsts, lasts)
+        needs: Flags = (firsts != ord(" ")) & (firsts != ord(self.replacement))
+        if self.prepend_scheme == "first":
+            needs &= pieces.places[pieces.owners] == Place.ROW_START
+            if pieces.origins is not None:
+                needs &= pieces.origins[pieces.starts, 0] == 0
+        return needs
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        becomes = np.eye(KINDS, dtype=np.bool_)
+        becomes[Kind.SPACE] = np.arange(KINDS) == kind_table()[ord(self.replacement)]
+        cuts = after.before_change(becomes, becomes)
+        marks = [Kind.SPACE, Kind.WORD_MARKER] if self.replacement == "▁" else [Kind.SPACE]
+        before_marks = Cuts.between(rights=marks)
+        if self.split:
+            cuts |= before_marks
+        return cuts & before_marks if self.prepend_scheme == "always" else cuts
+
+    @property
+    def _reads_places(self) -> bool:
+        return self.prepend_scheme == "first"
+
+    @property
+    def _reads_origins(self) -> bool:
+        return self.prepend_scheme == "first"
+
+    @cached_property
+    def _splitter(self) -> ClassSplitter:
+        return delimiter_splitter(CodeSet.of([ord(self.replacement)]), "merged_with_next")
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        # Older files repeat the replacement as "str_rep", and have a flag in place of the scheme.
+        own = {key: value for key, value in own.items() if key != "str_rep" and value is not None}
+        add_prefix_space = own.pop("add_prefix_space", True)
+        check_value("add_prefix_space", add_prefix_space, bool)
+        if not add_prefix_space and own.setdefault("prepend_scheme", "never") != "never":
+            scheme = own["prepend_scheme"]
+            raise ArrowtokError(f"add_prefix_space is false, but prepend_scheme is {scheme!r}.")
+        return cls(**own)

@@ -1,0 +1,78 @@
+"""Splitting at the matches of a pattern."""
+
+from dataclasses import KW_ONLY
+from functools import cached_property
+from typing import Self
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.kernels.splitting import split_at_matches
+from arrowtok.kernels.types import Flags
+from arrowtok.patterns import Matcher, Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.pre_tokenizers.behaviors import (
+    Behavior,
+    keeps_and_joins,
+    with_json_behavior,
+    with_python_behavior,
+)
+from arrowtok.pre_tokenizers.class_splitter import room_for
+from arrowtok.settings import settings
+
+
+@settings
+class Split(PreTokenizer):
+    """Splits at each match of a string or an `arrowtok.Regex`; with `invert`, at all else.
+
+    `behavior` says what becomes of these delimiters. For "-" in "a-b--c":
+
+    - "removed": a, b, c
+    - "isolated": a, -, b, -, -, c
+    - "merged_with_previous": a-, b-, -, c
+    - "merged_with_next": a, -b, -, -c
+    - "contiguous": a, -, b, --, c
+    """
+
+    pattern: str | Regex
+    behavior: Behavior
+    _: KW_ONLY
+    invert: bool = False
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        matches = self._matcher.find(pieces)
+        if self._pieces_are_matches:
+            return pieces.narrowed(*matches)
+        found = room_for(pieces)
+        count = split_at_matches(pieces.starts, pieces.ends, *matches, *self._rules, found)
+        return pieces.narrowed(*found[:, :count])
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        keeps, joins = self._rules
+        joins = joins.copy()
+        joins[0, 0] = keeps[0]  # The two halves of a gap were one piece, unless it is dropped.
+        apart, divisible = self._matcher.cuts(joins)
+        return apart | (divisible & after)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return matcher_for(self.pattern)
+
+    @cached_property
+    def _rules(self) -> tuple[Flags, Flags]:
+        """`keeps_and_joins`, with 0 for a gap and 1 for a match."""
+        keeps, joins = keeps_and_joins(self.behavior)
+        return (keeps[::-1].copy(), joins[::-1, ::-1].copy()) if self.invert else (keeps, joins)
+
+    @cached_property
+    def _pieces_are_matches(self) -> bool:
+        keeps, joins = self._rules
+        return bool(self._matcher.tiles and keeps[1] and not joins[1, 1])
+
+    def _to_json(self) -> Json:
+        return with_json_behavior({**super()._to_json(), "pattern": pattern_to_json(self.pattern)})
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        pattern = pattern_from_json(own.get("pattern"))
+        return cls(**with_python_behavior({**own, "pattern": pattern}))
