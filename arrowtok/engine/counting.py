@@ -1,0 +1,107 @@
+"""Counting the words that a pipeline hands its model, which is all that trainers need of a text."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok import resources
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.columns.text import Texts, text_array
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.definition import Definition
+from arrowtok.engine.engine import encode_segments
+from arrowtok.engine.pipeline import Pipeline
+from arrowtok.engine.routes import IdRoute
+from arrowtok.engine.segments import Segments
+from arrowtok.kernels.types import Positions
+
+# What a word costs beside its text: an offset and a count.
+BYTES_PER_WORD = 16
+
+
+class WordCounts(NamedTuple):
+    """Distinct words in code point order."""
+
+    words: pa.LargeStringArray
+    counts: Positions
+
+    def sizes(self) -> Positions:
+        sizes: Positions = pc.binary_length(self.words).to_numpy() + BYTES_PER_WORD
+        return sizes
+
+
+class WordCounter:
+    """Feed it with `add`, then read `result`. The result does not depend on the number of threads.
+
+    Whenever the distinct words pass `max_bytes`, the rarest are forgotten until they take half of
+    it. `forgotten` says how many occurrences were lost that way.
+    """
+
+    def __init__(self, definition: Definition, *, max_bytes: int) -> None:
+        self.forgotten = 0
+        self._pipeline, self._max_bytes = Pipeline(definition), max_bytes
+        self._start_from(WordCounts(pa.array([], pa.large_string()), np.empty(0, np.int64)))
+
+    def add(self, texts: Texts) -> None:
+        """Count the words of more rows. Nulls have none."""
+        rows = Pieces.of(text_array(texts))
+        numbers, _ = encode_segments(self._numbering, self._pipeline.segments(rows))
+        if len(self._counts) < self._numbering.count:
+            room = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
+            self._counts = np.concatenate([self._counts, room])
+        np.add.at(self._counts, numbers, 1)
+        if self._numbering.size > self._max_bytes:
+            self._start_from(self._within_cap(self.result()))
+
+    def result(self) -> WordCounts:
+        numbering = self._numbering
+        table = pa.table(
+            {"word": pa.chunked_array(numbering.words_seen), "n": self._counts[: numbering.count]}
+        )
+        merged = table.group_by("word", use_threads=False).aggregate([("n", "sum")]).sort_by("word")
+        return WordCounts(merged["word"].combine_chunks(), merged["n_sum"].to_numpy().copy())
+
+    def _start_from(self, known: WordCounts) -> None:
+        self._numbering, self._counts = _Numbering(self._pipeline, known), known.counts
+
+    def _within_cap(self, known: WordCounts) -> WordCounts:
+        sizes = known.sizes()
+        if sizes.sum() <= self._max_bytes:
+            return known
+        by_count = np.argsort(-known.counts, kind="stable")
+        kept = np.sort(by_count[sizes[by_count].cumsum() <= self._max_bytes // 2])
+        self.forgotten += int(known.counts.sum() - known.counts[kept].sum())
+        return WordCounts(known.words.take(kept), known.counts[kept])
+
+
+class _Numbering(IdRoute):
+    """Gives every word that the caches do not know a new number, so a word may get several."""
+
+    def __init__(self, pipeline: Pipeline, known: WordCounts) -> None:
+        super().__init__(pipeline, self._number, Cuts.none())
+        self.budget = resources.current.cache_bytes
+        self.words_seen, self.count, self.size = (
+            [known.words],
+            len(known.words),
+            known.sizes().sum(),
+        )
+        self._lock = threading.Lock()
+
+    def added_tokens(self, segments: Segments) -> Lists:
+        # tokenizers counts them as words too.
+        pieces, added = segments.pieces, segments.added()
+        return self.words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))
+
+    def _number(self, words: Pieces) -> Lists:
+        strings = words.to_strings().cast(pa.large_string())
+        with self._lock:
+            self.words_seen.append(strings)
+            first, self.count = self.count, self.count + len(words)
+            self.size += words.byte_count() + BYTES_PER_WORD * len(words)
+        return Lists(
+            np.arange(first, first + len(words), dtype=np.int32), np.arange(len(words) + 1)
+        )

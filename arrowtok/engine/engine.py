@@ -1,0 +1,116 @@
+"""Whole rows to their tokens."""
+
+from bisect import bisect_left
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from arrowtok import resources
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.columns.tokens import TokenColumns
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.definition import Definition
+from arrowtok.engine.chunks import CHUNK_BYTES, in_chunks
+from arrowtok.engine.offsets import OffsetRoute
+from arrowtok.engine.pipeline import Pipeline
+from arrowtok.engine.routes import IdRoute, Route
+from arrowtok.engine.segments import Segments
+from arrowtok.engine.spelling import Speller
+from arrowtok.errors import RowError
+from arrowtok.kernels.types import Flags
+
+# A first guess at how much text gives enough tokens. Rows that fall short are tried again.
+_BYTES_PER_TOKEN = 6
+
+
+class Detail(Enum):
+    IDS = auto()
+    OFFSETS = auto()
+    WORDS = auto()  # And offsets.
+
+
+class Enough(NamedTuple):
+    """The caller will use no more than this many tokens from one end of each row."""
+
+    tokens: int
+    from_end: bool = False
+
+
+class Engine:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._routes: dict[tuple[Detail, bool], Route] = {}
+
+    def encode(
+        self, rows: Pieces, detail: Detail, *, split_special: bool, enough: Enough | None = None
+    ) -> TokenColumns:
+        route = self.route(detail, split_special)
+        # Offsets and word ids count from the start, so the start cannot be left out.
+        if enough and (not route.scanner.cuts or (enough.from_end and detail is not Detail.IDS)):
+            enough = None
+        try:
+            return route.columns(_encode(route, rows, enough))
+        except RowError as error:
+            # The model saw spans, and knows no rows.
+            row = bisect_left(
+                range(len(rows)), True, key=lambda row: _fails(route, rows, row, enough)
+            )
+            raise error.relocated(row=row) from None
+
+    def spell(self, row: Pieces, *, split_special: bool) -> list[str]:
+        return Speller(self._definition).spell(self.route(Detail.IDS, split_special).pipeline, row)
+
+    def route(self, detail: Detail, split_special: bool) -> Route:
+        """Built on first use. Threads that race here only waste a little work."""
+        route = self._routes.get((detail, split_special))
+        if route is None:
+            route = _new_route(self._definition, detail, split_special)
+            route = self._routes.setdefault((detail, split_special), route)
+        route.budget = resources.current.cache_bytes // len(self._routes)
+        return route
+
+
+def _new_route(definition: Definition, detail: Detail, split_special: bool) -> Route:
+    pipeline, model = Pipeline(definition, split_special=split_special), definition.model
+    numbers_words = detail is Detail.WORDS
+    # A word that was cut in two would be numbered twice.
+    inside_words = None if model._is_random else Cuts.none() if numbers_words else model._cuts()
+    if detail is Detail.IDS:
+        return IdRoute(pipeline, lambda words: Lists(*model._tokenize(words)[:2]), inside_words)
+    return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)
+
+
+def encode_segments(route: Route, segments: Segments) -> Lists:
+    segments = segments.in_slices(CHUNK_BYTES, route.scanner)
+    of_texts = Lists.concatenate(resources.in_threads(route.texts, in_chunks(segments.texts())))
+    return segments.join(
+        of_texts, route.early_added_tokens(segments) if len(segments.added()) else None
+    )
+
+
+def _encode(route: Route, rows: Pieces, enough: Enough | None, growth: int = 1) -> Lists:
+    segments = route.pipeline.segments(rows)
+    size = 0 if enough is None else growth * (_BYTES_PER_TOKEN * enough.tokens + 32)
+    if enough is None or (rows.ends - rows.starts).max(initial=0) <= size:
+        return encode_segments(route, segments)
+    segments, clipped = segments.clipped(rows, size, route.scanner, from_end=enough.from_end)
+    lists = encode_segments(route, segments)
+    short = clipped & (route.token_counts(lists) < enough.tokens)
+    if not short.any():
+        return lists
+    again = _encode(route, _chosen(rows, short), enough, 4 * growth)
+    return Lists.interleave(short, again, lists.take(np.flatnonzero(~short)))
+
+
+def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:
+    return Pieces.whole(rows.data, rows.starts[chosen], rows.ends[chosen], rows.places[chosen])
+
+
+def _fails(route: Route, rows: Pieces, last: int, enough: Enough | None) -> bool:
+    try:
+        _encode(route, _chosen(rows, slice(last + 1)), enough)
+    except RowError:
+        return True
+    return False

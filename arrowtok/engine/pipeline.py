@@ -1,0 +1,96 @@
+"""The plain path: a definition's components, one after another, with no cuts and no cache."""
+
+from typing import Protocol
+
+import numpy as np
+
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.added_token import AddedToken
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.definition import Definition
+from arrowtok.engine.added_tokens import AddedTokenFinder
+from arrowtok.engine.segments import Segments
+
+
+class Recorder(Protocol):
+    """Decides what is written down for each word and each added token."""
+
+    needs_origins: bool
+
+    def words(self, words: Pieces) -> Lists: ...
+
+    def added_tokens(self, segments: Segments) -> Lists: ...
+
+
+class Pipeline:
+    def __init__(self, definition: Definition, *, split_special: bool = False) -> None:
+        self._normalizer, self._pre_tokenizer = definition.normalizer, definition.pre_tokenizer
+        stages = [stage for stage in (self._normalizer, self._pre_tokenizer) if stage is not None]
+        self.reads_places = any(stage._reads_places for stage in stages)
+        self._reads_origins = any(stage._reads_origins for stage in stages)
+        raw, normalized = (
+            self._finder(definition, normalized, split_special) for normalized in (False, True)
+        )
+        # With nothing to normalize, both kinds are found before cutting, where they cost no cuts.
+        early = [raw] if self._normalizer else [raw, normalized]
+        self._early_finders = [finder for finder in early if finder is not None]
+        self._late_finder = normalized if self._normalizer else None
+
+    def segments(self, strings: Pieces) -> Segments:
+        """Find the added tokens that are matched in the text as it is."""
+        segments = Segments(strings)
+        for finder in self._early_finders:
+            segments = finder.split(segments)
+        return segments
+
+    def run(self, texts: Pieces, recorder: Recorder) -> Lists:
+        """All that follows `segments`: one list for each of its texts."""
+        if recorder.needs_origins or self._reads_origins:
+            texts = texts.with_origins()
+        if self._normalizer is not None:
+            texts = self._normalizer._normalize(_without_empty(texts))
+        segments = Segments(texts)
+        if self._late_finder is not None:
+            segments = self._late_finder.split(segments)
+        words = _without_empty(segments.texts())
+        if self._pre_tokenizer is not None:
+            words = self._pre_tokenizer._split(words)
+        of_texts = recorder.words(words).grouped(words.string_bounds())
+        return segments.join(
+            of_texts, None if segments.ids is None else recorder.added_tokens(segments)
+        )
+
+    def cuts(self, inside_words: Cuts) -> Cuts:
+        """Where the input of `run` may be cut, if its words may be cut at `inside_words`."""
+        cuts, splitter = inside_words, self._pre_tokenizer
+        if splitter is not None:
+            cuts = splitter._cuts(cuts)
+        if self._late_finder is not None:
+            reads_places = splitter is not None and splitter._reads_places
+            cuts -= self._late_finder.looks_across(next_stage_reads_places=reads_places)
+        return cuts if self._normalizer is None else self._normalizer._cuts(cuts)
+
+    def _finder(
+        self, definition: Definition, normalized: bool, split_special: bool
+    ) -> AddedTokenFinder | None:
+        chosen = [
+            each for each in definition.added_tokens.items() if each[1].normalized == normalized
+        ]
+        # Of two tokens that are normalized alike, the special one is found, or else the earlier.
+        chosen.sort(key=lambda each: (not each[1].special, each[0]))
+        spellings = [token.content for _, token in chosen]
+        if normalized and chosen and self._normalizer is not None:
+            spellings = self._normalizer(spellings).to_pylist()
+        tokens: dict[str, tuple[int, AddedToken]] = {}
+        for spelling, each in zip(spellings, chosen, strict=True):
+            if spelling:
+                tokens.setdefault(spelling, each)
+        return AddedTokenFinder(tokens, split_special=split_special) if tokens else None
+
+
+def _without_empty(pieces: Pieces) -> Pieces:
+    filled = pieces.starts < pieces.ends
+    if filled.all():
+        return pieces
+    return pieces.narrowed(pieces.starts[filled], pieces.ends[filled], np.flatnonzero(filled))

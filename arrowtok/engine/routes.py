@@ -1,0 +1,93 @@
+"""Routes: a pipeline, what is recorded for each token, and the cache in front of both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.columns.tokens import TokenColumns
+from arrowtok.components.cuts import Cuts
+from arrowtok.engine.cache import SpanCache
+from arrowtok.engine.pipeline import Pipeline
+from arrowtok.engine.scanner import Scanner
+from arrowtok.engine.segments import Segments
+from arrowtok.kernels.types import Positions
+
+# With fewer words than this for each span, a second lookup would mostly miss again.
+_WORDS_WORTH_A_LOOKUP = 1.5
+
+
+class Route(ABC):
+    """Gives lists that can be joined end to end, and turns the joined lists into columns.
+
+    `inside_words` is where a word may be cut, or None if not even whole words may be taken apart
+    from their text, because the model samples.
+    """
+
+    needs_origins = False
+
+    def __init__(self, pipeline: Pipeline, inside_words: Cuts | None) -> None:
+        self.pipeline = pipeline
+        cuts = Cuts.none() if inside_words is None else pipeline.cuts(inside_words)
+        self.scanner = Scanner(cuts, keeps_places=pipeline.reads_places)
+        self._spans = SpanCache(self.scanner, self._plain)
+        # Set by the engine, which shares a tokenizer's budget out among its routes.
+        self.budget = 0
+
+    def texts(self, texts: Pieces) -> Lists:
+        if self.budget and self.scanner.cuts:
+            return self._spans.apply(texts, self._span_budget())
+        return self._plain(texts)
+
+    @abstractmethod
+    def words(self, words: Pieces) -> Lists: ...
+
+    @abstractmethod
+    def added_tokens(self, segments: Segments) -> Lists:
+        """For the added tokens that the pipeline finds in normalized text."""
+
+    def early_added_tokens(self, segments: Segments) -> Lists:
+        """For those found before that, in the form that `texts` gives."""
+        return self.added_tokens(segments)
+
+    @abstractmethod
+    def token_counts(self, lists: Lists) -> Positions: ...
+
+    @abstractmethod
+    def columns(self, lists: Lists) -> TokenColumns: ...
+
+    def _plain(self, texts: Pieces) -> Lists:
+        return self.pipeline.run(texts, self)
+
+    def _span_budget(self) -> int:
+        return self.budget
+
+
+class IdRoute(Route):
+    """Ids alone. A second cache serves the words of spans that are not cut down to single words."""
+
+    def __init__(
+        self, pipeline: Pipeline, tokenize: Callable[[Pieces], Lists], inside_words: Cuts | None
+    ) -> None:
+        super().__init__(pipeline, inside_words)
+        self._tokenize = tokenize
+        self._words = None if inside_words is None else SpanCache(Scanner(Cuts.none()), tokenize)
+
+    def words(self, words: Pieces) -> Lists:
+        if self._words and self.budget and len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places):
+            return self._words.apply(words, self.budget - self._span_budget())
+        return self._tokenize(
+            Pieces(words.data, words.starts, words.ends, words.owners, words.places)
+        )
+
+    def added_tokens(self, segments: Segments) -> Lists:
+        return segments.added_ids()
+
+    def token_counts(self, lists: Lists) -> Positions:
+        return lists.lengths
+
+    def columns(self, lists: Lists) -> TokenColumns:
+        return TokenColumns(lists.bounds, lists.values)
+
+    def _span_budget(self) -> int:
+        return self.budget * 3 // 4 if self.scanner.cuts else 0

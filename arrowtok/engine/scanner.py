@@ -1,0 +1,56 @@
+"""Applying a cut rule to text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arrowtok.columns.buffers import MAX_OFFSET, allocate
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.components.cuts import Cuts, kind_table
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.scan import EDGE_PADDING, TEXT_PADDING, list_edges, mark_span_ends, next_cuts
+from arrowtok.kernels.types import Bytes, Ids, Positions
+from arrowtok.kernels.vectors import ASCII_KINDS, BLOCK
+
+# Four values for each byte must still have 32-bit positions.
+_MOST_BYTES = MAX_OFFSET // 4
+
+
+class Spans(NamedTuple):
+    """Span `i` is `text[edges[i]:edges[i + 1]]`. Piece `p` starts with span `firsts[p]`."""
+
+    text: Bytes
+    edges: Ids
+    firsts: Positions
+    places: Bytes
+
+
+class Scanner:
+    def __init__(self, cuts: Cuts, *, keeps_places: bool = False) -> None:
+        self.cuts = cuts
+        self._keeps_places = keeps_places
+        corner = np.packbits(cuts.safe[:ASCII_KINDS, :ASCII_KINDS], axis=1, bitorder="little")
+        self._rules = int.from_bytes(corner.tobytes(), "little")
+
+    def spans(self, pieces: Pieces) -> Spans:
+        size = pieces.byte_count()
+        if size > _MOST_BYTES:
+            raise ArrowtokError(f"A stretch of {size:,} bytes has no place where it can be cut.")
+        text, marks = allocate(size + TEXT_PADDING, np.uint8), allocate(size // BLOCK + 1, np.int64)
+        rule = kind_table(), self.cuts.safe, self._rules
+        count = mark_span_ends(pieces.data, pieces.starts, pieces.ends, *rule, text, marks)
+        edges = allocate(count + 1 + EDGE_PADDING, np.int32)
+        firsts = allocate(len(pieces) + 1, np.int64)
+        list_edges(marks, pieces.starts, pieces.ends, edges, firsts)
+        places = allocate(count, np.uint8)
+        places.fill(Place.CONTINUATION)
+        if self._keeps_places:
+            filled = pieces.starts < pieces.ends
+            places[firsts[:-1][filled]] = pieces.places[pieces.owners[filled]]
+        return Spans(text, edges, firsts, places)
+
+    def cuts_after(self, data: Bytes, positions: Positions, ends: Positions) -> Positions:
+        """The first cut at or after each position, or the end of its piece."""
+        moved = positions.copy()
+        next_cuts(data, moved, ends, kind_table(), self.cuts.safe)
+        return moved

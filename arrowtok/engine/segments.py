@@ -1,0 +1,90 @@
+"""Strings divided into added tokens and the text between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.engine.scanner import Scanner
+from arrowtok.kernels.added_tokens import TEXT
+from arrowtok.kernels.types import Flags, Ids, Positions
+
+
+class Segments(NamedTuple):
+    pieces: Pieces
+    # For each piece, the added token that it is, or `TEXT`. None if each string is one text.
+    ids: Ids | None = None
+
+    def token_ids(self) -> Ids:
+        return np.full(len(self.pieces), TEXT, np.int32) if self.ids is None else self.ids
+
+    def texts(self) -> Pieces:
+        """The stretches of text, each as a string of its own."""
+        if self.ids is None:
+            return self.pieces
+        pieces, is_text = self.pieces, self.ids == TEXT
+        places = pieces.places[pieces.owners]
+        follows = np.flatnonzero(pieces.owners[1:] == pieces.owners[:-1])
+        places[follows + 1] = np.where(
+            is_text[follows], Place.CONTINUATION, Place.AFTER_ADDED_TOKEN
+        )
+        texts = Pieces.whole(
+            pieces.data, pieces.starts[is_text], pieces.ends[is_text], places[is_text]
+        )
+        texts.origins = pieces.origins
+        return texts
+
+    def join(self, of_texts: Lists, of_tokens: Lists | None) -> Lists:
+        """One list for each string, from one for each text and one for each added token."""
+        if self.ids is None:
+            return of_texts
+        if of_tokens is not None:
+            of_texts = Lists.interleave(self.ids == TEXT, of_texts, of_tokens)
+        return of_texts.grouped(self.pieces.string_bounds())
+
+    def added(self) -> Positions:
+        """Which pieces are added tokens."""
+        return np.empty(0, np.int64) if self.ids is None else np.flatnonzero(self.ids != TEXT)
+
+    def added_ids(self) -> Lists:
+        """For each added token, a list of just its id."""
+        ids = self.token_ids()[self.added()]
+        return Lists(ids, np.arange(len(ids) + 1))
+
+    def in_slices(self, size: int, scanner: Scanner) -> "Segments":
+        """The same, with long texts cut about every `size` bytes."""
+        pieces, lengths = self.pieces, self.pieces.ends - self.pieces.starts
+        if len(pieces.data) <= size or lengths.max(initial=0) <= size or not scanner.cuts:
+            return self
+        ids = self.token_ids()
+        counts = np.where(ids == TEXT, np.maximum(lengths // size, 1), 1)
+        parents = np.arange(len(pieces)).repeat(counts)
+        steps = np.arange(len(parents)) - (counts.cumsum() - counts)[parents]
+        starts, ends = pieces.starts[parents] + steps * size, pieces.ends[parents]
+        inner = np.flatnonzero(steps)
+        starts[inner] = ends[inner - 1] = scanner.cuts_after(
+            pieces.data, starts[inner], ends[inner]
+        )
+        return Segments(pieces.narrowed(starts, ends, parents), ids[parents])
+
+    def clipped(
+        self, strings: Pieces, size: int, scanner: Scanner, *, from_end: bool
+    ) -> tuple["Segments", Flags]:
+        """About the first or last `size` bytes of each of `strings`, and which lost something."""
+        pieces, ids = self.pieces, self.token_ids()
+        limits = (strings.ends - size if from_end else strings.starts + size)[pieces.owners]
+        starts, ends = pieces.starts.copy(), pieces.ends.copy()
+        across = np.flatnonzero((starts < limits) & (limits < ends) & (ids == TEXT))
+        cuts = scanner.cuts_after(pieces.data, limits[across], ends[across])
+        places = pieces.places.copy()
+        if from_end:
+            starts[across] = cuts
+            places[pieces.owners[ends <= limits]] = Place.AFTER_ADDED_TOKEN
+            places[pieces.owners[across]] = Place.CONTINUATION
+            kept = np.flatnonzero(ends > limits)
+        else:
+            ends[across] = cuts
+            kept = np.flatnonzero(starts < limits)
+        shorter = Pieces(pieces.data, starts[kept], ends[kept], pieces.owners[kept], places)
+        return Segments(shorter, ids[kept]), strings.ends - strings.starts > size

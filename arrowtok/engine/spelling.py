@@ -1,0 +1,39 @@
+"""Tokens as the strings that people read."""
+
+import numpy as np
+
+from arrowtok.columns.lists import Lists
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.definition import Definition
+from arrowtok.engine.pipeline import Pipeline
+from arrowtok.engine.segments import Segments
+
+
+class Speller:
+    """Records ids; for an unknown token that is shown as its text, that text's negative index."""
+
+    needs_origins = True
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._unknown_texts: list[str] = []
+
+    def spell(self, pipeline: Pipeline, row: Pieces) -> list[str]:
+        segments = pipeline.segments(row)
+        ids, _ = segments.join(pipeline.run(segments.texts(), self), self.added_tokens(segments))
+        spellings = self._definition.spellings
+        return [spellings[id] if id >= 0 else self._unknown_texts[~id] for id in ids.tolist()]
+
+    def words(self, words: Pieces) -> Lists:
+        model = self._definition.model
+        ids, bounds, ranges = model._tokenize(words)
+        if model._spells_unknown_as_text and ranges is not None:
+            unknown = np.flatnonzero(ids == model._unknown_id)
+            self._unknown_texts = [
+                words.data[start:end].tobytes().decode() for start, end in ranges[unknown]
+            ]
+            ids[unknown] = ~np.arange(len(unknown))
+        return Lists(ids, bounds)
+
+    def added_tokens(self, segments: Segments) -> Lists:
+        return segments.added_ids()

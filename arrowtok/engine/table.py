@@ -1,0 +1,94 @@
+"""The memory behind a span cache, within a byte budget."""
+
+import os
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from arrowtok.columns.lists import Lists
+from arrowtok.kernels.span_table import SLOT_WORDS, insert, rehash
+from arrowtok.kernels.types import Bytes, Ids, Positions
+
+_SLOT_BYTES = 8 * SLOT_WORDS
+_CACHE_LINE_WORDS = 8
+_FEWEST_SLOTS = 2
+_FIRST_SLOTS = 1 << 12
+
+# One lock for all tables: writes are short, and a forked child has only one lock to renew.
+_writing = threading.Lock()
+
+
+class Storage(NamedTuple):
+    """Only ever added to, so a reader may go on using one that the table has outgrown."""
+
+    slots: Positions
+    arena: Bytes
+    arena_values: Ids  # The same memory.
+    free: Positions  # How many more slots may be filled, and values put in the arena.
+    budget: int
+
+
+class SpanTable:
+    """Grows until it meets its budget, and then starts again empty."""
+
+    def __init__(self) -> None:
+        self._storage = _empty(0)
+
+    def storage(self, budget: int) -> Storage:
+        if self._storage.budget != budget:
+            with _writing:
+                if self._storage.budget != budget:
+                    self._storage = _empty(budget)
+        return self._storage
+
+    def add(self, text: Bytes, starts: Positions, keys: Positions, values: Lists) -> None:
+        with _writing:
+            storage = self._storage = _with_room(self._storage, len(starts))
+            if not insert(text, starts, keys, *values, *storage[:-1]):
+                self._storage = _empty(storage.budget, len(storage.slots) // SLOT_WORDS)
+
+
+def _empty(budget: int, slots: int = _FIRST_SLOTS) -> Storage:
+    # Untouched pages cost nothing, so the arena can have its half of the budget at once.
+    arena_values = np.empty(budget // 2 // 4, np.int32)
+    slots = min(slots, _most_slots(budget))
+    free = np.array([_capacity(slots) if budget else 0, len(arena_values)])
+    return Storage(_zeroed_slots(slots), arena_values.view(np.uint8), arena_values, free, budget)
+
+
+def _with_room(storage: Storage, entries: int) -> Storage:
+    slots = old_slots = len(storage.slots) // SLOT_WORDS
+    used = _capacity(slots) - storage.free[0]
+    while _capacity(slots) < used + entries and slots < _most_slots(storage.budget):
+        slots = min(slots * 4, _most_slots(storage.budget))
+    if slots == old_slots:
+        return storage
+    free = np.array([_capacity(slots) - used, storage.free[1]])
+    grown = storage._replace(slots=_zeroed_slots(slots), free=free)
+    rehash(storage.slots, grown.slots)
+    return grown
+
+
+def _capacity(slots: int) -> int:
+    return slots * 5 // 8
+
+
+def _most_slots(budget: int) -> int:
+    return 1 << (max(budget // 2 // _SLOT_BYTES, _FEWEST_SLOTS).bit_length() - 1)
+
+
+def _zeroed_slots(count: int) -> Positions:
+    """Aligned, so that no slot straddles two cache lines. NumPy asks for huge pages."""
+    words = np.zeros(count * SLOT_WORDS + _CACHE_LINE_WORDS, np.int64)
+    skip = -words.ctypes.data // 8 % _CACHE_LINE_WORDS
+    return words[skip : skip + count * SLOT_WORDS]
+
+
+def _renew_lock() -> None:
+    global _writing
+    _writing = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

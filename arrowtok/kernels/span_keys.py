@@ -1,0 +1,65 @@
+"""The two-word keys by which spans are told apart.
+
+A short span is its own key: 15 bytes, and one for its length and tag. A long one has a hash in the
+first word, so equal keys still need `same_bytes`. The second word is never zero. Every text here
+is padded, so that words can be read past the end of a span.
+"""
+
+import numpy as np
+
+from arrowtok.kernels.intrinsics import load_word, shift_right
+from arrowtok.kernels.jit import inlined
+from arrowtok.kernels.types import Bytes
+
+SHORT = 15
+
+_LONG = 1 << 62
+_LENGTH = (1 << 32) - 1
+_ODD = 0x9E3779B97F4A7C15 - (1 << 64)
+_OTHER_ODD = 0x2545F4914F6CDD1D
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1] * 8)
+_HIGH_BYTES = np.concatenate([np.zeros(8, np.int64), _LOW_BYTES[:8]])
+
+
+@inlined
+def short_key(text: Bytes, start: int, length: int, tag: int) -> tuple[int, int]:
+    first = load_word(text, start) & _LOW_BYTES[length & 15]
+    return first, load_word(text, start + 8) & _HIGH_BYTES[length & 15] | (length | tag << 4) << 56
+
+
+@inlined
+def span_key(text: Bytes, start: int, length: int, tag: int) -> tuple[int, int]:
+    if length <= SHORT:
+        return short_key(text, start, length, tag)
+    digest = load_word(text, start + length - 8)
+    for position in range(start, start + length - 8, 8):
+        digest = _mix(digest, load_word(text, position))
+    return digest, _LONG | tag << 60 | length
+
+
+@inlined
+def long_length(second: int) -> int:
+    """The length of a long span, from the second word of its key; 0 for a short span."""
+    return second & _LENGTH if second & _LONG else 0
+
+
+@inlined
+def key_hash(first: int, second: int) -> int:
+    """Well mixed in its high bits."""
+    return _mix(first, second) * _ODD
+
+
+@inlined
+def _mix(first: int, second: int) -> int:
+    product = first * _ODD ^ second * _OTHER_ODD
+    return product ^ shift_right(product, 32)  # type: ignore[no-any-return]
+
+
+@inlined
+def same_bytes(text: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
+    """Compare two long spans, or two of length 0."""
+    difference = 0
+    for offset in range(0, length, 8):
+        within = min(offset, length - 8)
+        difference |= load_word(text, start + within) ^ load_word(other, other_start + within)
+    return difference == 0
