@@ -1,22 +1,40 @@
-"""The tokenizer that users hold."""
+"""The tokenizer that users hold: a thin front for the loaders and the encoder."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from tempfile import TemporaryDirectory
+from typing import Any, Self, Unpack
 
 import pyarrow as pa
 
 from arrowtok.components.definition import Definition
 from arrowtok.components.roles import Decoder, Model, Normalizer, PostProcessor, PreTokenizer
-from arrowtok.encoder import Encoder
 from arrowtok.errors import ArrowtokError
-from arrowtok.layout.options import EncodeOptions
-from arrowtok.loaders import tokenizer_json
-from arrowtok.loaders.files import FilePath
+from arrowtok.familiar.attributes import Attributes
+from arrowtok.familiar.chatting import Chatter
+from arrowtok.familiar.decoding import Decoding
+from arrowtok.familiar.keywords import EncodeKeywords, encode_options
+from arrowtok.familiar.padding import Padder
+from arrowtok.familiar.vocabulary import Vocabulary
+from arrowtok.loaders import live, pretrained, rank_file, saved
+from arrowtok.loaders.files import FilePath, as_path
+from arrowtok.loaders.folder import Folder
+from arrowtok.loaders.prefix_space import with_prefix_space
 from arrowtok.loaders.snapshot import Snapshot
+from arrowtok.patterns import Regex, from_tiktoken_syntax
+from arrowtok.settings import check_value, strict_options
 
 
-class Tokenizer:
+class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
+    """Text to ids and back: over Arrow columns, and over lists as in transformers.
+
+    It is safe to share between threads and processes. Two are equal if all their components,
+    tokens and settings are.
+    """
+
+    __slots__ = ()
+
+    @strict_options
     def __init__(
         self,
         model: Model,
@@ -26,49 +44,112 @@ class Tokenizer:
         post_processor: PostProcessor | None = None,
         decoder: Decoder | None = None,
     ) -> None:
-        self._snapshot = Snapshot(
-            Definition(
-                model=model,
-                normalizer=normalizer,
-                pre_tokenizer=pre_tokenizer,
-                post_processor=post_processor,
-                decoder=decoder,
-            )
+        check_value("model", model, Model)
+        self._snapshot = Snapshot(Definition(model=model))
+        self.normalizer, self.pre_tokenizer = normalizer, pre_tokenizer
+        self.post_processor, self.decoder = post_processor, decoder
+
+    @classmethod
+    @strict_options
+    def from_pretrained(
+        cls,
+        name: FilePath,
+        *,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        subfolder: str = "",
+        add_prefix_space: bool | None = None,
+    ) -> Self:
+        """Load a folder, or a model's tokenizer files from the Hugging Face Hub or its cache.
+
+        `add_prefix_space` says whether a first word is encoded as if a space came before it, as
+        pre-split words need with byte-level tokenizers. None leaves that to the files.
+        """
+        check_value("revision", revision, str | None)
+        check_value("subfolder", subfolder, str)
+        if as_path(name).is_file() and revision is None and not subfolder:
+            return cls.from_file(name, add_prefix_space=add_prefix_space)
+        folder = pretrained.open_folder(name, revision=revision, token=token, subfolder=subfolder)
+        return cls._loaded(pretrained.load_folder(folder, _family_pipeline), add_prefix_space)
+
+    @classmethod
+    @strict_options
+    def from_file(
+        cls, path: FilePath, *, merges: FilePath | None = None, add_prefix_space: bool | None = None
+    ) -> Self:
+        """Load a tokenizer.json, a SentencePiece .model, BERT's vocab.txt, or GPT-2's vocab.json
+        with `merges`, which is by default the merges.txt beside it."""
+        definition = pretrained.load_file(
+            as_path(path), None if merges is None else as_path(merges)
         )
+        return cls._loaded(definition, add_prefix_space)
 
     @classmethod
-    def _from_definition(cls, definition: Definition) -> Self:
-        tokenizer = cls.__new__(cls)
-        tokenizer._snapshot = Snapshot(definition)
-        return tokenizer
-
-    @property
-    def _definition(self) -> Definition:
-        return self._snapshot.definition
-
-    @property
-    def _encoder(self) -> Encoder:
-        return self._snapshot.encoder
-
-    def _change(self, **fields: Any) -> None:
-        self._snapshot = Snapshot(replace(self._definition, **fields))
+    @strict_options
+    def from_tiktoken(
+        cls,
+        path: FilePath,
+        *,
+        pattern: str | Regex,
+        special_tokens: Mapping[str, int] | None = None,
+    ) -> Self:
+        """Load a rank file. `pattern` and `special_tokens` are what tiktoken's `Encoding` takes."""
+        check_value("pattern", pattern, str | Regex)
+        check_value("special_tokens", special_tokens, Mapping | None)
+        regex = from_tiktoken_syntax(pattern) if isinstance(pattern, str) else pattern
+        return cls._from_definition(rank_file.load(as_path(path), regex, special_tokens or {}))
 
     @classmethod
-    def from_file(cls, path: FilePath) -> Self:
-        return cls._from_definition(tokenizer_json.load(path))
+    def _loaded(cls, definition: Definition, add_prefix_space: bool | None) -> Self:
+        check_value("add_prefix_space", add_prefix_space, bool | None)
+        if add_prefix_space is not None:
+            definition = with_prefix_space(definition, add_prefix_space)
+        return cls._from_definition(definition)
 
-    @classmethod
-    def from_pretrained(cls, name: FilePath) -> Self:
-        return cls.from_file(Path(name, "tokenizer.json"))
+    @strict_options
+    def save_pretrained(self, folder: FilePath) -> None:
+        """Write a folder that loads back equal, and that transformers opens if it can."""
+        saved.save(self._definition, as_path(folder))
 
-    def encode_batch(self, text: Any, text_pair: Any = None, **options: Any) -> pa.RecordBatch:
-        return pa.record_batch(self._encoder.encode(text, text_pair, EncodeOptions(**options)).columns)
+    def to_transformers(self) -> Any:
+        """A copy in transformers' own class, for code that insists on one, such as its Trainer."""
+        return live.to_transformers(self._definition)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tokenizer) and self._snapshot == other._snapshot
+    def encode_batch(
+        self, text: Any, text_pair: Any = None, **options: Unpack[EncodeKeywords]
+    ) -> pa.RecordBatch:
+        """Encode an Arrow array or a list of strings, into "input_ids" and the other columns that
+        the options ask for. Padding and truncation left unset follow the tokenizer's file."""
+        encoded = self._encoder.encode(text, text_pair, encode_options("encode_batch", options))
+        return pa.RecordBatch.from_arrays(list(encoded.columns.values()), list(encoded.columns))
+
+    def __repr__(self) -> str:
+        return f"<arrowtok.Tokenizer: {type(self.model).__name__}, {len(self):,} tokens>"
 
 
-def as_tokenizer(tokenizer: object) -> Tokenizer:
+def as_tokenizer(tokenizer: Any) -> Tokenizer:
+    """`tokenizer` itself, or a copy of one from tokenizers or transformers as it stands now."""
     if isinstance(tokenizer, Tokenizer):
         return tokenizer
-    raise ArrowtokError(f"Expected a tokenizer, not {type(tokenizer).__name__}.")
+    library = live.library_of(tokenizer)
+    if library == "tokenizers" and hasattr(tokenizer, "to_str"):
+        return Tokenizer._from_definition(live.from_tokenizers(tokenizer))
+    if library == "transformers" and hasattr(tokenizer, "backend_tokenizer"):
+        return Tokenizer._from_definition(live.from_transformers(tokenizer))
+    if library == "transformers" and hasattr(tokenizer, "get_vocab"):
+        with TemporaryDirectory() as scratch:
+            tokenizer.save_pretrained(scratch)
+            folder = Folder.on_disk(Path(scratch), type(tokenizer).__name__)
+            return Tokenizer._from_definition(pretrained.load_folder(folder, _family_pipeline))
+    raise ArrowtokError(
+        f"Expected a tokenizer of arrowtok, tokenizers or transformers, not {tokenizer!r:.80}. "
+        "To load one by name, use arrowtok.Tokenizer.from_pretrained."
+    )
+
+
+def _family_pipeline(folder: Folder) -> Definition | None:
+    """The definition of a folder that belongs to a named family, or None for any other.
+
+    The folder's added tokens, special tokens and settings are laid over the result.
+    """
+    return None

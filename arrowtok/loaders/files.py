@@ -37,6 +37,12 @@ def reading(source: object) -> Iterator[None]:
         raise UnreadableFile(f"Cannot load {source}: it is damaged ({e!s:.200}).") from e
 
 
+def as_path(path: FilePath) -> Path:
+    if not isinstance(path, str | PathLike) or path == "":
+        raise ArrowtokError(f"Expected a path or a name, not {path!r:.80}.")
+    return Path(path).expanduser()
+
+
 def check_size(size: int) -> None:
     if size > (limit := resources.current.max_tokenizer_bytes):
         raise ArrowtokError(

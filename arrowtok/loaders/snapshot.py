@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from arrowtok.components.definition import Definition
+from arrowtok.decoders._decoding import IdDecoder
 from arrowtok.encoder import Encoder
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
@@ -46,6 +47,7 @@ class Snapshot:
 
     def __init__(self, definition: Definition, data: bytes | None = None) -> None:
         self.definition = definition
+        self.id_decoder = IdDecoder(definition)
         self._data = data
         self._digest: str | None = None
         self._encoder: Encoder | None = None

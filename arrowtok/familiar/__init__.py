@@ -1,0 +1,1 @@
+"""The methods of `Tokenizer` that transformers' users know, over lists and tensors."""

@@ -1,0 +1,41 @@
+"""`EncodeOptions` as keyword arguments, for type checkers and editors."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from arrowtok.components.definition import Side, Strategy
+from arrowtok.layout.options import EncodeOptions, Nulls, Padding
+from arrowtok.settings import refuse_unknown
+
+
+class EncodeKeywords(TypedDict, total=False):
+    padding: bool | Padding | None
+    pad_to_multiple_of: int | None
+    padding_side: Side | None
+    pad_token: str | None
+    truncation: bool | Strategy | Literal["do_not_truncate"] | None
+    max_length: int | None
+    truncation_side: Side | None
+    return_overflowing_tokens: bool
+    stride: int | None
+    add_special_tokens: bool
+    append_eos: bool
+    split_special_tokens: bool
+    is_split_into_words: bool
+    return_attention_mask: bool | None
+    return_token_type_ids: bool | None
+    return_special_tokens_mask: bool
+    return_offsets_mapping: bool
+    return_word_ids: bool
+    return_sequence_ids: bool
+    return_position_ids: bool
+    return_length: bool
+    nulls: Nulls
+
+
+def encode_options(
+    owner: str, given: Mapping[str, Any], *, also: tuple[str, ...] = ()
+) -> EncodeOptions:
+    """`also` names the owner's other options, as spellings to suggest."""
+    refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
+    return EncodeOptions(**given)

@@ -1,0 +1,85 @@
+"""A definition as the tokenizer.json that tokenizers reads with the same ids, if there is one."""
+
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders import tokenizer_json
+from arrowtok.loaders.added_tokens import number_tokens
+
+# What tokenizers knows, by type. It skips unknown keys in silence, so they are listed too.
+_KNOWN_KEYS = {
+    "BertNormalizer": "clean_text handle_chinese_chars strip_accents lowercase",
+    "BertProcessing": "sep cls",
+    "BPE": "dropout unk_token continuing_subword_prefix end_of_word_suffix fuse_unk "
+    "byte_fallback ignore_merges vocab merges",
+    "BPEDecoder": "suffix",
+    "ByteLevel": "add_prefix_space trim_offsets use_regex",
+    "CharDelimiterSplit": "delimiter",
+    "CTC": "pad_token word_delimiter_token cleanup",
+    "Digits": "individual_digits",
+    "FixedLength": "length",
+    "Metaspace": "replacement prepend_scheme split",
+    "Precompiled": "precompiled_charsmap",
+    "Prepend": "prepend",
+    "Punctuation": "behavior",
+    "Replace": "pattern content",
+    "RobertaProcessing": "sep cls trim_offsets add_prefix_space",
+    "Sequence": "normalizers pretokenizers processors decoders",
+    "Split": "pattern behavior invert",
+    "Strip": "strip_left strip_right content start stop",
+    "TemplateProcessing": "single pair special_tokens",
+    "Unigram": "unk_id vocab byte_fallback",
+    "WordLevel": "vocab unk_token",
+    "WordPiece": "unk_token continuing_subword_prefix max_input_chars_per_word vocab "
+    "prefix cleanup",
+    **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD", "Nmt", "Lowercase", "StripAccents"), ""),
+    **dict.fromkeys(("BertPreTokenizer", "UnicodeScripts", "Whitespace", "WhitespaceSplit"), ""),
+    **dict.fromkeys(("ByteFallback", "Fuse"), ""),
+}
+
+
+class Inexpressible(ArrowtokError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"tokenizers and transformers have no equivalent of {what}.")
+
+
+def export(definition: Definition) -> Json:
+    """Raises `Inexpressible` where tokenizers would give other ids."""
+    description = tokenizer_json.to_json(definition)
+    description["model"].pop("seed", None)  # Dropout stays random there, only not repeatable.
+    for role in ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder"):
+        if description[role] is not None:
+            _require_known(description[role])
+    _pin_added_ids(definition, description["model"])
+    return description
+
+
+def portable_roles(definition: Definition) -> dict[str, str]:
+    """transformers makes an added token of any role's spelling, which would change ids."""
+    added = {token.content for token in definition.added_tokens.values()}
+    return {role: token for role, token in definition.special_tokens.items() if token in added}
+
+
+def _require_known(component: Json) -> None:
+    kind = component["type"]
+    if kind not in _KNOWN_KEYS:
+        raise Inexpressible(kind)
+    for key in component.keys() - {"type", *_KNOWN_KEYS[kind].split()}:
+        raise Inexpressible(f"{kind}'s {key}")
+    if kind == "Sequence":
+        for key in component.keys() - {"type"}:
+            for member in component[key]:
+                _require_known(member)
+
+
+def _pin_added_ids(definition: Definition, model: Json) -> None:
+    """tokenizers numbers added tokens from the model's size. One that must have another id keeps
+    it only by being in the model's vocabulary."""
+    vocabulary, added = definition.model._vocabulary, dict(sorted(definition.added_tokens.items()))
+    if number_tokens(added.values(), vocabulary, len(vocabulary)) == added:
+        return
+    ids = {token.content: id for id, token in added.items()}
+    moved = any(vocabulary.get(content, id) != id for content, id in ids.items())
+    if moved or not isinstance(model["vocab"], dict):
+        raise Inexpressible("the ids of these added tokens")
+    model["vocab"] = model["vocab"] | ids

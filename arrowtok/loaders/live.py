@@ -1,0 +1,80 @@
+"""Objects of tokenizers and transformers, in and out. Neither library is needed until then."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from arrowtok.components.definition import Definition
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders import tokenizer_json
+from arrowtok.loaders.config import read_chat_templates, read_limit, to_config
+from arrowtok.loaders.exporting import export, portable_roles
+from arrowtok.loaders.files import reading
+from arrowtok.loaders.pretrained import from_json_alone
+
+
+def library_of(thing: object) -> str | None:
+    packages = {cls.__module__.partition(".")[0] for cls in type(thing).__mro__}
+    return next((name for name in ("transformers", "tokenizers") if name in packages), None)
+
+
+def from_tokenizers(tokenizer: Any) -> Definition:
+    with reading(type(tokenizer).__name__):
+        _refuse_splitting(getattr(tokenizer, "encode_special_tokens", False))
+        return from_json_alone(_pipeline(tokenizer))
+
+
+def from_transformers(tokenizer: Any) -> Definition:
+    """For one with a tokenizers backend, whose padding and truncation are only its last call's."""
+    with reading(type(tokenizer).__name__):
+        _refuse_splitting(tokenizer.split_special_tokens)
+        pipeline = _pipeline(tokenizer.backend_tokenizer)
+        named = tokenizer.special_tokens_map.items()
+        return replace(
+            pipeline,
+            truncation=None,
+            padding=None,
+            special_tokens={role: token for role, token in named if token in pipeline.vocabulary},
+            model_max_length=read_limit(tokenizer.model_max_length),
+            padding_side=tokenizer.padding_side,
+            truncation_side=tokenizer.truncation_side,
+            model_input_names=tuple(tokenizer.model_input_names),
+            clean_up_tokenization_spaces=bool(tokenizer.clean_up_tokenization_spaces),
+            chat_templates=read_chat_templates(tokenizer.chat_template),
+        )
+
+
+def to_transformers(definition: Definition) -> Any:
+    try:
+        import tokenizers
+        import transformers
+    except ImportError:
+        raise ArrowtokError(
+            "to_transformers needs transformers: pip install transformers"
+        ) from None
+    backend = tokenizers.Tokenizer.from_str(json.dumps(export(definition)))
+    config = to_config(definition, portable_roles(definition))
+    del config["tokenizer_class"]
+    templates = dict(definition.chat_templates)
+    config["chat_template"] = templates["default"] if list(templates) == ["default"] else templates
+    config["chat_template"] = config["chat_template"] or None
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **config)
+    for role, spelling in definition.special_tokens.items():
+        setattr(tokenizer, role, spelling)  # Unlike the constructor, this adds no token.
+    return tokenizer
+
+
+def _pipeline(backend: Any) -> Definition:
+    try:
+        text = backend.to_str()
+    except Exception as error:  # tokenizers raises nothing narrower.
+        raise ArrowtokError(f"It has no JSON form: {error}") from None
+    return tokenizer_json.from_json(json.loads(text), keep_ids=True)
+
+
+def _refuse_splitting(splits: bool) -> None:
+    if splits:
+        raise ArrowtokError(
+            "It is set to split special tokens. Turn that off there, and pass "
+            "split_special_tokens=True when encoding."
+        )

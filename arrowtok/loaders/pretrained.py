@@ -1,0 +1,112 @@
+"""Which reader a file or folder gets."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders import saved, tokenizer_json, vocabulary_files
+from arrowtok.loaders.class_defaults import BERT, GPT2, ClassDefaults
+from arrowtok.loaders.config import configured, defaults_of, read_config, with_model_roles
+from arrowtok.loaders.files import FilePath, as_path, read_json, reading
+from arrowtok.loaders.folder import Folder
+
+
+def open_folder(
+    name: FilePath, *, revision: str | None, token: str | bool | None, subfolder: str
+) -> Folder:
+    """What exists on disk, or is written like a path, is never looked for on the Hub."""
+    root = as_path(name)
+    if isinstance(name, str) and not root.exists() and not name.startswith((".", "/", "~")):
+        from arrowtok.loaders.hub import open_repository  # Slow to import.
+
+        return open_repository(name, revision=revision, token=token, subfolder=subfolder)
+    if revision is not None:
+        raise ArrowtokError(f"revision applies to the Hub, and {name} is a local path.")
+    return Folder.on_disk(root / subfolder)
+
+
+def load_folder(folder: Folder, recognise: Callable[[Folder], Definition | None]) -> Definition:
+    """`recognise` gives the pipeline of a folder that is a named family's, or else None."""
+    with reading(folder):
+        # These come first: a download that breaks off must not leave a vocabulary without them.
+        config, defaults = read_config(folder), defaults_of(folder)
+        model_config = folder.json("config.json")
+        pipeline = saved.own_pipeline(folder) or recognise(folder)
+        if pipeline is None and "tokenizer.json" in folder:
+            pipeline = _load_json(folder.path("tokenizer.json"))
+        if pipeline is None:
+            definition = _from_vocabulary_files(folder, config, defaults)
+        else:
+            definition = configured(pipeline, config, defaults)
+        return saved.with_own_roles(with_model_roles(definition, config, model_config), folder)
+
+
+def load_file(path: Path, merges: FilePath | None) -> Definition:
+    with reading(path):
+        if path.is_dir():
+            raise ArrowtokError("It is a folder. Use Tokenizer.from_pretrained.")
+        if merges is not None:
+            return vocabulary_files.byte_level(read_json(path), merges, {}, GPT2)
+        if re.search(r"\.(model(\.v\d\w*)?|spm)$", path.name, re.IGNORECASE):
+            return _load_sentencepiece(path)
+        if path.suffix.lower() == ".tiktoken":
+            raise ArrowtokError("A rank file needs its pattern. Use Tokenizer.from_tiktoken.")
+        if path.suffix.lower() == ".txt":
+            return vocabulary_files.bert(path, {}, BERT)
+        content = read_json(path)
+        if (
+            content
+            and all(type(id) is int for id in content.values())
+            and path.name != saved.OWN_FILE
+        ):
+            beside = path.with_name(path.name.removesuffix("vocab.json") + "merges.txt")
+            if not beside.exists():
+                raise ArrowtokError("It is a vocabulary alone. Pass its merges.txt as merges=...")
+            return vocabulary_files.byte_level(content, beside, {}, GPT2)
+        return from_json_alone(_from_json(content))
+
+
+def from_json_alone(pipeline: Definition) -> Definition:
+    """With no tokenizer_config.json, the stored padding and truncation give the sides and pad."""
+    return configured(pipeline, {}, ClassDefaults())
+
+
+def _load_json(path: Path) -> Definition:
+    with reading(path):
+        return _from_json(read_json(path))
+
+
+def _from_json(content: Json) -> Definition:
+    if content == saved.PLACEHOLDER:
+        raise ArrowtokError(
+            f"The tokenizer is in the {saved.OWN_FILE} that was saved beside it. "
+            "Use Tokenizer.from_pretrained on their folder."
+        )
+    return tokenizer_json.from_json(content)
+
+
+def _load_sentencepiece(path: Path) -> Definition:
+    from arrowtok.loaders import sentencepiece
+
+    return sentencepiece.load(path)
+
+
+def _from_vocabulary_files(folder: Folder, config: Json, defaults: ClassDefaults) -> Definition:
+    kind = folder.tokenizer_class
+    if "vocab.json" in folder and "merges.txt" in folder:
+        defaults = defaults if kind else GPT2
+        if defaults.pipeline in ("gpt2", "roberta"):
+            vocabulary, merges = folder.json("vocab.json"), folder.path("merges.txt")
+            return vocabulary_files.byte_level(vocabulary, merges, config, defaults)
+    elif "vocab.txt" in folder and (not kind or defaults.pipeline == "bert"):
+        config = {"do_lower_case": True, **config} if kind else config
+        return vocabulary_files.bert(folder.path("vocab.txt"), config, defaults if kind else BERT)
+    if not any(name.startswith("vocab") or name.endswith(".model") for name in folder.names):
+        raise ArrowtokError("It has no tokenizer.json, vocabulary or SentencePiece model.")
+    raise ArrowtokError(
+        f"It has no tokenizer.json, and the pipeline that its class ({kind or 'not named'}) builds "
+        "from the other files is not supported. Save it again with transformers to get one."
+    )

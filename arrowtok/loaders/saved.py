@@ -1,0 +1,121 @@
+"""The folder that `save_pretrained` writes: transformers' files, and arrowtok.json for the rest."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders import tokenizer_json
+from arrowtok.loaders.config import TEMPLATE_FILE, to_config
+from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
+from arrowtok.loaders.files import read_bytes, reading
+from arrowtok.loaders.folder import TEMPLATE_FOLDER, Folder
+from arrowtok.settings import refuse_unknown
+
+OWN_FILE = "arrowtok.json"
+_VERSION = 1
+_KEYS = ("version", "special_tokens", "pipeline", "tokenizer_json_sha256")
+# tokenizers refuses a version that it does not know, and quotes it.
+PLACEHOLDER = {"version": f"only arrowtok can open this tokenizer: see {OWN_FILE}"}
+
+
+def save(definition: Definition, folder: Path) -> None:
+    files = _files(definition)
+    try:
+        # An earlier tokenizer's templates would be taken for this one's.
+        for path in (folder / TEMPLATE_FILE, *folder.glob(f"{TEMPLATE_FOLDER}/*.jinja")):
+            path.unlink(missing_ok=True)
+        for name, text in files.items():
+            _write(folder / name, text)
+    except OSError as error:
+        raise ArrowtokError(f"Cannot save to {folder}: {error.strerror or error}.") from None
+
+
+def own_pipeline(folder: Folder) -> Definition | None:
+    """The pipeline in arrowtok.json, which holds one only if tokenizer.json falls short of it."""
+    own = _read_own(folder)
+    if "pipeline" not in own:
+        return None
+    with reading(f"{folder}/{OWN_FILE}"):
+        if "tokenizer.json" in folder:
+            digest = sha256(read_bytes(folder.path("tokenizer.json"))).hexdigest()
+            if digest != own["tokenizer_json_sha256"]:
+                raise ArrowtokError(
+                    "tokenizer.json was changed after the two were saved together. "
+                    "Delete the one that is out of date."
+                )
+        return tokenizer_json.from_json(own["pipeline"], keep_ids=True)
+
+
+def with_own_roles(definition: Definition, folder: Folder) -> Definition:
+    stored = _read_own(folder).get("special_tokens", {})
+    roles = {role: token for role, token in stored.items() if token in definition.vocabulary}
+    return replace(definition, special_tokens={**roles, **definition.special_tokens})
+
+
+def _read_own(folder: Folder) -> Json:
+    own = folder.json(OWN_FILE)
+    if own:
+        if own.get("version") != _VERSION:
+            raise ArrowtokError(
+                f"Its {OWN_FILE} has version {own.get('version')!r:.20}, and this arrowtok reads "
+                f"version {_VERSION}. Upgrade arrowtok."
+            )
+        refuse_unknown(OWN_FILE, own, _KEYS)
+    return own
+
+
+def _files(definition: Definition) -> dict[str, str]:
+    pipeline = tokenizer_json.to_json(definition)
+    try:
+        shared = export(definition)
+    except Inexpressible:
+        shared = PLACEHOLDER
+    # On one line, so that no conversion of line endings can change its digest.
+    shared_text = json.dumps(shared, ensure_ascii=False)
+    roles = portable_roles(definition)
+    own: Json = {"version": _VERSION}
+    if rest := sorted(definition.special_tokens.items() - roles.items()):
+        own["special_tokens"] = dict(rest)
+    if shared != pipeline:
+        own |= {
+            "tokenizer_json_sha256": sha256(shared_text.encode()).hexdigest(),
+            "pipeline": pipeline,
+        }
+    config, templates = to_config(definition, roles), _template_files(definition.chat_templates)
+    if templates is None:
+        named = sorted(definition.chat_templates.items())
+        config["chat_template"] = [{"name": name, "template": source} for name, source in named]
+    return {
+        OWN_FILE: json.dumps(own, ensure_ascii=False) + "\n",
+        "tokenizer.json": shared_text,
+        "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=2) + "\n",
+        **(templates or {}),
+    }
+
+
+def _template_files(templates: Mapping[str, str]) -> dict[str, str] | None:
+    """None where files would not keep them as they are: readers rewrite line endings."""
+    if all(re.fullmatch(r"\w+", name) and "\r" not in text for name, text in templates.items()):
+        return {
+            TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text
+            for name, text in templates.items()
+        }
+    return None
+
+
+def _write(path: Path, text: str) -> None:
+    # By renaming: readers never see half a file, and a link into the Hub's cache is not followed.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        unfinished.write_bytes(text.encode())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,0 +1,114 @@
+"""vocab.txt, and vocab.json with merges.txt: models without a pipeline, and their usual ones."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.class_defaults import ClassDefaults
+from arrowtok.loaders.config import configured, named_roles
+from arrowtok.loaders.files import FilePath, read_lines, reading
+
+_CAPITALIZED_WORD = re.compile(r"[A-Z][a-z]*")
+
+
+def read_vocab_txt(path: FilePath) -> dict[str, int]:
+    """A token's id is its line number, from 0. The last of equal lines wins."""
+    return {token: id for id, token in enumerate(read_lines(path))}
+
+
+def read_merges(path: FilePath) -> list[tuple[str, str]]:
+    merges = []
+    with reading(path):
+        for number, line in enumerate(read_lines(path), 1):
+            parts = line.strip(" \t").split(" ")
+            if line.startswith("#version") or parts == [""]:
+                continue
+            if len(parts) != 2:
+                raise ArrowtokError(f"Line {number} is not two tokens and a space: {line!r:.60}.")
+            merges.append((parts[0], parts[1]))
+    return merges
+
+
+def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
+    """Unless `config` says, text is lowercased if the vocabulary has no capitalized words."""
+    if config.get("do_basic_tokenize") is False or config.get("never_split"):
+        raise ArrowtokError("do_basic_tokenize=false and never_split are not supported.")
+    # Like tokenizers, drop spaces at the end: no word could match them.
+    vocabulary = {token.rstrip(): id for token, id in read_vocab_txt(path).items()}
+    roles = {**defaults.special_tokens, **named_roles(config)}
+    if roles["unk_token"] not in vocabulary:
+        raise ArrowtokError(
+            f"No line is {roles['unk_token']}, so it is not a WordPiece vocabulary of one token "
+            "to a line. For a rank file, use Tokenizer.from_tiktoken."
+        )
+    lowercase = config.get("do_lower_case")
+    if lowercase is None:
+        lowercase = not any(map(_CAPITALIZED_WORD.fullmatch, vocabulary))
+    pipeline = Definition(
+        model=models.WordPiece(vocabulary, unk_token=roles["unk_token"]),
+        normalizer=normalizers.BertNormalizer(
+            lowercase=lowercase,
+            strip_accents=config.get("strip_accents"),
+            handle_chinese_chars=config.get("tokenize_chinese_chars", True),
+        ),
+        pre_tokenizer=pre_tokenizers.BertPreTokenizer(),
+        decoder=decoders.WordPiece(),
+    )
+    # BERT's class appends the special tokens that the file lacks.
+    definition = configured(pipeline, {**defaults.special_tokens, **config}, defaults)
+    template = processors.BertProcessing(*_ends(definition))
+    return replace(definition, post_processor=template)
+
+
+def byte_level(
+    vocabulary: Mapping[str, int], merges: FilePath, config: Json, defaults: ClassDefaults
+) -> Definition:
+    """GPT-2's pipeline, or RoBERTa's."""
+    if "Ġ" not in vocabulary or any(token.endswith("</w>") for token in vocabulary):
+        raise ArrowtokError(
+            "The vocabulary is not byte-level like GPT-2's, so its pipeline is unknown. "
+            "Load a tokenizer.json, or put a Tokenizer together from components."
+        )
+    prefix = bool(config.get("add_prefix_space"))
+    pipeline = Definition(
+        model=models.BPE(vocabulary, read_merges(merges)),
+        pre_tokenizer=pre_tokenizers.ByteLevel(add_prefix_space=prefix),
+        decoder=decoders.ByteLevel(),
+    )
+    definition = configured(pipeline, config, defaults)
+    if defaults.pipeline == "roberta":
+        trim = config.get("trim_offsets", True)
+        ends = _ends(definition)
+        template = processors.RobertaProcessing(*ends, trim_offsets=trim, add_prefix_space=prefix)
+        return replace(definition, post_processor=template)
+    return with_bos_and_eos(definition, config)
+
+
+def with_bos_and_eos(definition: Definition, config: Json) -> Definition:
+    """Put around each text what `add_bos_token` and `add_eos_token` ask for."""
+    roles = ("bos_token", "eos_token")
+    before, after = ([_role(definition, r)] if config.get(f"add_{r}") else [] for r in roles)
+    if not before and not after:
+        return definition
+    parts = [[*dict(before), slot, *dict(after)] for slot in ("$A", "$B")]
+    template = processors.TemplateProcessing(
+        single=parts[0],
+        pair=[*parts[0], *(f"{part}:1" for part in parts[1])],
+        special_tokens=list(dict(before + after).items()),
+    )
+    return replace(definition, post_processor=template)
+
+
+def _ends(definition: Definition) -> tuple[tuple[str, int], tuple[str, int]]:
+    return _role(definition, "sep_token"), _role(definition, "cls_token")
+
+
+def _role(definition: Definition, role: str) -> tuple[str, int]:
+    id = definition.special_id(role)
+    if id is None:
+        raise ArrowtokError(f"Its template needs a {role}, and the vocabulary has none.")
+    return definition.special_tokens[role], id
