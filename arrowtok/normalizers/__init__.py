@@ -8,6 +8,7 @@ from arrowtok.components.roles import Normalizer
 from arrowtok.normalizers.bert import BertNormalizer
 from arrowtok.normalizers.characters import ByteLevel, Lowercase, Nmt, StripAccents
 from arrowtok.normalizers.ends import Prepend, Strip
+from arrowtok.normalizers.english_numbers import EnglishNumbers
 from arrowtok.normalizers.forms import NFC, NFD, NFKC, NFKD
 from arrowtok.normalizers.precompiled import Precompiled
 from arrowtok.normalizers.replace import Replace
@@ -20,6 +21,7 @@ __all__ = [
     "NFKD",
     "BertNormalizer",
     "ByteLevel",
+    "EnglishNumbers",
     "Lowercase",
     "Nmt",
     "Precompiled",

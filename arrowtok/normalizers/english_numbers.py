@@ -1,0 +1,102 @@
+"""Numbers as English words, for speech models whose vocabularies have no digits."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from arrowtok.columns.buffers import bounds_from
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, Kind
+from arrowtok.components.rewriting import rewrite, utf8
+from arrowtok.components.roles import Normalizer
+from arrowtok.kernels import quantities
+from arrowtok.kernels.number_words import spell_numbers
+from arrowtok.kernels.types import Bytes, Positions
+from arrowtok.settings import settings
+from arrowtok.unicode.mappings import code_points, members, named_set
+
+# In the order that the kernel counts on.
+_WORDS = """
+    zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
+    hundred and minus point percent thousand million billion trillion quadrillion quintillion
+    sextillion septillion octillion nonillion decillion
+"""
+_CURRENCIES = {
+    "$": "dollars",
+    "€": "euros",
+    "£": "pounds",
+    "¢": "cents",
+    "¥": "japanese yen",
+    "₹": "indian rupees",
+    "₽": "russian rubles",
+    "฿": "thai baht",
+    "₺": "turkish liras",
+    "₴": "ukrainian hryvnia",
+    "₣": "swiss francs",
+    "₡": "costa rican colon",
+    "₱": "philippine peso",
+    "₪": "israeli shekels",
+    "₮": "mongolian tögrög",
+    "₩": "south korean won",
+    "₦": "nigerian naira",
+    "₫": "vietnamese Đồng",
+    "\ufdfc": "saudi riyal",
+}
+_PUNCTUATION = {
+    ",": quantities.COMMA,
+    ".": quantities.POINT,
+    "%": quantities.PERCENT,
+    "-": quantities.HYPHEN,
+    " \t\n\r\xa0([{<>=~+*/±−≈≤≥": quantities.OPENER,
+}
+
+
+@settings
+class EnglishNumbers(Normalizer):
+    """Spells out numbers with their signs, percentages and currencies, and collapses spaces.
+
+    "-$1,200.5" becomes "minus one thousand two hundred point five dollars", and the offsets of
+    each word are those of the whole quantity. The wording is that of SpeechT5 in transformers,
+    but no value is lost or changed:
+
+    - Zero is "zero", a fraction of any length is read digit by digit, and ".5" is "point five".
+    - Commas join digits only in groups such as 1,234,567 or 12,34,567. "1,2,3" is three numbers.
+    - A number that touches a letter stays in digits, all of it: "1st", "1.5x", "v2.5".
+    - The hyphen of "5%-10%" is no minus. Of several currency symbols, the last is read.
+    - Past the decillions, digits are named one by one.
+    """
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        origins = np.empty((0, 2), np.int32)
+        if pieces.origins is not None:
+            origins = pieces.origins.copy()  # The kernel widens some.
+            pieces = replace(pieces, origins=origins)
+        return rewrite(pieces, spell_numbers, _classes(), *_words(), origins)
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        stays = np.eye(KINDS, dtype=np.bool_)
+        lasts = stays.copy()
+        lasts[[Kind.DIGIT, Kind.PUNCTUATION, Kind.OTHER], Kind.LETTER] = True
+        before_whitespace = Cuts.between(rights=[Kind.SPACE, Kind.TAB, Kind.NEWLINE])
+        collapsed = Cuts.between([Kind.SPACE], [Kind.SPACE])
+        return (after.before_change(lasts, stays) & before_whitespace) - collapsed
+
+
+@cache
+def _classes() -> Bytes:
+    classes = np.full(CODE_POINTS, quantities.OTHER, np.uint8)
+    classes[named_set("alphanumerics").flags()] = classes[ord("_")] = quantities.WORD
+    digits = members("decimal_digits")
+    classes[digits] = np.arange(len(digits)) % 10  # Every script's come in order, from its zero.
+    for characters, own_class in _PUNCTUATION.items():
+        classes[code_points(characters)] = own_class
+    classes[code_points("".join(_CURRENCIES))] = quantities.CURRENCY + np.arange(len(_CURRENCIES))
+    return classes
+
+
+@cache
+def _words() -> tuple[Bytes, Positions]:
+    words = [f" {word}" for word in (*_WORDS.split(), *_CURRENCIES.values())]
+    return utf8("".join(words)), bounds_from(np.array([len(word.encode()) for word in words]))
