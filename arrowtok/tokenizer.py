@@ -152,4 +152,6 @@ def _family_pipeline(folder: Folder) -> Definition | None:
 
     The folder's added tokens, special tokens and settings are laid over the result.
     """
-    return None
+    from arrowtok.families._folders import recognise  # The families are built on this module.
+
+    return recognise(folder)

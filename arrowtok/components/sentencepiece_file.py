@@ -27,6 +27,7 @@ from arrowtok.kernels.types import Bytes, Flags, Positions
 
 WORD_MARKER = "▁"
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+_LARGEST_SCORE = 1e30
 
 
 class Algorithm(IntEnum):
@@ -113,6 +114,10 @@ class ModelFile:
             raise _invalid(f"piece {self.has_type(*PieceType).argmin()} is of no known type")
         if np.isnan(self.scores).any():
             raise _invalid(f"the score of piece {np.isnan(self.scores).argmax()} is not a number")
+        if not self.has_type(PieceType.NORMAL).any():
+            raise _invalid("it has no normal piece")
+        if self.algorithm is Algorithm.UNIGRAM and np.abs(self.scores).max() > _LARGEST_SCORE:
+            raise _invalid(f"the score of piece {np.abs(self.scores).argmax()} is too large to add")
         if set(self.spellings(PieceType.BYTE)) != set(BYTE_PIECES if self.byte_fallback else ()):
             raise _invalid("it must have all 256 byte pieces with byte fallback, and none without")
         ordinary = self.has_type(PieceType.NORMAL, PieceType.USER_DEFINED, PieceType.UNUSED)
@@ -120,6 +125,17 @@ class ModelFile:
         if len(counts) < ordinary.sum():
             repeated = counts.field("values")[counts.field("counts").to_numpy().argmax()]
             raise _invalid(f"it has the piece {repeated.as_py()!r} twice")
+
+
+def checked_pieces(name: str, pieces: object) -> tuple[str, ...]:
+    """An option that lists pieces, as a tuple."""
+    if not isinstance(pieces, list | tuple) or not all(map(_is_piece, pieces)):
+        raise ArrowtokError(f"{name} must be a list of non-empty strings, not {pieces!r:.80}.")
+    return tuple(pieces)
+
+
+def _is_piece(piece: object) -> bool:
+    return isinstance(piece, str) and "" != piece == piece.encode(errors="ignore").decode()
 
 
 class _Messages:

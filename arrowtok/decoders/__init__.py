@@ -6,7 +6,9 @@ Called on a list or Arrow array of lists of token strings, each gives an Arrow a
 from arrowtok.components.component import Json, read_component
 from arrowtok.components.roles import Decoder
 from arrowtok.decoders.editing import Fuse, Replace, Sequence, Strip
+from arrowtok.decoders.ernie_m import ErnieM
 from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel
+from arrowtok.decoders.sentencepiece import SentencePiece
 from arrowtok.decoders.words import CTC, BPEDecoder, Metaspace, WordPiece
 
 __all__ = [
@@ -17,12 +19,13 @@ __all__ = [
     "Fuse",
     "Metaspace",
     "Replace",
+    "SentencePiece",
     "Sequence",
     "Strip",
     "WordPiece",
 ]
 
-_CLASSES: list[type[Decoder]] = [globals()[name] for name in __all__]
+_CLASSES: list[type[Decoder]] = [ErnieM, *(globals()[name] for name in __all__)]
 
 
 def _from_json(description: Json) -> Decoder:

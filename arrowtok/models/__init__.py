@@ -3,13 +3,15 @@
 from arrowtok.components.component import Json, read_component
 from arrowtok.components.roles import Model
 from arrowtok.models.bpe import BPE
+from arrowtok.models.ernie_m import ErnieM
+from arrowtok.models.sentencepiece import SentencePiece
 from arrowtok.models.unigram import Unigram
 from arrowtok.models.word_level import WordLevel
 from arrowtok.models.word_piece import WordPiece
 
-__all__ = ["BPE", "Unigram", "WordLevel", "WordPiece"]
+__all__ = ["BPE", "SentencePiece", "Unigram", "WordLevel", "WordPiece"]
 
-_CLASSES: list[type[Model]] = [BPE, Unigram, WordLevel, WordPiece]
+_CLASSES: list[type[Model]] = [BPE, ErnieM, SentencePiece, Unigram, WordLevel, WordPiece]
 
 
 def _from_json(description: Json) -> Model:

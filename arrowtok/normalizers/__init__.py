@@ -12,6 +12,7 @@ from arrowtok.normalizers.english_numbers import EnglishNumbers
 from arrowtok.normalizers.forms import NFC, NFD, NFKC, NFKD
 from arrowtok.normalizers.precompiled import Precompiled
 from arrowtok.normalizers.replace import Replace
+from arrowtok.normalizers.sentencepiece import SentencePiece
 from arrowtok.normalizers.sequence import Sequence
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Precompiled",
     "Prepend",
     "Replace",
+    "SentencePiece",
     "Sequence",
     "Strip",
     "StripAccents",

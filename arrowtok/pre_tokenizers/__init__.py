@@ -17,6 +17,7 @@ from arrowtok.pre_tokenizers.by_class import (
 from arrowtok.pre_tokenizers.byte_level import ByteLevel
 from arrowtok.pre_tokenizers.fixed_length import FixedLength
 from arrowtok.pre_tokenizers.metaspace import Metaspace
+from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 from arrowtok.pre_tokenizers.sequence import Sequence
 from arrowtok.pre_tokenizers.split import Split
 
@@ -36,6 +37,7 @@ __all__ = [
 ]
 
 _CLASSES: list[type[PreTokenizer]] = [globals()[name] for name in __all__]
+_CLASSES.append(SentencePieceStretches)
 
 
 def _from_json(description: Json) -> PreTokenizer:

@@ -1,0 +1,46 @@
+"""ERNIE-M's decoder."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.columns.buffers import list_array
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.sentencepiece_file import WORD_MARKER
+from arrowtok.decoders.base import ColumnDecoder, starts_string
+from arrowtok.models.word_level import WordLevel
+from arrowtok.settings import settings
+
+
+@settings
+class ErnieM(ColumnDecoder):
+    """Joins each run of tokens that are in `vocab`, with spaces for U+2581 and none at its ends.
+    Other tokens, which were added later, stand between spaces."""
+
+    vocab: Sequence[str] = field(repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vocab", tuple(self.vocab))
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        is_added = self._membership._tokenize(tokens).ids == 0
+        starts_part = starts_string(tokens) | is_added
+        starts_part[1:] |= is_added[:-1]
+        firsts = np.flatnonzero(starts_part)
+        parts = pc.binary_join(list_array(tokens.to_strings(), np.append(firsts, len(tokens))), "")
+        runs = pc.utf8_trim_whitespace(pc.replace_substring(parts, WORD_MARKER, " "))
+        parts = pc.if_else(is_added[firsts], parts, runs)
+        texts = pc.binary_join(list_array(parts, firsts.searchsorted(tokens.string_bounds())), " ")
+        return Pieces.of(texts.cast(pa.large_string()))
+
+    @cached_property
+    def _membership(self) -> WordLevel:
+        return WordLevel(dict.fromkeys(self.vocab, 1) | {"": 0}, unk_token="")
+
+    def _to_json(self) -> Json:
+        return super()._to_json() | {"vocab": list(self.vocab)}

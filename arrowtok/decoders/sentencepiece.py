@@ -1,0 +1,86 @@
+"""The decoder of a SentencePiece `.model` file."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from arrowtok import normalizers
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json
+from arrowtok.components.rewriting import utf8
+from arrowtok.components.roles import Normalizer
+from arrowtok.components.sentencepiece_file import BYTE_PIECES, checked_pieces
+from arrowtok.decoders.base import ColumnDecoder
+from arrowtok.kernels.sentencepiece_decoding import (
+    DROP_ALL,
+    DROP_NONE,
+    DROP_ONE,
+    HIDDEN,
+    UNKNOWN,
+    join_pieces,
+)
+from arrowtok.kernels.types import Positions
+from arrowtok.models.trie import vocabulary_trie
+from arrowtok.models.vocabulary import require_text
+from arrowtok.settings import settings
+
+
+@settings
+class SentencePiece(ColumnDecoder):
+    """Decodes as the sentencepiece library does, whose names the options have.
+
+    U+2581 becomes a space. At the start of a text, `add_dummy_prefix` drops one, and
+    `remove_extra_whitespaces` one of each token. `control_symbols` leave nothing, `unk_piece` is
+    written as `unk_surface`, and with `byte_fallback` tokens such as `<0x41>` are bytes. A
+    `denormalizer` gets the result.
+    """
+
+    _: KW_ONLY
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = True
+    byte_fallback: bool = False
+    control_symbols: Sequence[str] = field(default=(), repr=False)
+    unk_piece: str = "<unk>"
+    unk_surface: str = " ⁇ "
+    denormalizer: Normalizer | None = None
+
+    def __post_init__(self) -> None:
+        symbols = checked_pieces("control_symbols", self.control_symbols)
+        object.__setattr__(self, "control_symbols", symbols)
+        require_text("unk_piece or unk_surface", (self.unk_piece, self.unk_surface))
+
+    def _decode(self, tokens: Pieces) -> Pieces:
+        surface, strings = utf8(self.unk_surface), tokens.string_bounds()
+        run, bounds = allocate(len(tokens), np.uint8), np.empty_like(strings)
+        out = allocate(tokens.byte_count() + len(tokens) * len(surface), np.uint8)
+        text, rules = (tokens.data, tokens.starts, tokens.ends), (self._special, surface)
+        join_pieces(*text, strings, *rules, self._dropping, run, out, bounds)
+        texts = Pieces.whole(out[: bounds[-1]], bounds[:-1], bounds[1:], tokens.places)
+        return texts if self.denormalizer is None else self.denormalizer._normalize(texts)
+
+    @property
+    def _dropping(self) -> int:
+        if self.remove_extra_whitespaces:
+            return DROP_ALL
+        return DROP_ONE if self.add_dummy_prefix else DROP_NONE
+
+    @cached_property
+    def _special(self) -> Positions:
+        meanings = {piece: byte for byte, piece in enumerate(BYTE_PIECES) if self.byte_fallback}
+        meanings |= dict.fromkeys(self.control_symbols, HIDDEN)
+        return vocabulary_trie(meanings | {self.unk_piece: UNKNOWN})
+
+    def _to_json(self) -> Json:
+        return super()._to_json() | {
+            "control_symbols": list(self.control_symbols),
+            "denormalizer": self.denormalizer and self.denormalizer._to_json(),
+        }
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        described = own.get("denormalizer")
+        return cls(**own | {"denormalizer": described and normalizers._from_json(described)})

@@ -1,0 +1,95 @@
+"""Tokenizers of named models, put together from components."""
+
+from collections.abc import Iterable
+
+from arrowtok.families import _characters, _distilbert, _ernie_m, _paddle, _speecht5
+from arrowtok.loaders.files import FilePath
+from arrowtok.loaders.sentencepiece import read_model
+from arrowtok.settings import check_at_least, check_value, strict_options
+from arrowtok.tokenizer import Tokenizer
+
+__all__ = ["characters", "distilbert", "ernie_m", "speecht5"]
+
+
+@strict_options
+def speecht5(model_file: FilePath, *, normalize: bool = False) -> Tokenizer:
+    """SpeechT5's tokenizer: a SentencePiece model of characters, and `</s>` after each text.
+
+    The model has no digits. `normalize` spells out numbers, percentages and sums of money.
+    """
+    return Tokenizer._from_definition(
+        _speecht5.define(read_model(model_file), {"normalize": normalize})
+    )
+
+
+@strict_options
+def ernie_m(
+    vocab_file: FilePath,
+    model_file: FilePath,
+    *,
+    do_lower_case: bool = False,
+    unk_token: str = "[UNK]",
+    sep_token: str = "[SEP]",
+    pad_token: str = "[PAD]",
+    cls_token: str = "[CLS]",
+    mask_token: str = "[MASK]",
+) -> Tokenizer:
+    """ERNIE-M's tokenizer. The SentencePiece `model_file` segments, its pieces are split again at
+    digits, Chinese characters and punctuation, and ids are line numbers of `vocab_file`."""
+    config = _roles(unk_token, sep_token, pad_token, cls_token, mask_token)
+    definition = _ernie_m.define(
+        vocab_file, read_model(model_file), {**config, "do_lower_case": do_lower_case}
+    )
+    return Tokenizer._from_definition(definition)
+
+
+@strict_options
+def distilbert(
+    vocab_file: FilePath,
+    *,
+    do_lower_case: bool = True,
+    split_symbols: bool = False,
+    strip_accents: bool | None = None,
+    tokenize_chinese_chars: bool = True,
+    unk_token: str = "[UNK]",
+    sep_token: str = "[SEP]",
+    pad_token: str = "[PAD]",
+    cls_token: str = "[CLS]",
+    mask_token: str = "[MASK]",
+) -> Tokenizer:
+    """DistilBERT's tokenizer: BERT's, with a limit of 512 and no type ids unless asked for.
+
+    `split_symbols` gives PaddleNLP's ids, in which each symbol, such as "°", is a word of its own.
+    """
+    check_value("do_lower_case", do_lower_case, bool)
+    check_value("split_symbols", split_symbols, bool)
+    config = {
+        **_roles(unk_token, sep_token, pad_token, cls_token, mask_token),
+        "do_lower_case": do_lower_case,
+        "strip_accents": strip_accents,
+        "tokenize_chinese_chars": tokenize_chinese_chars,
+    }
+    definition = _distilbert.define(vocab_file, config, split_symbols=split_symbols)
+    return Tokenizer._from_definition(definition)
+
+
+@strict_options
+def characters(
+    alphabet: Iterable[str], *, lowercase: bool = True, max_length: int | None = None
+) -> Tokenizer:
+    """One token for each character, and nothing around a text.
+
+    `[PAD]`, `[UNK]`, `[CLS]`, `[SEP]` and `[MASK]` have the first ids, and `alphabet` the next, in
+    its order. With `max_length`, rows are cut and padded to that unless a call says otherwise.
+    """
+    check_value("lowercase", lowercase, bool)
+    check_value("max_length", max_length, int | None)
+    check_at_least("max_length", max_length, 1)
+    return Tokenizer._from_definition(_characters.define(alphabet, lowercase, max_length))
+
+
+def _roles(*spellings: str) -> dict[str, str]:
+    roles = dict(zip(_paddle.ROLES, spellings, strict=True))
+    for role, spelling in roles.items():
+        check_value(role, spelling, str)
+    return roles

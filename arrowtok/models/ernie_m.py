@@ -1,0 +1,95 @@
+"""ERNIE-M's model: SentencePiece segments, and another vocabulary gives the ids."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.component import Json, read_component
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import Model, Tokens
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.fragments import DIGIT, LONER, split_fragments
+from arrowtok.kernels.types import Bytes
+from arrowtok.models.room import make_room, tokens_in
+from arrowtok.models.sentencepiece import SentencePiece
+from arrowtok.models.word_level import WordLevel
+from arrowtok.settings import settings
+from arrowtok.unicode.classes import CodeSet, char_set
+
+_PUNCTUATION = ",;:.?!~，；：。？！《》【】"
+_IDEOGRAPHS = slice(0x4E00, 0xA000)
+# What Python's `isdigit` takes besides decimal digits: raised, circled and the like.
+_OTHER_DIGITS = (
+    *((0xB2, 0xB3), (0xB9, 0xB9), (0x1369, 0x1371), (0x19DA, 0x19DA), (0x2070, 0x2070)),
+    *((0x2074, 0x2079), (0x2080, 0x2089), (0x2460, 0x2468), (0x2474, 0x247C), (0x2488, 0x2490)),
+    *((0x24EA, 0x24EA), (0x24F5, 0x24FD), (0x24FF, 0x24FF), (0x2776, 0x277E), (0x2780, 0x2788)),
+    *((0x278A, 0x2792), (0x10A40, 0x10A43), (0x10E60, 0x10E68), (0x11052, 0x1105A)),
+    (0x1F100, 0x1F10A),
+)
+
+
+@settings
+class ErnieM(Model):
+    """Splits each piece of `segmenter` again, around numbers, Chinese characters and some
+    punctuation, drops what is only U+2581, and looks the rest up in `words`."""
+
+    segmenter: SentencePiece
+    words: WordLevel
+
+    def __post_init__(self) -> None:
+        if self.segmenter._file.byte_fallback:
+            raise ArrowtokError(
+                "ERNIE-M does not support a SentencePiece model with byte fallback."
+            )
+        if self.words._unknown_id is None:
+            raise ArrowtokError(
+                f"The vocabulary has no {self.words.unk_token!r}. Name its unknown token as unk_token."
+            )
+
+    def _to_json(self) -> Json:
+        members = {"segmenter": self.segmenter._to_json(), "words": self.words._to_json()}
+        return super()._to_json() | members
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        segmenter = read_component("model", own.get("segmenter"), [SentencePiece])
+        words = read_component("model", own.get("words"), [WordLevel])
+        return cls(**own | {"segmenter": segmenter, "words": words})
+
+    @property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return self.words.vocab
+
+    @property
+    def _unknown_id(self) -> int | None:
+        return self.words._unknown_id
+
+    @property
+    def _is_random(self) -> bool:
+        return self.segmenter._is_random
+
+    @property
+    def _spells_unknown_as_text(self) -> bool:
+        return True
+
+    def _cuts(self) -> Cuts:
+        return self.segmenter._cuts()
+
+    def _tokenize(self, pieces: Pieces) -> Tokens:
+        ranges = pieces.origins is not None
+        _, bounds, edges = self.segmenter._tokens(pieces, ranges=True)
+        room = make_room(len(pieces), pieces.byte_count(), ranges=ranges)
+        lookup = self.words._trie, self.words.vocab[self.words.unk_token]
+        split_fragments(pieces.data, bounds, edges, _classes(), *lookup, room)  # type: ignore[arg-type]
+        return tokens_in(room, ranges=ranges)
+
+
+@cache
+def _classes() -> Bytes:
+    others = CodeSet.from_ranges((first, last + 1) for first, last in _OTHER_DIGITS)
+    classes = (char_set("onig:nd") | others.flags()) * np.uint8(DIGIT)
+    classes[_IDEOGRAPHS] = classes[list(map(ord, _PUNCTUATION))] = LONER
+    return classes

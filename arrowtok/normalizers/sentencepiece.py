@@ -1,0 +1,152 @@
+"""The normalizer of a SentencePiece `.model` file."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.columns.buffers import allocate
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.components.charsmap import Charsmap, read_charsmap
+from arrowtok.components.component import Json
+from arrowtok.components.cuts import Cuts, Kind, edge_kinds, kind_table
+from arrowtok.components.rewriting import utf8
+from arrowtok.components.roles import Normalizer
+from arrowtok.components.sentencepiece_cuts import outside_of
+from arrowtok.components.sentencepiece_file import WORD_MARKER, ModelFile, PieceType, checked_pieces
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.edges import edge_characters
+from arrowtok.kernels.sentencepiece_text import Rules, Text, normalize_pieces
+from arrowtok.kernels.types import Bytes, Flags
+from arrowtok.models.trie import vocabulary_trie
+from arrowtok.normalizers.sentencepiece_keys import list_keys, plain_bytes, without_rules
+from arrowtok.settings import settings
+
+_NO_ORIGINS = np.empty((0, 2), np.int32)
+
+
+@settings
+class SentencePiece(Normalizer):
+    """Normalizes as the sentencepiece library does, whose names the options have.
+
+    The longest rule of `precompiled_charsmap` applies at each place, except to
+    `user_defined_symbols`. Then spaces are trimmed and squeezed, one is put in front (or behind,
+    with `treat_whitespace_as_suffix`), and each is written as U+2581.
+    """
+
+    precompiled_charsmap: bytes = field(default=b"", repr=False)
+    _: KW_ONLY
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = True
+    escape_whitespaces: bool = True
+    treat_whitespace_as_suffix: bool = False
+    user_defined_symbols: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        symbols = checked_pieces("user_defined_symbols", self.user_defined_symbols)
+        object.__setattr__(self, "user_defined_symbols", symbols)
+        _ = self._charsmap  # A damaged one is refused now, not at first use.
+
+    def _to_json(self) -> Json:
+        return super()._to_json() | {
+            "precompiled_charsmap": b64encode(self.precompiled_charsmap).decode(),
+            "user_defined_symbols": list(self.user_defined_symbols),
+        }
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        try:
+            charsmap = b64decode(own.get("precompiled_charsmap", ""), validate=True)
+        except (TypeError, ValueError):
+            raise ArrowtokError("The precompiled_charsmap is not base64.") from None
+        return cls(**own | {"precompiled_charsmap": charsmap})
+
+    @classmethod
+    def _of_file(cls, file: ModelFile) -> Self:
+        return cls(
+            **file.normalizer._asdict(),
+            treat_whitespace_as_suffix=file.treat_whitespace_as_suffix,
+            user_defined_symbols=file.spellings(PieceType.USER_DEFINED),
+        )
+
+    def _normalize(self, pieces: Pieces) -> Pieces:
+        return self._rewrite(pieces, tiled=True)
+
+    def _rewrite(self, pieces: Pieces, *, tiled: bool) -> Pieces:
+        """The library's offsets are `tiled`: each character belongs to exactly one token."""
+        continues = pieces.places[pieces.owners] == Place.CONTINUATION
+        continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]
+        tracks = pieces.origins is not None
+        old = Text(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
+        bounds = allocate(len(pieces) + 1, np.int64)
+        capacity = 2 * pieces.byte_count() + 3 * len(pieces) + 64
+        while True:
+            origins = allocate(2 * capacity * tracks, np.int32).reshape(-1, 2)
+            new, text = Text(allocate(capacity, np.uint8), origins), (pieces.starts, pieces.ends)
+            if normalize_pieces(old, *text, continues, self._rules, tiled, new, bounds):
+                break
+            capacity *= 2
+        data, kept = new.data[: bounds[-1]], origins[: bounds[-1]] if tracks else None
+        return Pieces(data, bounds[:-1], bounds[1:], pieces.owners, pieces.places, kept)
+
+    @property
+    def _reads_places(self) -> bool:
+        return self.add_dummy_prefix or self.remove_extra_whitespaces
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        if not after or self._rules.suffix or (matches := self._matches()) is None:
+            return Cuts.none()
+        lasts, firsts = self._edge_kinds(matches)
+        # Text that may be deleted counts as every kind. Offsets give it to the token before it.
+        cuts = Cuts.between(rights=np.flatnonzero(~firsts.all(axis=1))) & outside_of(matches)
+        if self.remove_extra_whitespaces:
+            # After anything but a space, the left has nothing to trim and the right to squeeze.
+            spaces = lasts[:, Kind.SPACE] | lasts[:, Kind.WORD_MARKER]
+            cuts &= Cuts.between(lefts=np.flatnonzero(~spaces))
+        return cuts & after.before_change(lasts, firsts)
+
+    def _matches(self) -> pa.LargeStringArray | None:
+        """The strings that are rewritten, or kept, as a whole."""
+        symbols = pa.array(self.user_defined_symbols, pa.large_string())
+        keys = list_keys(self._charsmap)
+        return None if keys is None else pa.concat_arrays([keys, symbols])
+
+    def _edge_kinds(self, matches: pa.LargeStringArray) -> tuple[Flags, Flags]:
+        rewrite = replace(self, add_dummy_prefix=False, remove_extra_whitespaces=False)._normalize
+        lasts, firsts = edge_kinds(rewrite)
+        old = Pieces.of(matches)
+        new = rewrite(old)
+        for becomes, before, after in zip((firsts, lasts), _edges(old), _edges(new), strict=True):
+            becomes[before, after] = True
+            becomes[before[new.starts == new.ends]] = True
+        return lasts, firsts
+
+    @cached_property
+    def _charsmap(self) -> Charsmap:
+        blob = self.precompiled_charsmap
+        return read_charsmap(blob) if blob else without_rules()
+
+    @cached_property
+    def _rules(self) -> Rules:
+        plain = plain_bytes(self._charsmap)
+        plain[[symbol.encode()[0] for symbol in (" ", *self.user_defined_symbols)]] = False
+        return Rules(
+            *self._charsmap,
+            vocabulary_trie(dict.fromkeys(self.user_defined_symbols, 0)),
+            plain,
+            utf8(WORD_MARKER if self.escape_whitespaces else " "),
+            squeeze=self.remove_extra_whitespaces,
+            prefix=self.add_dummy_prefix and not self.treat_whitespace_as_suffix,
+            suffix=self.add_dummy_prefix and self.treat_whitespace_as_suffix,
+        )
+
+
+def _edges(pieces: Pieces) -> Bytes:
+    """Two rows: the kinds of the pieces' first characters, and of their last."""
+    codes = np.empty((2, len(pieces)), np.int64)
+    edge_characters(pieces.data, pieces.starts, pieces.ends, codes[0], codes[1])
+    return kind_table()[codes]

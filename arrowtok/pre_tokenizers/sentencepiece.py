@@ -1,0 +1,53 @@
+"""SentencePiece's normalization, run on the stretches between added tokens."""
+
+from dataclasses import KW_ONLY, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.components.component import Json, read_component
+from arrowtok.components.cuts import Cuts
+from arrowtok.components.roles import PreTokenizer
+from arrowtok.normalizers.sentencepiece import SentencePiece
+from arrowtok.pre_tokenizers.sequence import without_empty
+from arrowtok.settings import settings
+
+
+@settings
+class SentencePieceStretches(PreTokenizer):
+    """Applies `normalizer` once all added tokens are cut out, and splits nothing.
+
+    In the normalizer's own place it would put a space before the spellings of added tokens too,
+    which would then be found only at the start of a word.
+
+    `prefix` is whether "each" stretch is a text of its own, or all but a row's "first" go on from
+    the token before them. With `offsets` "tiled", each character belongs to one token, as in the
+    library; with "covering", each token has all the characters that it came from.
+    """
+
+    normalizer: SentencePiece
+    _: KW_ONLY
+    prefix: Literal["each", "first"] = "each"
+    offsets: Literal["tiled", "covering"] = "tiled"
+
+    def _split(self, pieces: Pieces) -> Pieces:
+        if self.prefix == "first":
+            places = np.where(pieces.places == Place.ROW_START, Place.ROW_START, Place.CONTINUATION)
+            pieces = replace(pieces, places=places.astype(np.uint8))
+        return without_empty(self.normalizer._rewrite(pieces, tiled=self.offsets == "tiled"))
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        return self.normalizer._cuts(after)
+
+    @property
+    def _reads_places(self) -> bool:
+        return self.normalizer._reads_places
+
+    def _to_json(self) -> Json:
+        return super()._to_json() | {"normalizer": self.normalizer._to_json()}
+
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        normalizer = read_component("normalizer", own.get("normalizer"), [SentencePiece])
+        return cls(**own | {"normalizer": normalizer})
