@@ -11,17 +11,28 @@ import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.sources.batching import join, row_bytes, split
+from arrowtok.sources.delimited import Delimited
 from arrowtok.sources.format import Format, Survey
+from arrowtok.sources.ipc import ArrowIpc
+from arrowtok.sources.jsonl import JsonLines
 from arrowtok.sources.listing import find_files, format_of
 from arrowtok.sources.options import FormatName, ReadOptions
 from arrowtok.sources.parquet import Parquet
+from arrowtok.sources.plain import TextFiles, TextLines
 from arrowtok.sources.schemas import conform
 from arrowtok.sources.source import Inputs, Source, Stretch, Unit, plan_units
 from arrowtok.sources.storage import InputFile, reading
 
 Result = TypeVar("Result")
 
-_FORMATS: dict[FormatName, type[Format]] = {"parquet": Parquet}
+_FORMATS: dict[FormatName, type[Format]] = {
+    "parquet": Parquet,
+    "arrow": ArrowIpc,
+    "jsonl": JsonLines,
+    "csv": Delimited,
+    "tsv": Delimited,
+    "text": TextLines,
+}
 _COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes")
 
 # How much is read to find the schema of a format that states none: in all, and at least per file.
@@ -35,7 +46,8 @@ class FileSource(Source):
         self.files = find_files(inputs, options.input_format)
         name = options.input_format or format_of(self.files)
         options.refuse_all_but(_COMMON_OPTIONS + _FORMATS[name].own_options, f"{name} files")
-        self._format = _FORMATS[name](replace(options, input_format=name), frozenset(text_columns))
+        kind = TextFiles if options.sample_by == "file" else _FORMATS[name]
+        self._format = kind(replace(options, input_format=name), frozenset(text_columns))
 
         surveys = self._for_each_file(self._survey)
         self.schema = self._format.common_schema(

@@ -46,9 +46,10 @@ class Format(ABC):
         self, file: InputFile, stretch: Stretch, schema: pa.Schema, error: RowError
     ) -> ArrowtokError:
         """`error`, whose row counts from the start of `stretch`, with its place in the file."""
-        return error.relocated(row=self.rows_before(file, stretch) + error.row, within=file.name)
+        row = self.rows_before(file, stretch, schema) + error.row
+        return error.relocated(row=row, within=file.name)
 
-    def rows_before(self, file: InputFile, stretch: Stretch) -> int:
+    def rows_before(self, file: InputFile, stretch: Stretch, schema: pa.Schema) -> int:
         earlier = (each for each in self.survey(file, 0).stretches if each.start < stretch.start)
         return sum(each.rows or 0 for each in earlier)
 

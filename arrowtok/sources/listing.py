@@ -10,12 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from fsspec.implementations.local import LocalFileSystem
+
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.sources.options import FormatName
 from arrowtok.sources.storage import InputFile, file_system, reading
 
-# A job writes this first and deletes it last.
-UNFINISHED_MARKER = "UNFINISHED.parquet"
+# A job writes one of these first and deletes it last.
+_UNFINISHED_MARKERS = ("UNFINISHED.parquet", "UNFINISHED.arrow")
 
 EXTENSIONS: dict[str, FormatName] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
@@ -91,7 +93,7 @@ class _Listing:
         if not files:
             raise ArrowtokError(f"{self._address} holds no data files.")
         for folder in dict.fromkeys(posixpath.dirname(file.path) for file in files):
-            if self._system.exists(f"{folder}/{UNFINISHED_MARKER}"):
+            if any(self._system.exists(f"{folder}/{name}") for name in _UNFINISHED_MARKERS):
                 raise self._unfinished(folder)
         return files
 
@@ -106,7 +108,7 @@ class _Listing:
         while glob.has_magic(base) and not self._system.exists(base):
             base = posixpath.dirname(base)
         pattern = self._path[len(base) :]
-        found = self._system.glob(glob.escape(base) + pattern, detail=True)
+        found = self._glob(glob.escape(base) + pattern)
         wants_hidden = "/." in f"/{pattern}"
         paths = [path for path in sorted(found) if wants_hidden or "/." not in path[len(base) :]]
         if pattern.endswith("**") or "**/" in pattern:  # It matches the folders' files itself.
@@ -114,6 +116,12 @@ class _Listing:
         if not paths:
             raise ArrowtokError(f"No file matches {self._address}.")
         return [found[path] for path in paths]
+
+    def _glob(self, pattern: str) -> dict[str, dict[str, Any]]:
+        if not isinstance(self._system, LocalFileSystem):
+            return dict(self._system.glob(pattern, detail=True))
+        # fsspec's own would pass over folders that are links.
+        return {path: self._system.info(path) for path in glob.glob(pattern, recursive=True)}  # noqa: PTH207
 
     def _folder(self, folder: str) -> list[InputFile]:
         files = list(self._walk(folder))
@@ -133,7 +141,7 @@ class _Listing:
     def _walk(self, folder: str) -> Iterator[InputFile]:
         listed = self._system.ls(folder, detail=True)
         entries = {posixpath.basename(each["name"].rstrip("/")): each for each in listed}
-        if UNFINISHED_MARKER in entries:
+        if not entries.keys().isdisjoint(_UNFINISHED_MARKERS):
             raise self._unfinished(folder)
         if "dataset_dict.json" in entries:
             splits = ", ".join(self._json(folder, "dataset_dict.json")["splits"])
@@ -148,6 +156,8 @@ class _Listing:
         for name, entry in sorted(entries.items()):
             if _NOT_DATA.fullmatch(name) or entry["name"].rstrip("/") == folder:
                 continue
+            if entry.get("islink"):
+                entry = self._system.info(entry["name"])
             if entry["type"] == "directory":
                 yield from self._walk(entry["name"].rstrip("/"))
             else:

@@ -39,9 +39,13 @@ def reading(name: str) -> Iterator[None]:
     except (ArrowtokError, MemoryError):
         raise
     except Exception as error:  # Each fsspec backend raises its own kinds.
-        cause = " ".join(str(error).split()) or type(error).__name__
-        cause = "".join(each if each.isprintable() else "?" for each in cause[:500])
+        cause = printable(str(error)) or type(error).__name__
         raise ArrowtokError(f"Cannot read {name}: {cause}") from error
+
+
+def printable(message: str) -> str:
+    """A library's message, which may quote the file, as one short line without control codes."""
+    return "".join(each if each.isprintable() else "?" for each in " ".join(message[:500].split()))
 
 
 @dataclass(frozen=True)
@@ -69,17 +73,18 @@ class InputFile:
         path = PurePosixPath(self.path.lower())
         return (path.with_suffix("") if self.codec else path).suffix
 
-    def open(self) -> Any:
-        """The bytes as stored, seekable."""
-        if self.is_local:
-            opened = pa.OSFile(self.path)
+    @contextmanager
+    def open(self, *, mapped: bool = False) -> Iterator[Any]:
+        """The bytes as stored, seekable. Only a local file can be `mapped` into memory."""
+        system, _ = file_system(self.address)
+        if isinstance(system, LocalFileSystem):
+            opened = pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
         else:
-            system, _ = file_system(self.address)
             opened = pa.PythonFile(system.open(self.path, block_size=_REMOTE_BLOCK_BYTES), "r")
-        if opened.size() != self.size:
-            opened.close()
-            raise ArrowtokError(f"{self.name} has changed since the input was listed.")
-        return opened
+        with opened:
+            if opened.size() != self.size:
+                raise ArrowtokError(f"{self.name} has changed since the input was listed.")
+            yield opened
 
     @contextmanager
     def decompressed(self) -> Iterator[Any]:

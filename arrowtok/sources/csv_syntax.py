@@ -1,0 +1,38 @@
+"""Where the rows of a CSV file end.
+
+pyarrow lets a quote that is not closed swallow the rows after it. These patterns are stricter: a
+closing quote must end its field.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True)
+class Syntax:
+    # Any number of rows. The parser itself skips the empty lines among them.
+    rows: re.Pattern[bytes]
+    # Any number of lines with nothing but spaces and delimiters, as spreadsheets write.
+    blanks: re.Pattern[bytes]
+    # Blanks, or else one row as group 1.
+    row: re.Pattern[bytes]
+    # The start of a row, up to some point inside a quoted field.
+    open_row: re.Pattern[bytes]
+
+
+@cache
+def syntax(delimiter: str, *, quoting: bool) -> Syntax:
+    between = re.escape(delimiter)
+    line_end = r"(?:\r\n?+|\n)"
+    opened = r'"[^"]*+(?:""[^"]*+)*+'
+    field = rf'(?>{opened}"|(?!")[^{between}\r\n]*+)'
+    row = rf"{field}(?:{between}{field})*+{line_end}" if quoting else rf"[^\r\n]*+{line_end}"
+    blank = rf"[ \t{between}]*+{line_end}"
+    patterns = (
+        rf"(?:(?:{line_end})*+(?!{blank}){row})*+",
+        rf"(?:{blank})*+",
+        rf"{blank}|({row})",
+        rf"(?:{field}{between})*+{opened}",
+    )
+    return Syntax(*(re.compile(pattern.encode()) for pattern in patterns))
