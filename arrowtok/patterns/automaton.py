@@ -45,21 +45,32 @@ class Automaton(Matcher):
     def cuts(self, joins: Flags) -> tuple[Cuts, Cuts]:
         if self._may_be_empty:
             return Cuts.none(), Cuts.none()
-        steps, accepts, at_end = self._next[:, :-1], self._accepts[:, :-1], self._accepts[:, -1:]
-        follows = np.zeros(steps.T.shape, np.bool_)  # [class, a state that it may lead to]
-        follows[np.arange(len(follows)), steps] = True
-        # No search sees across the boundary if the next character acts as the text's end would.
-        stops = (steps == DEAD) & (accepts == at_end)
-        sealed = ~(follows @ ~stops)
-        # Or a match may be cut in two: it could end here, and goes on as a new one would.
-        resumes = at_end & (steps == steps[START]) & ~self._may_fail_on
-        divisible = ~(follows @ ~(stops | resumes))
-
+        firsts, at_end = self._next[START, :-1], self._accepts[:, -1]
+        sealed = ~(self._follows @ ~self._stops)
         # [class, whether it may be in a gap and in a match], on the left and on the right.
-        lefts = np.stack([~at_end[steps[START], 0], follows @ at_end[:, 0]], axis=1)
-        rights = np.stack([self._may_fail_on, steps[START] != DEAD], axis=1)
+        lefts = np.stack([~at_end[firsts], self._follows @ at_end], axis=1)
+        rights = np.stack([self._may_fail_on, firsts != DEAD], axis=1)
         apart = sealed & ~(lefts @ joins @ rights.T)
-        return Cuts.by_class(self._classes, apart), Cuts.by_class(self._classes, divisible)
+        return Cuts.by_class(self._classes, apart), Cuts.by_class(self._classes, sealed)
+
+    def halving_cuts(self) -> Cuts:
+        if self._may_be_empty:
+            return Cuts.none()
+        steps = self._next[:, :-1]
+        # The match could end here, and goes on just as a new one, sure to succeed, would start.
+        resumes = self._accepts[:, -1:] & (steps == steps[START]) & ~self._may_fail_on
+        return Cuts.by_class(self._classes, ~(self._follows @ ~(self._stops | resumes)))
+
+    @cached_property
+    def _follows(self) -> Flags:
+        return states_after(self._next[:, :-1])
+
+    @cached_property
+    def _stops(self) -> Flags:
+        """`[state, class]`: whether such a character ends the search as the text's end would."""
+        same_verdict = self._accepts[:, :-1] == self._accepts[:, -1:]
+        stops: Flags = (self._next[:, :-1] == DEAD) & same_verdict
+        return stops
 
     @cached_property
     def _may_fail_on(self) -> Flags:
@@ -70,6 +81,13 @@ class Automaton(Matcher):
             if np.array_equal(may_fail, grown := failing.any(axis=1)):
                 return failing[START, :-1]
             may_fail = grown
+
+
+def states_after(targets: Positions) -> Flags:
+    """From `targets[state, class]`: `[class, state]`, whether that class ever leads there."""
+    follows = np.zeros(targets.T.shape, np.bool_)
+    follows[np.arange(len(follows)), targets] = True
+    return follows
 
 
 def _determinize(nfa: Nfa, width: int) -> tuple[Positions, Flags]:

@@ -30,10 +30,13 @@ class Matcher(ABC):
         return False
 
     def cuts(self, joins: Flags) -> tuple[Cuts, Cuts]:
-        """Where both sides may be searched on their own: `(apart, divisible)`.
+        """Where searching both sides on their own finds the same matches: `(apart, sealed)`.
 
-        At the cuts in `apart` the matches are the same, and the two stretches that meet are never
-        ones that the caller joins: `joins[left, right]`, where 0 is a gap and 1 a match. At those
-        in `divisible` any stretches may meet, and a match may be found as two halves.
+        `sealed` is all such cuts. `apart` leaves out those that may fall between two stretches
+        which the caller joins: `joins[left, right]`, where 0 is a gap and 1 a match.
         """
         return Cuts.none(), Cuts.none()
+
+    def halving_cuts(self) -> Cuts:
+        """The sealed cuts, and those that at worst make two matches of one."""
+        return Cuts.none()

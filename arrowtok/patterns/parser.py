@@ -14,6 +14,7 @@ MOST_REPEATS = 100_000
 _COUNT = r"\{(?=,?\d)(\d*)(,?)(\d*)\}"
 _REPEATS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _LINE_BREAKS = CodeSet.of([0x0A, 0x0B, 0x0C, 0x0D, 0x85, 0x2028, 0x2029])
+_ANCHORS: dict[str, Node] = {"^": tree.LINE_START, "$": tree.LINE_END}
 _FIXED_ESCAPES: dict[str, Node] = {
     "A": tree.TEXT_START,
     "z": tree.TEXT_END,
@@ -59,7 +60,8 @@ class _Parser(Reader):
                 items.append(self._repeated(self._atom(options), options))
         parts: list[Node] = []
         for is_text, run in groupby(items, lambda item: isinstance(item, str)):
-            merged = ["".join(map(str, run))] if is_text else list(run)
+            members = list(run)
+            merged = ["".join(map(str, members))] if is_text else members
             parts += (_resolved(item, options) for item in merged)
         return chain(parts)
 
@@ -87,8 +89,12 @@ class _Parser(Reader):
         return _resolved(item, options)
 
     def _counted(self, body: Node, low: str, comma: str, high: str) -> Node:
-        if max(float(low or 0), float(high or 0)) > MOST_REPEATS:
+        largest = max(float(low or 0), float(high or 0))
+        if largest > MOST_REPEATS:
             raise self.error(f"a count may be at most {MOST_REPEATS}")
+        if largest > 1 and tree.may_skip_early(body):
+            # Whether an empty turn ends Oniguruma's loop depends on how it compiles the group.
+            raise self.error("counting a group that may match nothing is not supported")
         least = int(low or 0)
         if not comma:
             return Repeat(body, least, least)  # A "?" after "{n}" makes it optional, not lazy.
@@ -112,7 +118,7 @@ class _Parser(Reader):
                 return self._escape(options)
             case ".":
                 return tree.ANY if "m" in options else ~tree.NEWLINE
-        return {"^": tree.LINE_START, "$": tree.LINE_END}.get(character, character)
+        return _ANCHORS.get(character, character)
 
     def _group(self, options: frozenset[str]) -> Node:
         if found := self.take(r"\?([imx-]*):"):

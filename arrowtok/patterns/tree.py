@@ -103,3 +103,17 @@ def may_be_empty(node: Node) -> bool:
         case Atomic(body) | Capture(body):
             return may_be_empty(body)
     return True
+
+
+def may_skip_early(node: Node) -> bool:
+    """Whether `node` may match nothing, other than as a last resort that is always open."""
+    if not may_be_empty(node):
+        return False
+    match node:
+        case Chain(parts):
+            return any(map(may_skip_early, parts))
+        case Choice(parts):
+            return any(map(may_be_empty, parts[:-1])) or may_skip_early(parts[-1])
+        case Repeat(body, lazy=False) | Capture(body):
+            return may_skip_early(body)
+    return True

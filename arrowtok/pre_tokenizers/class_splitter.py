@@ -9,6 +9,7 @@ from arrowtok.columns.pieces import Pieces
 from arrowtok.components.cuts import Cuts
 from arrowtok.kernels.splitting import ACTION_BITS, DROP, EXTEND, OPEN, split_by_class
 from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.patterns.automaton import states_after
 from arrowtok.pre_tokenizers.behaviors import Behavior, keeps_and_joins
 from arrowtok.unicode.classes import CodeSet
 
@@ -40,8 +41,7 @@ class ClassSplitter:
 
     def cuts(self, after: Cuts) -> Cuts:
         actions, targets = self._actions, self._targets
-        follows = np.zeros(targets.T.shape, np.bool_)  # [class, a state that it may lead to]
-        follows[np.arange(len(follows)), targets] = True
+        follows = states_after(targets)
         # A cut puts the right side in state 0. That must change nothing, or only open a piece.
         same_target = targets == targets[0]
         same = same_target & (actions == actions[0])

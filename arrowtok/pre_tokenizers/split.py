@@ -51,8 +51,8 @@ class Split(PreTokenizer):
         keeps, joins = self._rules
         joins = joins.copy()
         joins[0, 0] = keeps[0]  # The two halves of a gap were one piece, unless it is dropped.
-        apart, divisible = self._matcher.cuts(joins)
-        return apart | (divisible & after)
+        apart, _ = self._matcher.cuts(joins)
+        return apart | (self._matcher.halving_cuts() & after)
 
     @cached_property
     def _matcher(self) -> Matcher:

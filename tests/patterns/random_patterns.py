@@ -36,7 +36,7 @@ def random_regex(rng, backtracking=False, depth=2, tail=""):
         if roll < 0.3 and depth:
             opening = rng.choice(["(?:", "(", "(?i:", "(?m:"])
             # Oniguruma will not repeat a group that has a bare anchor for a branch.
-            body = random_regex(rng, backtracking, depth - 1, rng.choice(["a", "b", "1?"]))
+            body = random_regex(rng, backtracking, depth - 1, rng.choice(["a", "b", "1+"]))
             atom = f"{opening}{body})"
         else:
             atom = rng.choice(rng.choice([LETTERS, CLASSES]))

@@ -46,11 +46,12 @@ def test_random_regexes(seed, backtracking):
 
 SYNTAX = r"""
     \pL (?i)\p{Lu} (?i)[\p{Lu}] (?i)[^k] (?i)ss (?i)ß (?i)[ß] (?i)[^ß] (?i)s\x73 (?i)ss+ (?i)ffi
-    (?i)'s|k a(?i)b|c (?i)a(?-i:b) a{2}? a{2,2}? a{3,1}a a{,2} a{,} {a a{1,2}+ a*?+ []a] [^]a] [a-b-d]
-    [--a] [a-] [a&&] [:alpha:] [[:upper:][:digit:]] [\b] \Qa\E \w [\w] [\W] \p{Word} \b \B ^ $ \Z
-    \A. .\z (?m). \N\O \R \101|\0 \e|\t \p{Uppercase_Letter} \p{Hiragana} \p{Emoji} \p{Any} \p{Punct}
-    (.)\1+ (?<x>a)\k<x> (?#no)a (?:a*)* (?:a|)+b (?<=a|bc). a| () [^\s\S] (?<![^\s\S])a a{1,3000}
-    [ab]*a[ab]{12}
+    (?i)'s|k a(?i)b|c (?i)a(?-i:b) a{2}? a{2,2}? a{3,1}a a{,2} a{,} {a a{1,2}+ a*?+ []a] [^]a]
+    [a-b-d] [--a] [a-] [a&&] [:alpha:] [[:upper:][:digit:]] [\b] \Qa\E \w [\w] [\W] \p{Word}
+    \b \B ^ $ \Z (?:a?){3} (?:a*b?){2,}c
+    \A. .\z (?m). \N\O \R \101|\0 \e|\t \p{Uppercase_Letter} \p{Hiragana} \p{Emoji} \p{Any}
+    \p{Punct} (.)\1+ (?<x>a)\k<x> (?#no)a (?:a*)* (?:a|)+b (?<=a|bc). a| () [^\s\S] (?<![^\s\S])a
+    [ab]*a[ab]{12} a{1,3000}
 """.split()  # noqa: SIM905
 
 
@@ -117,6 +118,7 @@ def test_a_search_that_fails_at_every_start_still_ends():
         (r"(a)\g<1>", r"\g< is not supported"),
         ("(?s).", "(?s is not supported"),
         ("(?~a)", "(?~ is not supported"),
+        (r"(?:b|\A){2,}", "may match nothing"),
         (r"(a)\2", "backreference 2"),
         (r"(?i)(a)\1", "ignores case"),
         ("(" * 500, "levels"),
