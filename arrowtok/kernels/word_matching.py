@@ -14,12 +14,15 @@ from arrowtok.kernels.utf8 import byte_at, starts_character
 def match_whole(
     data: Bytes, starts: Positions, ends: Positions, trie: Positions, unknown: int, room: TokenRoom
 ) -> int:
+    written = 0
     for piece in range(len(starts)):
-        id = look_up(trie, data, starts[piece], ends[piece])
-        if id < 0 and unknown < 0:
-            return piece
-        id = unknown if id < 0 else id
-        room.bounds[piece + 1] = put_token(room, piece, id, starts[piece], ends[piece])
+        start, end = starts[piece], ends[piece]
+        if start < end:
+            id = look_up(trie, data, start, end)
+            if id < 0 and unknown < 0:
+                return piece
+            written = put_token(room, written, unknown if id < 0 else id, start, end)
+        room.bounds[piece + 1] = written
     return -1
 
 

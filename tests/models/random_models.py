@@ -93,8 +93,10 @@ def oracle_model(description):
 def oracle_tokens(oracle, text):
     """The oracle lets the bytes of a prefix or suffix push ranges out of the word."""
     size = len(text.encode())
+    if not size:  # Its pipeline never hands a model an empty word.
+        return []
     return [
-        (token.id, min(token.offsets[0], max(size - 1, 0)), min(token.offsets[1], size))
+        (token.id, min(token.offsets[0], size - 1), min(token.offsets[1], size))
         for token in oracle.tokenize(text)
     ]
 

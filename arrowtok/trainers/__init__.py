@@ -1,0 +1,7 @@
+"""Settings for `Tokenizer.train`. Their options can be read and set, and are checked when set."""
+
+from arrowtok.trainers.bpe import BpeTrainer, WordPieceTrainer
+from arrowtok.trainers.unigram import UnigramTrainer
+from arrowtok.trainers.word_level import WordLevelTrainer
+
+__all__ = ["BpeTrainer", "UnigramTrainer", "WordLevelTrainer", "WordPieceTrainer"]

@@ -1,0 +1,175 @@
+"""Training BPE, and WordPiece, whose vocabulary is learned the same way."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.engine.counting import WordCounts
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.bpe_symbols import FORMS
+from arrowtok.kernels.types import Positions
+from arrowtok.models import BPE, WordPiece
+from arrowtok.models.vocabulary import BYTE_TOKENS
+from arrowtok.trainers.base import WordTrainer
+from arrowtok.trainers.characters import characters_of
+from arrowtok.trainers.pair_counts import PairCounts
+from arrowtok.trainers.progress import stage
+
+# A symbol of this length is too long to be part of any pair.
+_TOO_LONG = 1 << 40
+
+
+@dataclass(kw_only=True)
+class _MergeTrainer(WordTrainer):
+    min_frequency: int = 0
+    limit_alphabet: int | None = None
+    initial_alphabet: Sequence[str] = field(default_factory=list)
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+
+    def _blank(self) -> BPE:
+        return BPE(
+            continuing_subword_prefix=self.continuing_subword_prefix,
+            end_of_word_suffix=self.end_of_word_suffix,
+        )
+
+    def _grow(
+        self,
+        words: WordCounts,
+        start: BPE,
+        reserved: Sequence[str],
+        *,
+        max_length: int | None = None,
+        barred: Collection[str | None] = (),
+    ) -> tuple[dict[str, int], list[tuple[str, str]]]:
+        """The vocabulary of `start` with more, and the new merges. None uses a `barred` token."""
+        vocab = dict(start.vocab)
+        _number(vocab, reserved)
+        _number(vocab, self._alphabet(characters_of(words), start, vocab))
+        held = "the existing tokens" if start.vocab else "the special tokens"
+        self._require_room(len(vocab), f"{held} and the alphabet", ", or set limit_alphabet")
+        start = replace(start, vocab=vocab, dropout=None)
+        merges = self._merge(words, start, vocab, min(max_length or _TOO_LONG, _TOO_LONG), barred)
+        old = set(start.merges)  # A pair comes up twice if one of its tokens is made in two ways.
+        return vocab, [merge for merge in dict.fromkeys(merges) if merge not in old]
+
+    def _alphabet(
+        self, counts: Mapping[str, Positions], model: BPE, known: Collection[str]
+    ) -> list[str]:
+        """The new characters to keep, and then their forms with a prefix or suffix."""
+        commonest = sorted(counts, key=lambda character: -counts[character].sum())
+        ranked = dict.fromkeys([*self.initial_alphabet, *commonest])
+        kept = sorted([each for each in ranked if each not in model.vocab][: self.limit_alphabet])
+        spelled = set(kept).union(known)
+        return kept + [
+            character.join(model._affixes(form))
+            for form in range(FORMS)
+            for character, by_form in counts.items()
+            if by_form[form] and character in spelled
+        ]
+
+    def _merge(
+        self,
+        words: WordCounts,
+        start: BPE,
+        vocab: dict[str, int],
+        max_length: int,
+        barred: Collection[str | None],
+    ) -> list[tuple[str, str]]:
+        """Add to `vocab` until it is full, and return the merges that did it."""
+        spellings = {id: token for token, id in vocab.items()}
+        symbols = start._tokenize(Pieces.of(words.words))
+        next_id, first_size = max(spellings) + 1, len(vocab)
+        room = min(self.vocab_size - first_size, len(symbols.ids))
+        lengths = _symbol_lengths(start, barred, next_id + room)
+        pairs = PairCounts(symbols, words.counts, lengths, max_length)
+        prefix, merges = start.continuing_subword_prefix or "", []
+        with stage("Merging pairs", room, shown=self.show_progress) as report:
+            while len(vocab) < self.vocab_size:
+                if (pair := pairs.best()).occurrences < max(self.min_frequency, 1):
+                    break
+                left, right = spellings[pair.left], spellings[pair.right]
+                if (token := left + right[len(prefix) :]) in barred:
+                    pairs.refuse(pair)
+                    continue
+                if token not in vocab:
+                    vocab[token], spellings[next_id] = next_id, token
+                    next_id += 1
+                pairs.merge(pair, vocab[token])
+                merges.append((left, right))
+                report(len(vocab) - first_size)
+        return merges
+
+
+@dataclass(kw_only=True)
+class BpeTrainer(_MergeTrainer):
+    """Starts from the characters, and merges the commonest pair until `vocab_size` is reached.
+
+    The alphabet is `initial_alphabet` and the characters seen, or the first `limit_alphabet` of
+    them. No pair rarer than `min_frequency` is merged, nor one of over `max_token_length`
+    characters.
+    """
+
+    max_token_length: int | None = None
+
+    _model_class = BPE
+
+    def _learn(self, words: WordCounts, like: BPE, reserved: Sequence[str]) -> BPE:
+        # Text that reads "<0x41>" must not become the token of a byte.
+        barred = set(reserved) & set(BYTE_TOKENS) if like.byte_fallback else ()
+        vocab, merges = self._grow(
+            words, self._blank(), reserved, max_length=self.max_token_length, barred=barred
+        )
+        return replace(
+            like,
+            vocab=vocab,
+            merges=merges,
+            continuing_subword_prefix=self.continuing_subword_prefix,
+            end_of_word_suffix=self.end_of_word_suffix,
+        )
+
+    def _require_extensible(self, model: BPE) -> None:
+        for name in ("continuing_subword_prefix", "end_of_word_suffix"):
+            if getattr(self, name) not in (None, own := getattr(model, name) or ""):
+                raise ArrowtokError(f"extend=True cannot change the model's {name}, {own!r}.")
+        self._require_room(len(model.vocab), "the existing tokens")
+
+    def _extend(self, words: WordCounts, model: BPE, reserved: Sequence[str]) -> BPE:
+        """`model` with new merges after its own, and new tokens after its largest id."""
+        barred = {model.unk_token, *reserved, *(BYTE_TOKENS if model.byte_fallback else ())}
+        vocab, merges = self._grow(
+            words, model, reserved, max_length=self.max_token_length, barred=barred
+        )
+        return replace(model, vocab=vocab, merges=[*model.merges, *merges])
+
+
+@dataclass(kw_only=True)
+class WordPieceTrainer(_MergeTrainer):
+    """Learns merges as `BpeTrainer` does, and keeps only the tokens that they make."""
+
+    continuing_subword_prefix: str | None = "##"
+
+    _model_class = WordPiece
+
+    def _learn(self, words: WordCounts, like: WordPiece, reserved: Sequence[str]) -> WordPiece:
+        vocab, _ = self._grow(words, self._blank(), reserved)
+        prefix = self.continuing_subword_prefix or ""
+        return replace(like, vocab=vocab, continuing_subword_prefix=prefix)
+
+
+def _number(vocab: dict[str, int], tokens: Iterable[str]) -> None:
+    new = dict.fromkeys(token for token in tokens if token not in vocab)
+    first = max(vocab.values(), default=-1) + 1
+    vocab.update(zip(new, range(first, first + len(new)), strict=True))
+
+
+def _symbol_lengths(model: BPE, barred: Collection[str | None], count: int) -> Positions:
+    """How many characters of a word each token stands for."""
+    prefix, suffix = model._affixes(FORMS - 1)
+    lengths = np.zeros(count, np.int64)
+    for token, id in model.vocab.items():
+        bare = token.removeprefix(prefix).removesuffix(suffix)
+        lengths[id] = _TOO_LONG if token in barred else max(len(bare), 1)
+    return lengths

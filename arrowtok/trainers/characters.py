@@ -1,0 +1,18 @@
+"""The characters of counted words."""
+
+import numpy as np
+
+from arrowtok.columns.text import text_buffers
+from arrowtok.components.cuts import CODE_POINTS
+from arrowtok.engine.counting import WordCounts
+from arrowtok.kernels.bpe_symbols import FORMS
+from arrowtok.kernels.character_counts import count_characters
+from arrowtok.kernels.types import Positions
+
+
+def characters_of(words: WordCounts) -> dict[str, Positions]:
+    """Each character, in order, with its count in each of BPE's forms."""
+    table = np.zeros((CODE_POINTS, FORMS), np.int64)
+    count_characters(*text_buffers(words.words), words.counts, table)
+    codes = np.unique(np.flatnonzero(table.ravel() != 0) // FORMS)
+    return dict(zip(map(chr, codes.tolist()), table[codes], strict=True))

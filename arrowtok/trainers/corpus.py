@@ -1,0 +1,105 @@
+"""Whatever users train on, as Arrow text arrays of a bounded size."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from arrowtok.columns.text import require_text_column, text_array
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.sources import ReadOptions, Source, open_source
+from arrowtok.sources.batching import BATCH_BYTES
+from arrowtok.sources.listing import EXTENSIONS
+from arrowtok.sources.memory import is_in_memory
+
+_ROW_OVERHEAD = 8
+_FILE_NAME = re.compile(rf".+({'|'.join(map(re.escape, EXTENSIONS))})(\.\w{{2,4}})?", re.IGNORECASE)
+
+
+class Corpus(NamedTuple):
+    texts: Iterable[pa.LargeStringArray]
+    rows: int | None = None
+
+
+def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
+    if isinstance(source, pa.Array | pa.ChunkedArray):
+        source = pa.table({column: source})
+    if is_in_memory(source) or _names_files(source, options):
+        opened = open_source(source, options, text_columns=[column])
+        require_text_column(opened.schema, column)
+        return Corpus(_read(opened, column), opened.rows)
+    if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
+        raise ArrowtokError(
+            "Train on a path, a Table, a Dataset, an Arrow array or an iterable of strings, "
+            f"not on {type(source).__name__}."
+        )
+    options.refuse_all_but((), "an iterable of texts")
+    return Corpus(_arrays(_gathered(source, column)))
+
+
+def _names_files(source: Any, options: ReadOptions) -> bool:
+    if not isinstance(source, list | tuple) or not source:
+        return isinstance(source, str | os.PathLike)
+    if options.input_format or any(isinstance(each, os.PathLike) for each in source):
+        return True
+    if all(isinstance(each, str) and _FILE_NAME.fullmatch(each) for each in source):
+        raise ArrowtokError(
+            f"A list of strings is text to train on, but these look like files: {source[0]!r:.80}. "
+            "To read them, pass pathlib.Path objects or name the input_format. "
+            "To train on the names themselves, pass iter(names)."
+        )
+    return False
+
+
+def _read(source: Source, column: str) -> Iterator[pa.LargeStringArray]:
+    for unit in source.units:
+        rows = 0
+        for batch in source.read(unit, [column]):
+            try:
+                yield text_array(batch.column(0))
+            except RowError as error:
+                raise source.locate(unit, error.relocated(row=rows + error.row)) from None
+            rows += len(batch)
+
+
+def _gathered(items: Iterable[Any], column: str) -> Iterator[Any]:
+    """Lists of Python values, and Arrow arrays, from items that are rows or batches of rows."""
+    rows: list[Any] = []
+    size = 0
+    for item in items:
+        texts = _column_of(item, column)
+        if isinstance(texts, pa.Array | pa.ChunkedArray):
+            yield from (rows, texts)
+            rows, size = [], 0
+            continue
+        for text in texts if isinstance(texts, list | tuple) else [texts]:
+            rows.append(text)
+            size += _ROW_OVERHEAD + (len(text) if isinstance(text, str) else 0)
+            if size >= BATCH_BYTES:
+                yield rows
+                rows, size = [], 0
+    yield rows
+
+
+def _column_of(item: Any, column: str) -> Any:
+    if isinstance(item, str):
+        return item
+    if isinstance(item, pa.RecordBatch | pa.Table):
+        require_text_column(item.schema, column)
+    elif not isinstance(item, Mapping):
+        return item
+    elif column not in item:
+        raise ArrowtokError(f"There is no column {column!r}. The columns are: {list(item)}.")
+    return item[column]
+
+
+def _arrays(batches: Iterable[Any]) -> Iterator[pa.LargeStringArray]:
+    rows = 0
+    for batch in filter(len, batches):
+        try:
+            yield text_array(batch)
+        except RowError as error:
+            raise error.relocated(row=rows + error.row) from None
+        rows += len(batch)

@@ -1,0 +1,73 @@
+"""Owns the memory of `kernels.pair_census`, and grows it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arrowtok.components.roles import Tokens
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.pair_census import (
+    PAIR,
+    PLACE,
+    Census,
+    best_pair,
+    count_pairs,
+    link_words,
+    merge_pair,
+    rehash_pairs,
+)
+from arrowtok.kernels.types import Positions
+
+_MAX_PLACES = 2**29  # Each can start three pairs over time, and links are 32 bits wide.
+_FIRST_CAPACITY = 64
+
+
+class Pair(NamedTuple):
+    number: int
+    left: int
+    right: int
+    occurrences: int
+
+
+class PairCounts:
+    """The pairs in some words. `lengths` must cover every symbol, those to be made included."""
+
+    def __init__(
+        self, words: Tokens, weights: Positions, lengths: Positions, max_length: int
+    ) -> None:
+        if len(words.ids) > _MAX_PLACES:
+            raise ArrowtokError(
+                f"The distinct words have over {_MAX_PLACES:,} characters. Lower max_word_bytes."
+            )
+        places = np.empty(len(words.ids), PLACE)
+        link_words(words.ids, words.bounds, places)
+        pairs, used, none = np.empty(0, PAIR), np.zeros(1, np.int64), np.empty(0, np.int32)
+        self._census = Census(places, weights, lengths, max_length, pairs, used, none, none)
+        place = 0
+        while place >= 0:
+            self._grow()
+            place = count_pairs(self._census, place)
+
+    def best(self) -> Pair:
+        """The commonest pair. Ties go to the lowest left id, and then to the lowest right one."""
+        number, key, count = best_pair(self._census)
+        return Pair(number, key >> 32, key & 0xFFFFFFFF, count)
+
+    def merge(self, pair: Pair, merged: int) -> None:
+        lengths = self._census.lengths
+        if merged >= 0:
+            lengths[merged] = lengths[pair.left] + lengths[pair.right]
+        while not merge_pair(self._census, pair.number, merged):
+            self._grow()
+
+    def refuse(self, pair: Pair) -> None:
+        self.merge(pair, -1)
+
+    def _grow(self) -> None:
+        old = self._census
+        capacity = max(2 * len(old.pairs), _FIRST_CAPACITY)
+        pairs, heap = np.empty(capacity, PAIR), np.empty(capacity, np.int32)
+        pairs[: len(old.pairs)], heap[: len(old.heap)] = old.pairs, old.heap
+        slots = np.full(2 * capacity, -1, np.int32)
+        self._census = old._replace(pairs=pairs, heap=heap, slots=slots)
+        rehash_pairs(self._census)

@@ -1,0 +1,104 @@
+"""From a pipeline and some text to the same pipeline with a new model."""
+
+import warnings
+from dataclasses import KW_ONLY, replace
+
+from arrowtok.components.definition import Definition
+from arrowtok.engine.counting import WordCounter, WordCounts
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.models import BPE
+from arrowtok.settings import check_at_least, check_value, settings
+from arrowtok.trainers.base import TextTrainer, Trainer, WordTrainer
+from arrowtok.trainers.bpe import BpeTrainer
+from arrowtok.trainers.corpus import Corpus
+from arrowtok.trainers.progress import stage
+from arrowtok.trainers.renumbering import with_model
+from arrowtok.trainers.retraining import tokens_to_keep, trainer_like
+
+MAX_WORD_BYTES = 128 << 20
+
+
+@settings
+class TrainOptions:
+    _: KW_ONLY
+    # These two override the trainer's.
+    vocab_size: int | None = None
+    show_progress: bool | None = None
+    extend: bool = False
+    max_word_bytes: int = MAX_WORD_BYTES
+
+    def __post_init__(self) -> None:
+        check_at_least("max_word_bytes", self.max_word_bytes, 1)
+
+
+def train(
+    definition: Definition, corpus: Corpus, trainer: Trainer | None, options: TrainOptions
+) -> Definition:
+    """Without a trainer, the new model is of the same kind and size, and has the tokens in use."""
+    chosen = _settled(definition, trainer, options)
+    if options.extend:
+        return _extend(definition, corpus, chosen, options)
+    if isinstance(chosen, TextTrainer):
+        return chosen._train(definition, corpus.texts)
+    if not (isinstance(chosen, WordTrainer) and isinstance(definition.model, chosen._model_class)):
+        raise ArrowtokError(
+            f"A {type(chosen).__name__} cannot train a {type(definition.model).__name__} model. "
+            "Give the tokenizer a model of the trainer's kind, or pass no trainer."
+        )
+    reserved = tokens_to_keep(definition) if trainer is None else _special_spellings(chosen)
+    chosen._require_room(len(reserved), "the special tokens")
+    model = chosen._learn(_count(definition, corpus, chosen, options), definition.model, reserved)
+    return with_model(definition, model, chosen.special_tokens)
+
+
+def _settled(definition: Definition, trainer: Trainer | None, options: TrainOptions) -> Trainer:
+    """A copy with the overrides. Copying also checks lists that were changed in place."""
+    check_value("trainer", trainer, Trainer | None)
+    if trainer is None and options.extend and options.vocab_size is None:
+        raise ArrowtokError("extend=True needs vocab_size, the size to grow to.")
+    chosen = trainer_like(definition) if trainer is None else replace(trainer)
+    if options.vocab_size is not None:
+        chosen.vocab_size = options.vocab_size
+    if options.show_progress is not None:
+        chosen.show_progress = options.show_progress
+    return chosen
+
+
+def _extend(
+    definition: Definition, corpus: Corpus, trainer: Trainer, options: TrainOptions
+) -> Definition:
+    if not (isinstance(trainer, BpeTrainer) and isinstance(definition.model, BPE)):
+        raise ArrowtokError("extend=True needs a BPE model, and a BpeTrainer or no trainer.")
+    # tokenizers numbers added tokens after the model's last id, unless the model has them too.
+    model = replace(definition.model, vocab=definition.vocabulary)
+    trainer._require_extensible(model)
+    reserved = [*map(str, definition.added_tokens.values()), *_special_spellings(trainer)]
+    model = trainer._extend(_count(definition, corpus, trainer, options), model, reserved)
+    extended = with_model(definition, model, trainer.special_tokens)
+    return replace(extended, post_processor=definition.post_processor, padding=definition.padding)
+
+
+def _special_spellings(trainer: Trainer) -> list[str]:
+    return list(dict.fromkeys(map(str, trainer.special_tokens)))
+
+
+def _count(
+    definition: Definition, corpus: Corpus, trainer: Trainer, options: TrainOptions
+) -> WordCounts:
+    counter, rows = WordCounter(definition, max_bytes=options.max_word_bytes), 0
+    with stage("Counting words", corpus.rows, shown=trainer.show_progress) as report:
+        for texts in corpus.texts:
+            counter.add(texts)
+            report(rows := rows + len(texts))
+    words, cap = counter.result(), f"max_word_bytes ({options.max_word_bytes:,})"
+    if not len(words.counts):
+        cause = f"none fits in {cap}" if counter.forgotten else f"{rows:,} rows were read"
+        raise ArrowtokError(f"There are no words to train on: {cause}.")
+    if counter.forgotten:
+        warnings.warn(
+            f"The distinct words passed {cap}, so the rarest were left out: "
+            f"{counter.forgotten:,} of {counter.forgotten + words.counts.sum():,} occurrences.",
+            ArrowtokWarning,
+            stacklevel=4,
+        )
+    return words

@@ -1,0 +1,102 @@
+"""Training Unigram."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.engine.counting import WordCounts
+from arrowtok.errors import ArrowtokError
+from arrowtok.models import Unigram
+from arrowtok.trainers.base import WordTrainer
+from arrowtok.trainers.characters import characters_of
+from arrowtok.trainers.progress import stage
+from arrowtok.trainers.unigram_fitting import Candidates, shards_of
+from arrowtok.trainers.unigram_seeds import best_repeats
+
+# Pruning stops this far above the size asked for, and the scores decide the rest.
+_MARGIN = 1.1
+
+
+@dataclass(kw_only=True)
+class UnigramTrainer(WordTrainer):
+    """Starts from `seed_size` substrings of up to `max_piece_length` characters, and prunes them.
+
+    Each round fits the scores `n_sub_iterations` times, and then keeps `shrinking_factor` of the
+    pieces. Every character seen is kept, and so is `initial_alphabet`.
+    """
+
+    vocab_size: int = 8000
+    initial_alphabet: Sequence[str] = field(default_factory=list)
+    shrinking_factor: float = 0.75
+    unk_token: str | None = None
+    max_piece_length: int = 16
+    n_sub_iterations: int = 2
+    seed_size: int = 1_000_000
+
+    _model_class = Unigram
+
+    def _checked(self, name: str, value: Any) -> Any:
+        if name == "shrinking_factor" and not 0 < value < 1:
+            raise ArrowtokError(f"shrinking_factor must be between 0 and 1, not {value}.")
+        if name == "unk_token" and value == "":
+            raise ArrowtokError("unk_token cannot be empty.")
+        return super()._checked(name, value)
+
+    def _learn(self, words: WordCounts, like: Unigram, reserved: Sequence[str]) -> Unigram:
+        if self.unk_token is not None and self.unk_token not in reserved:
+            reserved = [self.unk_token, *reserved]
+        counts = {character: int(each.sum()) for character, each in characters_of(words).items()}
+        alphabet = sorted({*counts, *self.initial_alphabet}.difference(reserved))
+        needed = len(reserved) + len(alphabet)
+        self._require_room(needed, "the special tokens and the characters")
+        fitted = self._fit(words, self._seeds(words, counts, reserved))
+        learned = self._choose(fitted, alphabet, self.vocab_size - needed)
+        return replace(
+            like,
+            vocab=[(token, 0.0) for token in reserved] + learned,
+            unk_id=None if self.unk_token is None else reserved.index(self.unk_token),
+        )
+
+    def _seeds(
+        self, words: WordCounts, counts: dict[str, int], reserved: Sequence[str]
+    ) -> Candidates:
+        with stage("Finding substrings", None, shown=self.show_progress):
+            most = max(self.seed_size - len(counts), 0)
+            repeats, merits = best_repeats(words, self.max_piece_length, most)
+        is_free = pc.invert(pc.is_in(repeats, pa.array(reserved, pa.string())))
+        spellings = pa.concat_arrays([pa.array(list(counts)), repeats.filter(is_free)])
+        weights = np.append(list(counts.values()), merits[is_free.to_numpy(zero_copy_only=False)])
+        scores = np.log(weights / weights.sum())
+        return Candidates(spellings.cast(pa.large_string()), scores, len(counts))
+
+    def _fit(self, words: WordCounts, pieces: Candidates) -> Candidates:
+        shards, first_size = shards_of(words), len(pieces)
+        goal = int(min(self.vocab_size, first_size) * _MARGIN)
+        with stage("Pruning pieces", math.log(first_size / goal), shown=self.show_progress) as done:
+            while True:
+                for _ in range(self.n_sub_iterations):
+                    pieces = pieces.refitted(shards, self.max_piece_length)
+                if len(pieces) <= goal:
+                    return pieces
+                pieces = pieces.pruned(shards, max(goal, int(len(pieces) * self.shrinking_factor)))
+                done(math.log(first_size / len(pieces)))
+
+    @staticmethod
+    def _choose(fitted: Candidates, alphabet: list[str], room: int) -> list[tuple[str, float]]:
+        """The alphabet and the best `room` other pieces, by falling score."""
+        # Scores that JSON carries unchanged, and that hide the last bits of this machine's `log`.
+        scores = fitted.scores.round(9).tolist()
+        entries = list(zip(fitted.spellings.to_pylist(), scores, strict=True))
+        seen, lowest = dict(entries[: fitted.characters]), min(scores)
+        characters = [(character, seen.get(character, lowest)) for character in alphabet]
+        longer = sorted(entries[fitted.characters :], key=_by_falling_score)[:room]
+        return sorted(characters + longer, key=_by_falling_score)
+
+
+def _by_falling_score(entry: tuple[str, float]) -> tuple[float, str]:
+    return -entry[1], entry[0]

@@ -1,0 +1,127 @@
+"""Fitting the scores of pieces to counted words, and finding the pieces that matter least."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arrowtok.columns.buffers import bounds_from
+from arrowtok.columns.text import text_buffers
+from arrowtok.engine.counting import WordCounts
+from arrowtok.kernels.expectation import EDGE, expect_pieces
+from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.models.segmenting import segment
+from arrowtok.models.trie import trie_of
+from arrowtok.resources import in_threads, thread_count
+
+Floats = NDArray[np.float64]
+
+_LEAST_EXPECTED = 0.5
+# Longer words are fitted in parts, which bounds the scratch memory.
+_LONGEST_WORD_BYTES = 1 << 14
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One thread's words. All sums over shards are of integers, so their number changes nothing."""
+
+    text: tuple[Bytes, Positions, Positions]
+    counts: Positions
+
+
+def shards_of(words: WordCounts) -> list[Shard]:
+    data, starts, ends = text_buffers(words.words)
+    parts = -(-(ends - starts) // _LONGEST_WORD_BYTES)
+    owners = np.repeat(np.arange(len(parts)), parts)
+    within = np.arange(len(owners)) - bounds_from(parts)[owners]
+    starts = starts[owners] + within * _LONGEST_WORD_BYTES
+    for _ in range(3):  # Back to the start of a character.
+        starts -= data[starts] & 0xC0 == 0x80
+    ends, counts = np.append(starts[1:], len(data)), words.counts[owners]
+    edges = starts.searchsorted(np.linspace(0, len(data), thread_count() + 1))
+    return [Shard((data, starts[a:b], ends[a:b]), counts[a:b]) for a, b in pairwise(edges) if a < b]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pieces and their log probabilities. The first `characters` of them are never dropped."""
+
+    spellings: pa.LargeStringArray
+    scores: Floats
+    characters: int
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def refitted(self, shards: list[Shard], max_length: int) -> "Candidates":
+        """One round of expectation and maximization."""
+        expected = self._expected_counts(shards, max_length)
+        kept = expected >= _LEAST_EXPECTED
+        kept[: self.characters] = True
+        expected = expected[kept].clip(_LEAST_EXPECTED)
+        # Digamma in place of the logarithm is a prior that starves rare pieces.
+        scores = _digamma(expected) - _digamma(expected.sum(keepdims=True))
+        return Candidates(self.spellings.filter(kept), scores, self.characters)
+
+    def pruned(self, shards: list[Shard], size: int) -> "Candidates":
+        """At most `size` pieces: those whose loss would cost the most likelihood."""
+        losses = self._losses(self._uses(shards))
+        losses[: self.characters] = np.inf
+        kept: Flags = np.zeros(len(self), np.bool_)
+        kept[np.argsort(-losses, kind="stable")[:size]] = True
+        return Candidates(self.spellings.filter(kept), self.scores[kept], self.characters)
+
+    @cached_property
+    def _trie(self) -> Positions:
+        return trie_of(*text_buffers(self.spellings), np.arange(len(self), dtype=np.int32))
+
+    def _expected_counts(self, shards: list[Shard], max_length: int) -> Floats:
+        volume = sum(int((each.text[2] - each.text[1]) @ each.counts) for each in shards)
+        unit, trie = 2.0 ** (62 - volume.bit_length()), self._trie
+
+        def expect(shard: Shard) -> Positions:
+            longest = int((shard.text[2] - shard.text[1]).max())
+            scratch = np.empty(longest * min(max_length, longest), EDGE), np.empty(longest + 1)
+            expected = np.zeros(len(self), np.int64)
+            expect_pieces(*shard.text, shard.counts * unit, trie, self.scores, *scratch, expected)
+            return expected
+
+        total: Positions = np.sum(in_threads(expect, shards), axis=0)
+        return total / unit
+
+    def _uses(self, shards: list[Shard]) -> Positions:
+        """How often each piece is on a best path."""
+        trie = self._trie
+
+        def count(shard: Shard) -> Positions:
+            ids, bounds, _ = segment(shard.text, trie, self.scores, 0.0)
+            uses = np.zeros(len(self), np.int64)
+            np.add.at(uses, ids[: bounds[-1]], np.repeat(shard.counts, np.diff(bounds)))
+            return uses
+
+        total: Positions = np.sum(in_threads(count, shards), axis=0)
+        return total
+
+    def _losses(self, uses: Positions) -> Floats:
+        """The log likelihood lost if a piece's uses went to its next-best segmentation."""
+        losses = np.full(len(self), -np.inf)
+        used = self.characters + np.flatnonzero(uses[self.characters :])
+        data, starts, ends = text_buffers(self.spellings)
+        text = data, starts[used], ends[used]
+        ids, bounds, _ = segment(text, self._trie, self.scores, 0.0, must_split=True)
+        own, parts, total = uses[used].astype(np.float64), np.diff(bounds), float(uses.sum())
+        inherited = np.log(uses[ids[: bounds[-1]]] + np.repeat(own, parts))
+        after = np.add.reduceat(inherited, bounds[:-1]) - parts * np.log(total + own * (parts - 1))
+        losses[used] = own * (np.log(own / total) - after)
+        return losses
+
+
+def _digamma(values: Floats) -> Floats:
+    """The asymptotic series, seven steps further up, where it is accurate."""
+    steps = sum(1 / (values + step) for step in range(7))
+    x = values + 7
+    result: Floats = np.log(x) - 1 / (2 * x) - 1 / (12 * x**2) + 1 / (120 * x**4) - steps
+    return result

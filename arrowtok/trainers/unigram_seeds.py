@@ -1,0 +1,30 @@
+"""The pieces that Unigram training starts from."""
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.columns.pieces import Pieces
+from arrowtok.components.cuts import CODE_POINTS
+from arrowtok.engine.counting import WordCounts
+from arrowtok.kernels.repeats import WORD_END, find_repeats
+from arrowtok.kernels.types import Positions
+
+
+def best_repeats(words: WordCounts, max_length: int, most: int) -> tuple[pa.Array, Positions]:
+    """Substrings that the distinct words repeat, with their occurrences × length, best first."""
+    pieces = Pieces.of(words.words)
+    data = np.insert(pieces.data, pieces.ends, WORD_END)
+    cursors = np.flatnonzero((data & 0xC0 != 0x80) & (data != WORD_END))
+    found = np.empty((len(cursors), 3), np.int64)
+    count = find_repeats(
+        data,
+        cursors,
+        min(max_length, len(data)),
+        found,
+        np.empty((len(cursors) // 2 + 1, 4), np.int64),
+        np.empty(len(cursors), np.int64),
+        np.zeros(CODE_POINTS, np.int64),
+        np.empty(CODE_POINTS, np.int32),
+    )
+    starts, ends, merits = found[np.argsort(-found[:count, 2], kind="stable")[:most]].T.copy()
+    return Pieces.whole(data, starts, ends, np.zeros(len(starts), np.uint8)).to_strings(), merits
