@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import pyarrow as pa
 
@@ -23,6 +23,9 @@ from arrowtok.loaders.prefix_space import with_prefix_space
 from arrowtok.loaders.snapshot import Snapshot
 from arrowtok.patterns import Regex, from_tiktoken_syntax
 from arrowtok.settings import check_value, strict_options
+
+if TYPE_CHECKING:
+    from arrowtok.trainers.base import Trainer
 
 
 class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
@@ -122,6 +125,20 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         the options ask for. Padding and truncation left unset follow the tokenizer's file."""
         encoded = self._encoder.encode(text, text_pair, encode_options("encode_batch", options))
         return pa.RecordBatch.from_arrays(list(encoded.columns.values()), list(encoded.columns))
+
+    def train(
+        self, source: Any, trainer: "Trainer | None" = None, *, column: str = "text", **options: Any
+    ) -> Self:
+        """A new tokenizer with this one's pipeline, and a model learned from `source`: whatever
+        `arrowtok.stream` reads, an Arrow array, or an iterable of strings or of batches.
+
+        Without a trainer the model is of the same kind and size. The options are `vocab_size` and
+        `show_progress`, which override the trainer's; `extend`, which adds to a BPE model and keeps
+        its ids; `max_word_bytes`, the cap on the distinct words; and `stream`'s read options.
+        """
+        from arrowtok.trainers.training import train_on  # Loading a tokenizer need not wait for it.
+
+        return self._from_definition(train_on(self._definition, source, trainer, column, options))
 
     def __repr__(self) -> str:
         return f"<arrowtok.Tokenizer: {type(self.model).__name__}, {len(self):,} tokens>"

@@ -1,16 +1,19 @@
 """From a pipeline and some text to the same pipeline with a new model."""
 
 import warnings
-from dataclasses import KW_ONLY, replace
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, fields, replace
+from typing import Any
 
 from arrowtok.components.definition import Definition
 from arrowtok.engine.counting import WordCounter, WordCounts
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.models import BPE
-from arrowtok.settings import check_at_least, check_value, settings
+from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
+from arrowtok.sources import ReadOptions
 from arrowtok.trainers.base import TextTrainer, Trainer, WordTrainer
 from arrowtok.trainers.bpe import BpeTrainer
-from arrowtok.trainers.corpus import Corpus
+from arrowtok.trainers.corpus import Corpus, open_corpus
 from arrowtok.trainers.progress import stage
 from arrowtok.trainers.renumbering import with_model
 from arrowtok.trainers.retraining import tokens_to_keep, trainer_like
@@ -29,6 +32,22 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         check_at_least("max_word_bytes", self.max_word_bytes, 1)
+
+
+def train_on(
+    definition: Definition,
+    source: Any,
+    trainer: Trainer | None,
+    column: str,
+    keywords: Mapping[str, Any],
+) -> Definition:
+    """`train`, from the arguments of `Tokenizer.train`."""
+    own, reading = ([each.name for each in fields(kind)] for kind in (TrainOptions, ReadOptions))
+    refuse_unknown("train", keywords, ["column", *own, *reading])
+    check_value("column", column, str)
+    options = TrainOptions(**{name: keywords[name] for name in own if name in keywords})
+    read_options = ReadOptions(**{name: keywords[name] for name in reading if name in keywords})
+    return train(definition, open_corpus(source, column, read_options), trainer, options)
 
 
 def train(
@@ -99,6 +118,6 @@ def _count(
             f"The distinct words passed {cap}, so the rarest were left out: "
             f"{counter.forgotten:,} of {counter.forgotten + words.counts.sum():,} occurrences.",
             ArrowtokWarning,
-            stacklevel=4,
+            stacklevel=6 if options.extend else 5,
         )
     return words
