@@ -27,6 +27,7 @@ from arrowtok.steps.builtin import BuiltinStep, Context
 from arrowtok.steps.chain_pass import ChainPass, States, require_removable, without
 from arrowtok.steps.identity import describe_step
 from arrowtok.steps.measure import Measure
+from arrowtok.steps.output import empty_batch
 from arrowtok.steps.protocol import StatefulStep, Step
 
 __all__ = ["Chain", "ChainPass", "Measure", "States", "states_from_bytes", "states_to_bytes"]
@@ -53,6 +54,11 @@ class Chain:
         self.longest: tuple[Mapping[str, int], ...] = tuple({} for _ in self.steps)
         self.unwanted = [self._unwanted_before(index) for index in range(len(self.steps) + 1)]
         self.columns, self.schema = self._trace()
+
+    @property
+    def columns_written(self) -> set[str]:
+        """By arrowtok's own steps."""
+        return {name for step in _builtin(self.steps) for name in step._columns_written}
 
     @property
     def holds_rows(self) -> bool:
@@ -104,18 +110,20 @@ class Chain:
 
     def repad(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Output rows that a stream gathered from several batches, padded to their own longest."""
+        strangers = set(batch.schema.names) - {*self.input_schema.names} - self.columns_written
         for step in reversed(self.steps):
             if isinstance(step, StatefulStep):
                 break
             if isinstance(step, BuiltinStep) and step._pads_to_longest:
-                batch = step._repad(batch)
+                batch = step._repad(batch, strangers)
+                strangers = set()
         return batch
 
     def empty_output(self) -> pa.RecordBatch:
         """The output of an input without rows. Only here do users' steps see an empty batch."""
         if self.schema is not None:
-            return _empty(self.schema)
-        return self.start().feed_nothing(_empty(self.input_schema).select(self.columns))
+            return empty_batch(self.schema)
+        return self.start().feed_nothing(empty_batch(self.input_schema).select(self.columns))
 
     def describe(self) -> dict[str, Any]:
         """All that decides the output besides the input, as JSON."""
@@ -127,8 +135,8 @@ class Chain:
         """One set of counts from each step's, in the steps' order.
 
         "tokens" (without padding) and "padding" are of the output. The others are "truncated_rows",
-        "null_rows", "unknown_tokens", "untrained_rows", and from packing "dropped_tokens" and
-        "capacity": the fill rate is tokens / capacity.
+        "null_rows", "unknown_tokens", "untrained_rows", "truncated_targets", and from packing
+        "dropped_tokens" and "capacity": the fill rate is tokens / capacity.
         """
         total: Counter[str] = Counter()
         for own in counts:
@@ -148,7 +156,7 @@ class Chain:
     def _trace(self) -> tuple[list[str], pa.Schema | None]:
         """Run a batch without rows as far as the first of the user's own steps."""
         names = self.input_schema.names
-        batch, schema = _empty(self.input_schema), None
+        batch, schema = empty_batch(self.input_schema), None
         needed, untouched, seen = set[str](), set(names), set(names)
         for index, step in enumerate(self.steps):
             if not isinstance(step, BuiltinStep):
@@ -202,12 +210,11 @@ def _checked_steps(steps: Any) -> tuple[Step, ...]:
                 f"{step!r:.80} is not a step. Pass one such as arrowtok.Tokenize(tokenizer), a "
                 "function from record batch to record batch, or a StatefulStep."
             )
-    return listed
+    return tuple(
+        step._after(_builtin(listed[:index])) if isinstance(step, BuiltinStep) else step
+        for index, step in enumerate(listed)
+    )
 
 
 def _builtin(steps: Iterable[Step]) -> list[BuiltinStep]:
     return [step for step in steps if isinstance(step, BuiltinStep)]
-
-
-def _empty(schema: pa.Schema) -> pa.RecordBatch:
-    return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)

@@ -1,6 +1,6 @@
 """What one of arrowtok's own steps makes of a batch, before the batch's other columns join it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,18 +13,31 @@ from arrowtok.kernels.types import Positions
 
 # A job cuts its batches so that padding, windows and repeated columns stay near this size.
 BATCH_BYTES = 64 << 20
+# A table is worked on in chunks of about this size, far from what 32-bit offsets can count.
+CHUNK_BYTES = 512 << 20
+
+_STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 @dataclass
 class Output:
     columns: dict[str, pa.Array]
-    # The input row of each output row, or None when they are one to one.
+    # The input row of each output row. None only if the step's are always one to one.
     rows: Positions | None = None
     # Whether output rows mix input rows, so that no other column can be carried.
     merges_rows: bool = False
 
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+    @classmethod
+    def chunked(cls, parts: Sequence[tuple[int, "Output"]]) -> "Output":
+        """From the outputs for consecutive stretches of a table, each with its first row."""
+        first = parts[0][1]
+        columns = {
+            name: pa.chunked_array([part.columns[name] for _, part in parts])
+            for name in first.columns
+        }
+        rows = [start + part.rows for start, part in parts if part.rows is not None]
+        return cls(columns, np.concatenate(rows) if rows else None, first.merges_rows)
 
     def slice(self, start: int, end: int) -> "Output":
         columns = {name: column[start:end] for name, column in self.columns.items()}
@@ -53,21 +66,30 @@ class Output:
 
 
 def take(column: Any, rows: Positions) -> Any:
-    if column.type in (pa.string_view(), pa.binary_view()):  # Arrow cannot take from these.
-        plain = pa.large_string() if column.type == pa.string_view() else pa.large_binary()
-        return column.cast(plain).take(rows).cast(column.type)
+    """The rows of an array. Those of a chunked array come in chunks, however large they get."""
+    if isinstance(column, pa.ChunkedArray):
+        runs = [rows[start:end] for start, end in bounded_runs(_sizes(column)[rows], CHUNK_BYTES)]
+        parts = (take(_whole(column[run[0] : run[-1] + 1]), run - run[0]) for run in runs)
+        return pa.chunked_array(parts, column.type)
+    if column.type in _VIEWS:  # Arrow cannot take from these.
+        return column.cast(_VIEWS[column.type]).take(rows).cast(column.type)
     return column.take(rows)
 
 
-def row_bytes(batch: pa.RecordBatch) -> Positions:
+def chunks(table: pa.Table, sizes: Positions) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """A table as record batches, at least one, each with its first row."""
+    for start, end in bounded_runs(sizes, CHUNK_BYTES) if len(table) else [(0, 0)]:
+        columns = [_whole(column[start:end]) for column in table.columns]
+        yield start, pa.record_batch(columns, names=table.column_names)
+
+
+def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
+def row_bytes(batch: pa.RecordBatch | pa.Table) -> Positions:
     """About how large each row is: exactly for text, by the average for other columns."""
-    sizes = np.zeros(len(batch), np.int64)
-    for column in batch.columns:
-        if column.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-            sizes += pc.binary_length(column).fill_null(0).to_numpy()
-        else:
-            sizes += column.nbytes // max(len(batch), 1)
-    return sizes
+    return sum(map(_sizes, batch.columns), np.zeros(len(batch), np.int64))
 
 
 def bounded_runs(sizes: NDArray[Any], budget: int | None = None) -> Iterator[tuple[int, int]]:
@@ -78,3 +100,21 @@ def bounded_runs(sizes: NDArray[Any], budget: int | None = None) -> Iterator[tup
         end = max(start + 1, int(totals.searchsorted(limit, "right")))
         yield start, end
         start = end
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    if not column.num_chunks:
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _sizes(column: Any) -> Positions:
+    if column.type in _STRINGS:
+        lengths = pc.binary_length(column)
+        return np.asarray(lengths.fill_null(0) if lengths.null_count else lengths, np.int64)
+    if not pa.types.is_dictionary(column.type) or not len(column):
+        return np.full(len(column), column.nbytes // max(len(column), 1))
+    if isinstance(column, pa.ChunkedArray):
+        return np.concatenate([_sizes(chunk) for chunk in column.chunks])
+    entries = pa.array(_sizes(column.dictionary))
+    return np.asarray(entries.take(column.indices).fill_null(0))

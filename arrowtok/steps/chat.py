@@ -1,0 +1,115 @@
+"""The step that tokenizes conversations."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import KW_ONLY
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.chat.messages import plain, read_messages, read_tools
+from arrowtok.chat.template import ChatTemplate
+from arrowtok.chat.turns import Span, TurnFinder
+from arrowtok.columns.text import is_text_type, require_column, text_array
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.settings import settings
+from arrowtok.steps.lists import is_list_type
+from arrowtok.steps.mappings import require_rows
+from arrowtok.steps.masked import Marked, MaskingStep
+from arrowtok.steps.python_values import stored_objects
+from arrowtok.steps.tokenizing import naming
+
+
+@settings
+class TokenizeChat(MaskingStep):
+    """Render each conversation with the chat template, and tokenize it with `labels`.
+
+    `train_on` "assistant" trains the assistant's turns, each with its end-of-turn token; "last"
+    the last of them; "all" every token. Messages have `role` and `content`, or ShareGPT's `from`
+    and `value`. `tools_column` has each row's tool schemas. `chat_template` is Jinja source or the
+    name of one of the tokenizer's templates, and `chat_template_kwargs` are more variables for it.
+    Padding and truncation are as in `Tokenize`.
+    """
+
+    _: KW_ONLY
+    column: str = "messages"
+    train_on: Literal["assistant", "last", "all"] = "assistant"
+    tools_column: str | None = None
+    chat_template: str | None = None
+    chat_template_kwargs: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if (variables := self.chat_template_kwargs) is not None:
+            if not isinstance(variables, Mapping):
+                raise ArrowtokError(f"chat_template_kwargs must be a dict, not {variables!r:.80}.")
+            object.__setattr__(self, "chat_template_kwargs", plain(variables))
+        super().__post_init__()
+        self._templates  # noqa: B018  # A missing or broken template raises now.
+
+    @cached_property
+    def _templates(self) -> list[tuple[ChatTemplate, TurnFinder]]:
+        """For rows without tools, and for rows with them."""
+        definition, variables = self._snapshot.definition, self.chat_template_kwargs or {}
+        templates = [
+            ChatTemplate.of(definition, self.chat_template, has_tools=has_tools).given(variables)
+            for has_tools in ("tools" in variables, True)
+        ]
+        return [(template, TurnFinder(template)) for template in templates]
+
+    @property
+    def _columns_read(self) -> tuple[str, ...]:
+        return (self.column,) if self.tools_column is None else (self.column, self.tools_column)
+
+    def _fixed_options(self) -> dict[str, Any]:
+        return {"add_special_tokens": False}  # The template writes its own.
+
+    def _check(self, schema: pa.Schema) -> None:
+        for name, of in zip(self._columns_read, ("messages", "tools"), strict=False):
+            kind = require_column(schema, name)
+            if not (is_list_type(kind) or is_text_type(getattr(kind, "storage_type", kind))):
+                raise ArrowtokError(f"Column {name!r} holds {kind}, not lists of {of}.")
+
+    def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
+        """As JSON, because Arrow would force one shape on all messages and tools."""
+        if name not in self._columns_read or isinstance(values, pa.Array | pa.ChunkedArray):
+            return super()._to_arrow(name, values)
+        require_rows(name, values)
+        rows = (plain(row) for row in values)
+        texts = [row if row is None or isinstance(row, str) else json.dumps(row) for row in rows]
+        with naming(name):
+            return text_array(texts)
+
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> Marked:
+        with_spans = with_spans and self.train_on != "all"
+        conversations = stored_objects(batch[self.column])
+        tools = [None] * len(batch)
+        if self.tools_column is not None:
+            tools = stored_objects(batch[self.tools_column])
+        rendered = []
+        with naming(self.column):
+            for row, given in enumerate(zip(conversations, tools, strict=True)):
+                try:
+                    rendered.append(self._render(*given, with_spans=with_spans))
+                except ArrowtokError as error:
+                    raise RowError(row, str(error)) from None
+            texts = text_array([text for text, _ in rendered])
+        if not with_spans:
+            return Marked(texts)
+        spans = np.array([span for _, own in rendered for span in own], np.int64).reshape(-1, 2)
+        return Marked(texts, spans, np.array([len(own) for _, own in rendered], np.int64))
+
+    def _render(
+        self, conversation: Any, tools: Any, *, with_spans: bool
+    ) -> tuple[str | None, list[Span]]:
+        if conversation is None:
+            return None, []
+        messages, schemas = read_messages(conversation), read_tools(tools or None)
+        template, finder = self._templates[bool(schemas)]
+        if schemas:
+            template = template.given({"tools": schemas})
+        text, last_only = template.render(messages), self.train_on == "last"
+        return text, finder.spans(
+            template, messages, text, last_only=last_only
+        ) if with_spans else []

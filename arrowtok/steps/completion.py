@@ -1,0 +1,110 @@
+"""The step that tokenizes prompts with their completions."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.columns.buffers import bounds_from
+from arrowtok.columns.text import require_text_column, text_array
+from arrowtok.components.template import Slot
+from arrowtok.kernels.types import Flags, Positions
+from arrowtok.layout.inputs import read_inputs
+from arrowtok.layout.options import EncodeOptions
+from arrowtok.settings import settings
+from arrowtok.steps.labels import flat_offsets
+from arrowtok.steps.lists import row_lengths, sums_by_row
+from arrowtok.steps.masked import Marked, MaskingStep
+from arrowtok.steps.tokenizing import naming
+
+_TO_THE_END = 2**31
+
+
+@settings
+class TokenizeCompletion(MaskingStep):
+    """Tokenize each prompt and its completion as one text, with `labels` for the completion.
+
+    A token is trained if it has any character of the completion. So is the EOS, which is appended
+    if the tokenizer has one, unless `append_eos` is False; but not after a completion that was cut.
+    Padding and truncation are as in `Tokenize`.
+    """
+
+    _: KW_ONLY
+    prompt_column: str = "prompt"
+    completion_column: str = "completion"
+    add_special_tokens: bool = True
+    append_eos: bool | None = None
+    split_special_tokens: bool = False
+
+    @property
+    def _columns_read(self) -> tuple[str, ...]:
+        return (self.prompt_column, self.completion_column)
+
+    def _fixed_options(self) -> dict[str, Any]:
+        has_eos = self._snapshot.definition.special_id("eos_token") is not None
+        return {"append_eos": has_eos if self.append_eos is None else self.append_eos}
+
+    @cached_property
+    def _working_options(self) -> EncodeOptions:
+        more = ("return_attention_mask", "return_offsets_mapping", "return_sequence_ids")
+        return replace(self._options, **dict.fromkeys(more, True))  # type: ignore[arg-type]
+
+    def _check(self, schema: pa.Schema) -> None:
+        for name in self._columns_read:
+            require_text_column(schema, name)
+
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> Marked:
+        prompts, completions = (self._read(batch, name) for name in self._columns_read)
+        emptied = 0
+        if self.nulls == "empty":
+            emptied = pc.or_(prompts.is_null(), completions.is_null()).true_count
+            prompts, completions = prompts.fill_null(""), completions.fill_null("")
+        texts = pc.binary_join_element_wise(prompts, completions, pa.scalar("", prompts.type))
+        starts = np.asarray(pc.utf8_length(prompts).filter(texts.is_valid()), np.int64)
+        spans = np.column_stack([starts, np.full(len(starts), _TO_THE_END)])
+        counts = np.asarray(texts.is_valid(), np.int64)
+        return Marked(texts, spans, counts, emptied)
+
+    def _read(self, batch: pa.RecordBatch, name: str) -> pa.Array:
+        with naming(name):
+            if self.nulls == "error" and batch[name].null_count:
+                read_inputs(batch[name], None, self._options)  # Raises the usual error.
+            return text_array(batch[name])
+
+    def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
+        trained = super()._trained(columns, marked)
+        lengths = row_lengths(columns["input_ids"])
+        in_text = np.asarray(columns["sequence_ids"].flatten().is_valid())
+        text_lengths = sums_by_row(in_text, lengths)
+        rows = np.flatnonzero(text_lengths)
+        # The last token of each text. The template's closing tokens follow it.
+        places = np.flatnonzero(in_text)
+        lasts = places[places.searchsorted(bounds_from(lengths)[rows + 1]) - 1]
+        whole = ~self._lost_their_ends(columns, marked, rows, lasts, text_lengths)
+        template = self._plan.template
+        closing = next(at for at, item in enumerate(template[::-1]) if isinstance(item, Slot))
+        for distance in range(1, closing + 1):
+            trained[lasts[whole] + distance] = True
+        return trained
+
+    def _lost_their_ends(
+        self,
+        columns: Mapping[str, pa.Array],
+        marked: Marked,
+        rows: Positions,
+        lasts: Positions,
+        text_lengths: Positions,
+    ) -> Flags:
+        truncation = self._plan.truncation
+        if truncation is None or truncation.side == "left":
+            return np.zeros(len(rows), np.bool_)
+        texts = pc.utf8_rtrim_whitespace(marked.texts.take(rows))
+        short = flat_offsets(columns["offset_mapping"])[lasts, 1] < np.asarray(
+            pc.utf8_length(texts)
+        )
+        lost: Flags = short & (text_lengths[rows] == truncation.room)
+        return lost
