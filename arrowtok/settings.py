@@ -44,10 +44,11 @@ def settings(cls: type[T]) -> type[T]:
 def strict_options(function: Callable[P, T]) -> Callable[P, T]:
     """Make a public function answer an unknown option with its nearest spelling."""
     signature = inspect.signature(function)
+    owner = function.__qualname__.removesuffix(".__init__")
 
     @wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        refuse_unknown(function.__name__, kwargs, signature.parameters)
+        refuse_unknown(owner, kwargs, signature.parameters)
         return function(*args, **kwargs)
 
     return checked

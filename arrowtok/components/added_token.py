@@ -26,6 +26,8 @@ class AddedToken:
     def __post_init__(self) -> None:
         if not self.content:
             raise ArrowtokError("An added token cannot be empty.")
+        if any("\ud800" <= character <= "\udfff" for character in self.content):
+            raise ArrowtokError(f"The added token {self.content!r} holds a lone surrogate.")
         if self.normalized is None:
             object.__setattr__(self, "normalized", not self.special)
 
