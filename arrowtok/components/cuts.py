@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from arrowtok.columns.pieces import Pieces
 from arrowtok.kernels.edges import edge_characters
 from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.unicode.mappings import combining_classes
 
 CODE_POINTS = 0x110000
 
@@ -70,6 +71,12 @@ def kind_table() -> Bytes:
     for code in (*range(0xA1, 0x3100), *range(0xFF01, 0xFF5E)):
         table[code] = _wide_kind(chr(code))
     table[0x2581] = Kind.WORD_MARKER
+    # Lowercasing, sorting marks and composing can make these out of regular characters.
+    table[combining_classes()[0]] = Kind.MARK
+    table[np.r_[0x4CF, 0x13F8:0x13FD, 0x2D00:0x2D26, 0xAB70:0xABC0, 0x11099:0x110AC]] = (
+        Kind.WIDE_LETTER
+    )
+    table[np.r_[0x385, 0x1FC1, 0x1FCD:0x1FD0, 0x1FDD:0x1FE0, 0x1FED]] = Kind.WIDE_SYMBOL
     return table
 
 
