@@ -40,7 +40,11 @@ _GROUPS = {
     "albert": ClassDefaults(_DEBERTA | _roles(unk="<unk>", pad="<pad>")),
     "bigbird": ClassDefaults(_BRACKETED | _SENTENCE | _roles(pad="<pad>")),
     "clip": ClassDefaults(_ENDS | _roles(bos="<|startoftext|>", pad=_END)),
-    "cohere": ClassDefaults(padding_side="left"),
+    "cohere": ClassDefaults(
+        _roles(bos="<BOS_TOKEN>", eos="<|END_OF_TURN_TOKEN|>", unk="<UNK>", pad="<PAD>")
+        | _roles(sep="<SEP>", cls="<CLS>", mask="<MASK_TOKEN>"),
+        padding_side="left",
+    ),
     "deberta debertav2": ClassDefaults(_DEBERTA, type_ids=True),
     "gemma": ClassDefaults(
         _roles(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>", mask="<mask>"),

@@ -14,8 +14,7 @@ from arrowtok.components.definition import (
 )
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.loaders.added_tokens import number_tokens, token_from_json, token_to_json
-from arrowtok.loaders.files import FilePath, read_json, reading
-from arrowtok.settings import check_at_least, check_value, refuse_unknown
+from arrowtok.settings import check_value, refuse_unknown
 
 T = TypeVar("T")
 
@@ -36,11 +35,6 @@ _STRATEGIES: dict[str, Strategy] = {
 }
 
 
-def load(path: FilePath) -> Definition:
-    with reading(path):
-        return from_json(read_json(path))
-
-
 def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
     """tokenizers disregards the ids written beside added tokens, and numbers them afresh in file
     order. So does this, unless `keep_ids`."""
@@ -54,7 +48,9 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
     entries = [entry for entry in present.get("added_tokens", ()) if entry["content"] != ""]
     tokens = [token_from_json(entry) for entry in entries]
     if keep_ids:
-        added = {int(entry["id"]): token for entry, token in zip(entries, tokens, strict=True)}
+        added = {
+            _count("id", entry["id"]): token for entry, token in zip(entries, tokens, strict=True)
+        }
     else:
         vocabulary = components["model"]._vocabulary
         added = number_tokens(tokens, vocabulary, len(vocabulary))
@@ -103,11 +99,13 @@ def _read_padding(stored: Json) -> StoredPadding:
     refuse_unknown("padding", stored, known)
     check_value("pad_token", stored["pad_token"], str)
     strategy, multiple = stored["strategy"], stored.get("pad_to_multiple_of")
+    if strategy != "BatchLongest" and not isinstance(strategy, dict):
+        raise ArrowtokError(f"The padding strategy {strategy!r:.40} is not supported.")
     return StoredPadding(
         length=None if strategy == "BatchLongest" else _count("Fixed", strategy["Fixed"]),
         id=_count("pad_id", stored["pad_id"]),
         token=stored["pad_token"],
-        type_id=_count("pad_type_id", stored["pad_type_id"]),
+        type_id=_count("pad_type_id", stored["pad_type_id"], most=127),
         multiple_of=_count("pad_to_multiple_of", multiple) if multiple else None,
         side=_choice(stored["direction"], _SIDES),
     )
@@ -124,9 +122,10 @@ def _write_padding(stored: StoredPadding) -> Json:
     }
 
 
-def _count(name: str, value: int) -> int:
+def _count(name: str, value: int, most: int = 2**31 - 1) -> int:
     check_value(name, value, int)
-    check_at_least(name, value, 0)
+    if not 0 <= value <= most:
+        raise ArrowtokError(f"{name} must be from 0 to {most:,}, not {value}.")
     return value
 
 

@@ -38,7 +38,7 @@ def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
     if config.get("do_basic_tokenize") is False or config.get("never_split"):
         raise ArrowtokError("do_basic_tokenize=false and never_split are not supported.")
     # Like tokenizers, drop spaces at the end: no word could match them.
-    vocabulary = {token.rstrip(): id for token, id in read_vocab_txt(path).items()}
+    vocabulary = {token.rstrip() or token: id for token, id in read_vocab_txt(path).items()}
     roles = {**defaults.special_tokens, **named_roles(config)}
     if roles["unk_token"] not in vocabulary:
         raise ArrowtokError(
