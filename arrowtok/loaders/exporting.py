@@ -5,6 +5,7 @@ from arrowtok.components.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.added_tokens import number_tokens
+from arrowtok.loaders.sentencepiece_export import in_plain_components
 
 # What tokenizers knows, by type. It skips unknown keys in silence, so they are listed too.
 _KNOWN_KEYS = {
@@ -45,7 +46,7 @@ class Inexpressible(ArrowtokError):
 
 def export(definition: Definition) -> Json:
     """Raises `Inexpressible` where tokenizers would give other ids."""
-    description = tokenizer_json.to_json(definition)
+    description = tokenizer_json.to_json(in_plain_components(definition))
     description["model"].pop("seed", None)  # Dropout stays random there, only not repeatable.
     for role in ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder"):
         if description[role] is not None:

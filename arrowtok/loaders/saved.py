@@ -16,6 +16,7 @@ from arrowtok.loaders.config import TEMPLATE_FILE, to_config
 from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
 from arrowtok.loaders.files import read_bytes, reading
 from arrowtok.loaders.folder import TEMPLATE_FOLDER, Folder
+from arrowtok.loaders.sentencepiece_export import class_config, model_files
 from arrowtok.settings import refuse_unknown
 
 OWN_FILE = "arrowtok.json"
@@ -26,13 +27,14 @@ PLACEHOLDER = {"version": f"only arrowtok can open this tokenizer: see {OWN_FILE
 
 
 def save(definition: Definition, folder: Path) -> None:
-    files = _files(definition)
+    files = {name: text.encode() for name, text in _files(definition).items()}
+    files |= model_files(definition)
     try:
         # An earlier tokenizer's templates would be taken for this one's.
         for path in (folder / TEMPLATE_FILE, *folder.glob(f"{TEMPLATE_FOLDER}/*.jinja")):
             path.unlink(missing_ok=True)
-        for name, text in files.items():
-            _write(folder / name, text)
+        for name, content in files.items():
+            _write(folder / name, content)
     except OSError as error:
         raise ArrowtokError(f"Cannot save to {folder}: {error.strerror or error}.") from None
 
@@ -89,6 +91,7 @@ def _files(definition: Definition) -> dict[str, str]:
             "pipeline": pipeline,
         }
     config, templates = to_config(definition, roles), _template_files(definition.chat_templates)
+    config |= class_config(definition)
     if templates is None:
         named = sorted(definition.chat_templates.items())
         config["chat_template"] = [{"name": name, "template": source} for name, source in named]
@@ -110,12 +113,12 @@ def _template_files(templates: Mapping[str, str]) -> dict[str, str] | None:
     return None
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, content: bytes) -> None:
     # By renaming: readers never see half a file, and a link into the Hub's cache is not followed.
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        unfinished.write_bytes(text.encode())
+        unfinished.write_bytes(content)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)

@@ -45,6 +45,19 @@ def of_model(model: models.SentencePiece) -> Definition:
     )
 
 
+def showing_added_tokens(definition: Definition) -> Definition:
+    """Decode added tokens as they are spelled, even those that the library would hide."""
+    decoder = definition.decoder
+    assert isinstance(decoder, decoders.SentencePiece)
+    added = {token.content for token in definition.added_tokens.values()}
+    decoder = replace(
+        decoder,
+        control_symbols=[symbol for symbol in decoder.control_symbols if symbol not in added],
+        unk_surface=decoder.unk_piece if decoder.unk_piece in added else decoder.unk_surface,
+    )
+    return replace(definition, decoder=decoder)
+
+
 def model_names(folder: Folder) -> list[str]:
     return sorted(name for name in folder.names if name.endswith(".model"))
 
@@ -75,7 +88,7 @@ def of_folder(folder: Folder) -> Definition | None:
     plain = with_tokens(plain, _sentinels(config.get("extra_ids") or 0))
     defaults = defaults_of(folder)
     config = {**plain.special_tokens, **defaults.special_tokens, **config}
-    definition = _with_spaces_of(config, configured(plain, config, defaults))
+    definition = _with_spaces_of(config, showing_added_tokens(configured(plain, config, defaults)))
     if kind != "xlmroberta":
         return with_bos_and_eos(definition, config)
     template = processors.TemplateProcessing(
@@ -107,7 +120,6 @@ def _sentinels(count: int) -> list[AddedToken]:
 
 
 def _with_spaces_of(config: Json, definition: Definition) -> Definition:
-    """Follow the options for the dummy prefix, and decode added tokens as they are spelled."""
     stretches, decoder = definition.pre_tokenizer, definition.decoder
     assert isinstance(stretches, SentencePieceStretches)
     assert isinstance(decoder, decoders.SentencePiece)
@@ -117,12 +129,6 @@ def _with_spaces_of(config: Json, definition: Definition) -> Definition:
         normalizer = replace(stretches.normalizer, add_dummy_prefix=False)
         stretches = replace(stretches, normalizer=normalizer)
         decoder = replace(decoder, add_dummy_prefix=False)
-    added = {token.content for token in definition.added_tokens.values()}
-    decoder = replace(
-        decoder,
-        control_symbols=[symbol for symbol in decoder.control_symbols if symbol not in added],
-        unk_surface=decoder.unk_piece if decoder.unk_piece in added else decoder.unk_surface,
-    )
     return replace(definition, pre_tokenizer=stretches, decoder=decoder)
 
 

@@ -45,9 +45,8 @@ class ErnieM(Model):
                 "ERNIE-M does not support a SentencePiece model with byte fallback."
             )
         if self.words._unknown_id is None:
-            raise ArrowtokError(
-                f"The vocabulary has no {self.words.unk_token!r}. Name its unknown token as unk_token."
-            )
+            token = self.words.unk_token
+            raise ArrowtokError(f"The vocabulary has no {token!r}. Pass its own as unk_token.")
 
     def _to_json(self) -> Json:
         members = {"segmenter": self.segmenter._to_json(), "words": self.words._to_json()}

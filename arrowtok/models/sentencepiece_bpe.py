@@ -33,7 +33,7 @@ class ScoredMerges:
         self.trie = trie_of(*text, numbers)
         symbols = self._pairs(*text)
         self.merges = Merges(symbols, _ranks(file)[symbols[2]])
-        self._all_are_tokens = not parts and not file.has_type(PieceType.UNUSED).any()
+        self.all_are_tokens = not parts and not file.has_type(PieceType.UNUSED).any()
 
     def apply(self, room: TokenRoom) -> TokenRoom:
         self.merges.apply(room)
@@ -62,7 +62,7 @@ class ScoredMerges:
 
     def _as_tokens(self, room: TokenRoom) -> TokenRoom:
         """Take unused pieces apart again, and make unknown what is left that is no token."""
-        if self._all_are_tokens:
+        if self.all_are_tokens:
             return room
         table_bounds, table = self._expansions
         symbols = room.ids[: room.bounds[-1]]

@@ -1,7 +1,14 @@
 """Settings for `Tokenizer.train`. Their options can be read and set, and are checked when set."""
 
 from arrowtok.trainers.bpe import BpeTrainer, WordPieceTrainer
+from arrowtok.trainers.sentencepiece import SentencePieceTrainer
 from arrowtok.trainers.unigram import UnigramTrainer
 from arrowtok.trainers.word_level import WordLevelTrainer
 
-__all__ = ["BpeTrainer", "UnigramTrainer", "WordLevelTrainer", "WordPieceTrainer"]
+__all__ = [
+    "BpeTrainer",
+    "SentencePieceTrainer",
+    "UnigramTrainer",
+    "WordLevelTrainer",
+    "WordPieceTrainer",
+]

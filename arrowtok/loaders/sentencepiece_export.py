@@ -1,0 +1,155 @@
+"""A SentencePiece pipeline in the forms that tokenizers and transformers read."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arrowtok import decoders, models, normalizers
+from arrowtok.components.component import Json
+from arrowtok.components.definition import Definition
+from arrowtok.components.roles import Decoder, Normalizer
+from arrowtok.components.sentencepiece_file import WORD_MARKER, Algorithm, PieceType
+from arrowtok.components.template import Slot, plain_template
+from arrowtok.loaders.added_tokens import token_to_json
+from arrowtok.patterns import Regex
+from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
+
+
+def in_plain_components(definition: Definition) -> Definition:
+    """The same ids from tokenizer.json's own components, or else `definition` as it is.
+
+    That takes a BPE or character model without a charsmap. tokenizers applies a charsmap by
+    graphemes, and adds Unigram's scores in more bits, and both change some ids.
+    """
+    model, stretches = definition.model, definition.pre_tokenizer
+    if not (isinstance(model, models.SentencePiece) and _is_only_spacing(definition)):
+        return definition
+    assert isinstance(stretches, SentencePieceStretches)
+    if (plain_model := _as_bpe(model)) is None:
+        return definition
+    steps = [definition.normalizer] if definition.normalizer else []
+    return replace(
+        definition,
+        model=plain_model,
+        normalizer=normalizers.Sequence([*steps, *_spacing(stretches.normalizer)]),
+        pre_tokenizer=None,
+        decoder=_plain_decoder(definition.decoder),
+    )
+
+
+def model_files(definition: Definition) -> dict[str, bytes]:
+    model = definition.model
+    if not isinstance(model, models.SentencePiece):
+        return {}
+    return {"spm_char.model" if _is_speecht5(definition) else "tokenizer.model": model.model_proto}
+
+
+def class_config(definition: Definition) -> Json:
+    """What tokenizer_config.json must say for a class of transformers to read `model_files`."""
+    if not _is_speecht5(definition):
+        return {}
+    added = sorted(definition.added_tokens.items())
+    return {
+        "tokenizer_class": "SpeechT5Tokenizer",
+        "normalize": definition.normalizer is not None,
+        "added_tokens_decoder": {str(id): token_to_json(token) for id, token in added},
+    }
+
+
+def _is_speecht5(definition: Definition) -> bool:
+    model, processor = definition.model, definition.post_processor
+    if not isinstance(model, models.SentencePiece) or model._is_random or processor is None:
+        return False
+    rules = normalizers.SentencePiece._of_file(model._file)
+    eos = definition.special_id("eos_token"), 0, definition.special_tokens.get("eos_token")
+    return (
+        definition.normalizer in (None, normalizers.EnglishNumbers())
+        and definition.pre_tokenizer == SentencePieceStretches(rules, offsets="covering")
+        and processor._wrap(plain_template(pair=True)) == (Slot(0, 0), Slot(1, 0), eos)
+    )
+
+
+def _is_only_spacing(definition: Definition) -> bool:
+    stretches = definition.pre_tokenizer
+    if not isinstance(stretches, SentencePieceStretches):
+        return False
+    rules, added = stretches.normalizer, definition.added_tokens.values()
+    return not (
+        rules.precompiled_charsmap
+        or rules.user_defined_symbols
+        or rules.treat_whitespace_as_suffix
+        or not rules.escape_whitespaces
+        or (added and stretches.prefix == "first")
+        or any(token.normalized for token in added)
+    )
+
+
+def _spacing(rules: normalizers.SentencePiece) -> list[Normalizer]:
+    steps: list[Normalizer] = [normalizers.Replace(" ", WORD_MARKER)]
+    if rules.add_dummy_prefix:
+        steps.insert(0, normalizers.Prepend(WORD_MARKER))
+    if not rules.remove_extra_whitespaces:
+        return steps
+    squeeze = normalizers.Replace(Regex(r"\A +"), ""), normalizers.Replace(Regex(" {2,}"), " ")
+    return [*squeeze, *steps, normalizers.Replace(Regex(rf"{WORD_MARKER}+\z"), "")]
+
+
+def _as_bpe(model: models.SentencePiece) -> models.BPE | None:
+    file = model._file
+    reserved = file.spellings(PieceType.UNKNOWN, PieceType.CONTROL)
+    if (
+        model._is_random
+        or file.algorithm not in (Algorithm.BPE, Algorithm.CHAR)
+        or file.has_type(PieceType.USER_DEFINED, PieceType.UNUSED).any()
+        or len(model._vocabulary) < len(file.types)
+        or any(len(piece) == 1 for piece in reserved)
+    ):
+        return None
+    merges = [] if file.algorithm is Algorithm.CHAR else _listed_merges(model)
+    if merges is None:
+        return None
+    options: Json = {"byte_fallback": file.byte_fallback, "fuse_unk": True}
+    plain = models.BPE(
+        model._vocabulary, merges, unk_token=file.special_tokens["unk_token"], **options
+    )
+    return plain if file.algorithm is Algorithm.CHAR or _agree_on_ties(model, plain) else None
+
+
+def _listed_merges(model: models.SentencePiece) -> list[tuple[str, str]] | None:
+    if not model._merges.all_are_tokens:
+        return None
+    pieces, merges = model._file.pieces.to_pylist(), model._merges.merges
+    ranked = zip(merges.ranks.tolist(), *merges.symbols[:2].tolist(), strict=True)
+    pairs = [(rank, pieces[left], pieces[right]) for rank, left, right in ranked]
+    # Among equals the leftmost goes first. In a run of spaces, that is the one that has grown.
+    pairs.sort(key=lambda pair: (pair[0], -len(pair[1]), -len(pair[2])))
+    return [(left, right) for _, left, right in pairs]
+
+
+def _agree_on_ties(model: models.SentencePiece, plain: models.BPE) -> bool:
+    """A list of merges has no ties. Llama's and Mistral's models have them only among runs of
+    spaces, which merge last and with nothing else, so trying every length settles it."""
+    merges, file = model._merges.merges, model._file
+    made, firsts = np.unique(merges.symbols[2], return_index=True)
+    ranks = merges.ranks[firsts]
+    is_tied = np.bincount(ranks)[ranks] > 1
+    if not is_tied.any():
+        return True
+    pieces = file.pieces.take(made).to_pylist()
+    is_run = np.array([not piece.strip(WORD_MARKER) for piece in pieces])
+    holds_run = np.array([WORD_MARKER * 2 in piece for piece in pieces])
+    if not (np.array_equal(is_tied, is_run) and np.array_equal(is_run, holds_run)):
+        return False
+    if (ranks[is_run] < ranks.max()).any():
+        return False
+    runs = [WORD_MARKER * length for length in range(4 * max(map(len, pieces)))]
+    return bool(model(runs).equals(plain(runs)))
+
+
+def _plain_decoder(decoder: Decoder | None) -> Decoder | None:
+    if not isinstance(decoder, decoders.SentencePiece) or decoder.denormalizer:
+        return decoder
+    steps: list[Decoder] = [decoders.Replace(WORD_MARKER, " ")]
+    steps += [decoders.ByteFallback()] if decoder.byte_fallback else []
+    trims = decoder.add_dummy_prefix or decoder.remove_extra_whitespaces
+    return decoders.Sequence([*steps, decoders.Fuse(), decoders.Strip(left=int(trims))])

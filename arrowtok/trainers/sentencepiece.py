@@ -1,0 +1,159 @@
+"""Training with the sentencepiece library."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok import models
+from arrowtok.components.added_token import AddedToken
+from arrowtok.components.definition import Definition
+from arrowtok.components.sentencepiece_file import checked_pieces
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.kernels.types import Positions
+from arrowtok.loaders.added_tokens import with_tokens
+from arrowtok.loaders.sentencepiece import of_model, showing_added_tokens
+from arrowtok.trainers.base import TextTrainer
+from arrowtok.trainers.progress import stage
+
+# The library's sums, and the file itself, depend on this number, so it cannot follow the machine.
+_THREADS = 8
+# The library's own limit. It skips longer rows, and its sums lose their precision on them.
+_SENTENCE_BYTES = 4192
+# It also skips a row that holds this, its stand-in for an unknown character.
+_RESERVED = "▅".encode()
+_BUILT_IN = ("<unk>", "<s>", "</s>")
+_RANGES = {
+    "character_coverage": (0.98, 1.0),
+    "max_sentencepiece_length": (1, 512),
+    "max_text_bytes": (1, np.inf),
+    "vocab_size": (1, 2**26),
+}
+_OWN_OPTIONS = ("show_progress", "special_tokens", "max_text_bytes")
+
+
+@dataclass(kw_only=True)
+class SentencePieceTrainer(TextTrainer):
+    """Has the sentencepiece library learn a model, with the options of those names.
+
+    The result has that model's pipeline, not the old one, and `save_pretrained` writes its
+    tokenizer.model. `<unk>`, `<s>` and `</s>` come first, then `special_tokens`. The library holds
+    all its text in memory: of more than `max_text_bytes`, evenly spaced rows are taken.
+    """
+
+    vocab_size: int = 8000
+    model_type: Literal["unigram", "bpe", "char", "word"] = "unigram"
+    character_coverage: float = 0.9995
+    byte_fallback: bool = False
+    normalization_rule_name: Literal["nmt_nfkc", "nmt_nfkc_cf", "nfkc", "nfkc_cf", "identity"] = (
+        "nmt_nfkc"
+    )
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = True
+    allow_whitespace_only_pieces: bool = False
+    split_digits: bool = False
+    max_sentencepiece_length: int = 16
+    user_defined_symbols: Sequence[str] = field(default_factory=list)
+    hard_vocab_limit: bool = True
+    max_text_bytes: int = 256 << 20
+
+    def _checked(self, name: str, value: Any) -> Any:
+        if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
+            least, most = _RANGES[name]
+            raise ArrowtokError(f"{name} must be from {least} to {most:,}, not {value}.")
+        if name == "user_defined_symbols":
+            return list(checked_pieces(name, value))
+        return super()._checked(name, value)
+
+    def _train(self, definition: Definition, texts: Iterable[pa.LargeStringArray]) -> Definition:
+        rows = _sample(texts, self.max_text_bytes)
+        with stage("Training SentencePiece", None, shown=self.show_progress):
+            learned = of_model(models.SentencePiece(self._run_library(rows)))
+        special = [
+            replace(each, special=True)
+            if isinstance(each, AddedToken)
+            else AddedToken(each, special=True)
+            for each in self.special_tokens
+        ]
+        return showing_added_tokens(with_tokens(learned, special))
+
+    def _run_library(self, rows: list[pa.LargeStringArray]) -> bytes:
+        import sentencepiece  # Nothing else needs it.
+
+        options = {name: value for name, value in vars(self).items() if name not in _OWN_OPTIONS}
+        spellings = dict.fromkeys(map(str, self.special_tokens))
+        options["control_symbols"] = [each for each in spellings if each not in _BUILT_IN]
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=_sentences(rows),
+                model_writer=model,
+                num_threads=_THREADS,
+                minloglevel=2,
+                **{name: value for name, value in options.items() if value != []},
+            )
+        except (RuntimeError, ValueError) as error:
+            raise ArrowtokError(f"SentencePiece cannot train: {_cause(str(error))}") from None
+        return model.getvalue()
+
+
+def _sample(texts: Iterable[pa.LargeStringArray], limit: int) -> list[pa.LargeStringArray]:
+    """Every row with text, or every second, fourth or eighth: the most that fit in `limit`."""
+    kept: list[tuple[pa.LargeStringArray, Positions]] = []
+    seen, size, step = 0, 0, 1
+    for batch in texts:
+        batch = batch.filter(pc.not_equal(batch, ""))
+        kept.append(_every(step, batch, seen + np.arange(len(batch))))
+        seen, size = seen + len(batch), size + kept[-1][0].total_values_length
+        while size > limit and step < seen:
+            step *= 2
+            kept = [_every(step, *each) for each in kept]
+            size = sum(rows.total_values_length for rows, _ in kept)
+    if not seen:
+        raise ArrowtokError("There is no text to train on.")
+    if step > 1:
+        message = f"The text passed max_text_bytes ({limit:,}), so one row in {step:,} was used."
+        warnings.warn(message, ArrowtokWarning, stacklevel=5)
+    return [rows for rows, _ in kept]
+
+
+def _every(
+    step: int, rows: pa.LargeStringArray, numbers: Positions
+) -> tuple[pa.LargeStringArray, Positions]:
+    chosen = numbers % step == 0
+    return rows.filter(chosen), numbers[chosen]
+
+
+def _sentences(rows: list[pa.LargeStringArray]) -> Iterator[bytes]:
+    for batch in rows:
+        for row in batch.view(pa.large_binary()).to_pylist():
+            for text in row.split(_RESERVED):
+                yield from _shortened(text)
+
+
+def _shortened(text: bytes) -> Iterator[bytes]:
+    """`text` in parts that the library takes, cut at a space where there is one."""
+    start = 0
+    while len(text) - start > _SENTENCE_BYTES:
+        end = text.rfind(b" ", start + 1, start + _SENTENCE_BYTES)
+        skipped = end >= 0  # The dummy prefix of the next part stands for it.
+        if not skipped:
+            end = start + _SENTENCE_BYTES
+            while text[end] & 0xC0 == 0x80:
+                end -= 1
+        yield text[start:end]
+        start = end + skipped
+    yield text[start:]
+
+
+def _cause(message: str) -> str:
+    """The library's message without the line of its source that found the fault."""
+    if re.search(r"sentences_\.empty|all_chars_count|required_chars_\.empty", message):
+        return "no text is left once it is normalized."
+    return re.sub(r"^.*\.cc\(\d+\) \[.*?\] ", "", message).strip() or message
