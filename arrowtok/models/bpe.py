@@ -82,7 +82,8 @@ class BPE(Model):
     def _from_json(cls, own: Json) -> Self:
         require_keys("BPE", own, "vocab", "merges")
         flags = ("fuse_unk", "byte_fallback", "ignore_merges")
-        return cls(**own | {flag: False for flag in flags if own.get(flag) is None})
+        unset: Json = {flag: False for flag in flags if own.get(flag) is None}
+        return cls(**own | unset)
 
     @property
     def _vocabulary(self) -> Mapping[str, int]:

@@ -63,12 +63,12 @@ class _MergeTrainer(WordTrainer):
         ranked = dict.fromkeys([*self.initial_alphabet, *commonest])
         kept = sorted([each for each in ranked if each not in model.vocab][: self.limit_alphabet])
         spelled = set(kept).union(known)
-        return kept + [
+        return kept + sorted(
             character.join(model._affixes(form))
             for form in range(FORMS)
             for character, by_form in counts.items()
             if by_form[form] and character in spelled
-        ]
+        )
 
     def _merge(
         self,

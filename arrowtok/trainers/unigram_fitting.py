@@ -86,7 +86,8 @@ class Candidates:
             longest = int((shard.text[2] - shard.text[1]).max())
             scratch = np.empty(longest * min(max_length, longest), EDGE), np.empty(longest + 1)
             expected = np.zeros(len(self), np.int64)
-            expect_pieces(*shard.text, shard.counts * unit, trie, self.scores, *scratch, expected)
+            weights = shard.counts.astype(np.float64) * unit
+            expect_pieces(*shard.text, weights, trie, self.scores, *scratch, expected)
             return expected
 
         total: Positions = np.sum(in_threads(expect, shards), axis=0)
