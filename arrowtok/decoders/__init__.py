@@ -4,6 +4,7 @@ Called on a list or Arrow array of lists of token strings, each gives an Arrow a
 """
 
 from arrowtok.components.component import Json, read_component
+from arrowtok.components.descriptions import with_type
 from arrowtok.components.roles import Decoder
 from arrowtok.decoders.editing import Fuse, Replace, Sequence, Strip
 from arrowtok.decoders.ernie_m import ErnieM
@@ -27,8 +28,17 @@ __all__ = [
 
 _CLASSES: list[type[Decoder]] = [ErnieM, *(globals()[name] for name in __all__)]
 
+_TYPE_BY_KEY = {
+    "suffix": "BPEDecoder",
+    "prefix": "WordPiece",
+    "pad_token": "CTC",
+    "pattern": "Replace",
+    "start": "Strip",
+}
+
 
 def _from_json(description: Json) -> Decoder:
+    description = with_type(description, _TYPE_BY_KEY)
     match description:
         case {"type": "Sequence", "decoders": list(members)}:
             description = {**description, "decoders": list(map(_from_json, members))}

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import text_array, text_buffers
+from arrowtok.columns.text import is_text_type, text_array, text_buffers
+from arrowtok.components.descriptions import refuse_surrogates
 from arrowtok.components.rewriting import prepend, replace
 from arrowtok.components.roles import Decoder
 from arrowtok.decoders.lists import read_rows
@@ -19,8 +20,11 @@ from arrowtok.patterns import matcher_for
 class ColumnDecoder(Decoder):
     """A decoder that can be called alone, on lists of token strings."""
 
+    def __post_init__(self) -> None:
+        refuse_surrogates(self)
+
     def _apply(self, column: Any) -> pa.StringArray:
-        rows = read_rows(column, "tokens", pa.large_string())
+        rows = read_rows(column, "tokens", is_text_type)
         try:
             buffers = text_buffers(text_array(rows.values))
         except RowError as error:

@@ -59,6 +59,7 @@ class Strip(TokenwiseDecoder):
     right: int = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_one_character("content", self.content)
         check_at_least("left", self.left, 0)
         check_at_least("right", self.right, 0)

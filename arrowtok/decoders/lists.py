@@ -1,5 +1,6 @@
 """Whatever users hand over to be decoded, as flat values and their bounds."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from arrowtok.columns.buffers import bounds_from, valid_rows
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.types import Flags, Positions
 
-_UNFIT = (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError)
+TypeTest = Callable[[pa.DataType], bool]
 _LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -24,12 +25,12 @@ class Rows(NamedTuple):
         return int(self.bounds.searchsorted(place, "right")) - 1
 
 
-def read_rows(lists: Any, what: str, item_type: pa.DataType) -> Rows:
-    """Read an Arrow column of lists, or Python lists whose items, `what`, fit `item_type`."""
+def read_rows(lists: Any, what: str, is_item: TypeTest) -> Rows:
+    """Read Arrow or Python lists of `what`, whose Arrow type must pass `is_item`."""
     if not isinstance(lists, pa.Array | pa.ChunkedArray):
-        lists = _from_python(lists, what, pa.large_list(item_type))
+        lists = _from_python(lists, what, is_item)
     if lists.type == pa.null():
-        lists = lists.cast(pa.list_(item_type))
+        lists = lists.cast(pa.list_(pa.null()))
     if not isinstance(lists.type, _LIST_TYPES):
         raise ArrowtokError(f"Expected lists of {what}, not {lists.type}.")
     if isinstance(lists, pa.ChunkedArray):
@@ -39,6 +40,8 @@ def read_rows(lists: Any, what: str, item_type: pa.DataType) -> Rows:
     rows = Rows(lists.flatten(), bounds_from(lengths.to_numpy()), valid_rows(lists))
     if (present := valid_rows(rows.values)) is not None:
         raise RowError(rows.row_of(int(present.argmin())), f"one of the {what} is null.")
+    if len(rows.values) and not is_item(rows.values.type):
+        raise ArrowtokError(f"Expected lists of {what}, not of {rows.values.type}.")
     return rows
 
 
@@ -50,41 +53,29 @@ def read_ids(ids: Any) -> Rows:
         if matrix.dtype.kind not in "iu" and matrix.size:
             raise ArrowtokError(f"Expected lists of ids, not of {matrix.dtype}.")
         return Rows(pa.array(matrix.ravel(), None if matrix.size else pa.int32()), bounds, None)
-    rows = read_rows(ids, "ids", pa.int64())
-    if not len(rows.values):
-        return rows._replace(values=pa.array([], pa.int32()))
-    if not pa.types.is_integer(rows.values.type):
-        raise ArrowtokError(f"Expected lists of ids, not of {rows.values.type}.")
-    return rows
+    rows = read_rows(ids, "ids", pa.types.is_integer)
+    return rows if len(rows.values) else rows._replace(values=pa.array([], pa.int32()))
 
 
-def _from_python(lists: Any, what: str, kind: pa.DataType) -> pa.Array:
+def _from_python(lists: Any, what: str, is_item: TypeTest) -> pa.Array:
     if isinstance(lists, str | bytes | dict) or not hasattr(lists, "__len__"):
         raise ArrowtokError(f"Expected lists of {what}, not {type(lists).__name__}.")
     rows = [row.tolist() if hasattr(row, "tolist") else row for row in lists]
-    if all(row is None or isinstance(row, list | tuple) for row in rows):
-        try:
-            return _convert(rows, kind)
-        except _UNFIT:
-            pass
-    number = next(number for number, row in enumerate(rows) if not _fits(row, kind))
-    raise RowError(number, f"expected a list of {what}, not {rows[number]!r:.80}.")
+    if (array := _converted(rows, is_item)) is not None:
+        return array
+    for number, row in enumerate(rows):
+        if _converted([row], is_item) is None:
+            raise RowError(number, f"expected a list of {what}, not {row!r:.80}.")
+    raise ArrowtokError(f"The lists of {what} mix types that Arrow cannot hold together.")
 
 
-def _convert(rows: list[Any], kind: pa.DataType) -> pa.Array:
-    # Told to make integers, Arrow would cut the fraction off a float, so it is left to find out.
-    array = pa.array(rows)
-    if array.type != pa.null() and array.type.value_type != pa.null():
-        is_integer = pa.types.is_integer(array.type.value_type)
-        if not (
-            is_integer if kind.value_type == pa.int64() else array.type.value_type == pa.string()
-        ):
-            raise TypeError
-    return array.cast(kind)
-
-
-def _fits(row: Any, kind: pa.DataType) -> bool:
+def _converted(rows: list[Any], is_item: TypeTest) -> pa.Array | None:
+    if not all(row is None or isinstance(row, list | tuple) for row in rows):
+        return None
     try:
-        return row is None or (isinstance(row, list | tuple) and len(_convert([row], kind)) == 1)
-    except _UNFIT:
-        return False
+        # Told to make integers, Arrow would cut the fraction off a float, so it is not told.
+        array = pa.array(rows)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError):
+        return None
+    item_type = getattr(array.type, "value_type", pa.null())
+    return array if item_type == pa.null() or is_item(item_type) else None

@@ -60,6 +60,7 @@ class Metaspace(TokenwiseDecoder):
     split: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_one_character("replacement", self.replacement)
 
     def _respell(self, tokens: Pieces, first: Flags) -> Pieces:

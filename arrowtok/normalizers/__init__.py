@@ -4,6 +4,7 @@ Called on a list or Arrow array of strings, each gives an Arrow array of strings
 """
 
 from arrowtok.components.component import Json, read_component
+from arrowtok.components.descriptions import with_type
 from arrowtok.components.roles import Normalizer
 from arrowtok.normalizers.bert import BertNormalizer
 from arrowtok.normalizers.characters import ByteLevel, Lowercase, Nmt, StripAccents
@@ -36,7 +37,6 @@ __all__ = [
 
 _CLASSES: list[type[Normalizer]] = [globals()[name] for name in __all__]
 
-# The oldest files give no type, and leave it to be told from a key.
 _TYPE_BY_KEY = {
     "clean_text": "BertNormalizer",
     "strip_left": "Strip",
@@ -48,9 +48,7 @@ _TYPE_BY_KEY = {
 
 
 def _from_json(description: Json) -> Normalizer:
-    if isinstance(description, dict) and "type" not in description:
-        told = (name for key, name in _TYPE_BY_KEY.items() if key in description)
-        description = {"type": next(told, None), **description}
+    description = with_type(description, _TYPE_BY_KEY)
     match description:
         case {"type": "Sequence", "normalizers": list(members)}:
             description = {**description, "normalizers": list(map(_from_json, members))}

@@ -13,7 +13,7 @@ from arrowtok.kernels.types import Flags, Positions
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.characters import lowercase, removal
 from arrowtok.normalizers.forms import Form, form
-from arrowtok.normalizers.kinds import kinds_of
+from arrowtok.normalizers.kinds import may_be_anything
 from arrowtok.settings import settings
 from arrowtok.unicode import mappings
 from arrowtok.unicode.mappings import Mapping
@@ -35,20 +35,14 @@ class BertNormalizer(Normalizer):
     lowercase: bool = True
 
     def _normalize(self, pieces: Pieces) -> Pieces:
-        steps = _steps(self)
         result, order_matters = _as_one_table(self).watching(pieces)
-        return _run(steps, pieces) if order_matters else result
+        return _run(_steps(self), pieces) if order_matters else result
 
     def _cuts(self, after: Cuts) -> Cuts:
         lasts, firsts = edge_kinds(self._normalize)
-        if not self._strips_accents:
-            return after.before_change(lasts, firsts)
-        # Only marks that are kept can be seen to move. Beside a boundary that they could cross, or
-        # be sorted up to, stands a mark or something that is deleted.
-        marks = kinds_of(mappings.combining_classes()[0])
-        unsettled = marks | firsts.all(axis=1)
-        lasts[marks] = True
-        return after.before_change(lasts, firsts) - Cuts.between(rights=np.flatnonzero(unsettled))
+        cuts = after.before_change(lasts, firsts)
+        # Marks are sorted before most are deleted, and meet across deleted control characters.
+        return cuts - Cuts.between(rights=may_be_anything(firsts)) if self._strips_accents else cuts
 
     @property
     def _strips_accents(self) -> bool:

@@ -7,11 +7,12 @@ import numpy as np
 
 from arrowtok.columns.pieces import Pieces, Place
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts
+from arrowtok.components.cuts import Cuts, Kind
+from arrowtok.components.descriptions import refuse_surrogates
 from arrowtok.components.rewriting import prepend, strip
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels.types import Flags
-from arrowtok.normalizers.kinds import AFTER_A_CHARACTER, kinds_of
+from arrowtok.normalizers.kinds import kinds_of
 from arrowtok.settings import settings
 from arrowtok.unicode.classes import char_set, code_set
 
@@ -24,11 +25,15 @@ class Prepend(Normalizer):
 
     prepend: str
 
+    def __post_init__(self) -> None:
+        refuse_surrogates(self)
+
     def _normalize(self, pieces: Pieces) -> Pieces:
         return prepend(pieces, _starts_text(pieces) & (pieces.starts < pieces.ends), self.prepend)
 
     def _cuts(self, after: Cuts) -> Cuts:
-        return after & AFTER_A_CHARACTER
+        # An empty text gains nothing. Where earlier stages may leave one, they say OTHER.
+        return after - Cuts.between(lefts=[Kind.OTHER])
 
     @property
     def _reads_places(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from arrowtok.columns.buffers import allocate
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, Kind, edge_kinds, kind_table
+from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, edge_kinds, kind_table
 from arrowtok.components.rewriting import rewrite
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels.normal_forms import (
@@ -20,7 +20,7 @@ from arrowtok.kernels.normal_forms import (
 )
 from arrowtok.kernels.types import Bytes, Flags, Positions
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
-from arrowtok.normalizers.kinds import before_any, kinds_of, meetings, regular_characters
+from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings, regular_characters
 from arrowtok.settings import settings
 from arrowtok.unicode import mappings
 
@@ -45,6 +45,8 @@ class Form:
             traits[composites] &= ~SUSPECT
         if compatible:
             traits[mappings.compatibility_characters()] |= SUSPECT
+        may_result = traits[composites] & SUSPECT == 0 if composed else slice(None)
+        self._composites, self._seconds = composites[may_result], seconds[may_result]
 
     def __call__(self, pieces: Pieces) -> Pieces:
         return rewrite(pieces, self._run)
@@ -68,18 +70,14 @@ class Form:
     @cached_property
     def _interactions(self) -> Cuts:
         """Where the character on the right may move past, or compose with, text on the left."""
-        codes = np.flatnonzero(self._traits)
-        first_traits = self._traits[edges(self.decompose(spell(codes)))[0]]
-        moves = first_traits & CLASS_MASK != 0
-        composes = ~moves & (first_traits & SECOND != 0)
-        # A second of class 0, such as a Hangul vowel, composes only with its direct neighbour.
-        composites, _, seconds = mappings.compositions()
-        adjacent = composites[self._traits[seconds] & CLASS_MASK == 0]
-        is_part = np.zeros(CODE_POINTS, np.bool_)
-        is_part[mappings.code_points(_text(self.decompose(spell(adjacent))))] = True
+        codes = np.flatnonzero(self._traits & ATTACHED)
+        moves = self._is_mark(self._decomposed_edges(codes)[0])
+        # A second that is no mark, such as a Hangul vowel, composes only with its neighbour.
+        joined = self._composites[~self._is_mark(self._seconds)]
+        parts = mappings.code_points(self.decompose(spell(joined)).data.tobytes().decode())
         regular, characters = regular_characters()
-        lefts = regular[is_part[edges(self.decompose(characters))[1]]]
-        return before_any(codes[moves]) | meetings(np.append(lefts, 0), codes[composes])
+        lefts = regular[np.isin(edges(self.decompose(characters))[1], parts, kind="table")]
+        return before_any(codes[moves]) | meetings(np.append(lefts, IRREGULAR), codes[~moves])
 
     @cached_property
     def _edge_kinds(self) -> tuple[Flags, Flags]:
@@ -87,22 +85,25 @@ class Form:
         codes, characters = regular_characters()
         kinds = kind_table()[codes]
         bases, tails = edges(self.decompose(characters))
-        # Marks before a final mark may be sorted past it.
-        ends_in_mark = kinds_of(codes[self._traits[tails] & CLASS_MASK != 0])
-        may_move = kinds_of(codes[self._traits[codes] & ATTACHED != 0]) & ends_in_mark
+        # A final mark may be sorted before other marks, or vanish into a composite with them.
+        may_move = kinds_of(codes[(self._traits[codes] & ATTACHED != 0) & self._is_mark(tails)])
         lasts[may_move] |= kinds_of(mappings.combining_classes()[0])
         if self._composed:
-            composites, _, seconds = mappings.compositions()
-            composite_bases = edges(self.decompose(spell(composites)))[0]
-            absorbs_marks = self._traits[seconds] & CLASS_MASK != 0
-            lasts[may_move] |= kinds_of(composites[absorbs_marks])
-            lasts |= _linked_kinds(
-                kinds, tails, seconds[~absorbs_marks], composites[~absorbs_marks]
-            )
+            composites, seconds = self._composites, self._seconds
+            of_marks = self._is_mark(seconds)
+            lasts[may_move] |= kinds_of(composites[of_marks])
+            lasts |= _linked_kinds(kinds, tails, seconds[~of_marks], composites[~of_marks])
+            # Marks that follow a first character may replace its own, and compose with its base.
             firsts[kinds, kind_table()[bases]] = True
-            firsts |= _linked_kinds(kinds, bases, composite_bases, composites)
-        lasts[Kind.OTHER] = True
+            firsts |= _linked_kinds(kinds, bases, self._decomposed_edges(composites)[0], composites)
         return lasts, firsts
+
+    def _decomposed_edges(self, codes: Positions) -> tuple[Positions, Positions]:
+        return edges(self.decompose(spell(codes)))
+
+    def _is_mark(self, codes: Positions) -> Flags:
+        is_mark: Flags = self._traits[codes] & CLASS_MASK != 0
+        return is_mark
 
 
 def _linked_kinds(kinds: Bytes, parts: Positions, keys: Positions, composites: Positions) -> Flags:
@@ -113,10 +114,6 @@ def _linked_kinds(kinds: Bytes, parts: Positions, keys: Positions, composites: P
     np.bitwise_or.at(by_kind, kinds, masks[parts])
     linked: Flags = by_kind[:, None] >> np.arange(KINDS) & 1 == 1
     return linked
-
-
-def _text(pieces: Pieces) -> str:
-    return pieces.data.tobytes().decode()
 
 
 @cache

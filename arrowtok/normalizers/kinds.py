@@ -9,8 +9,8 @@ from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.kernels.types import Flags, Positions
 from arrowtok.normalizers.character_map import spell
 
-# Keeps the text left of a cut from being empty, since a deleted character counts as OTHER.
-AFTER_A_CHARACTER = Cuts.between(lefts=set(Kind) - {Kind.OTHER})
+# A code point that stands for all of the kind OTHER, which are too many to go through.
+IRREGULAR = 0
 
 
 @cache
@@ -29,6 +29,11 @@ def kinds_of(codes: Positions) -> Flags:
 def meetings(lefts: Positions, rights: Positions) -> Cuts:
     """The boundaries at which one of `lefts` may meet one of `rights`."""
     return Cuts(np.outer(kinds_of(lefts), kinds_of(rights)))
+
+
+def may_be_anything(becomes: Flags) -> Positions:
+    """In the `lasts` or `firsts` of `edge_kinds`: the kinds with a member that may be deleted."""
+    return np.flatnonzero(becomes.all(axis=1))
 
 
 def before_any(rights: Positions) -> Cuts:

@@ -17,7 +17,13 @@ from arrowtok.kernels import graphemes
 from arrowtok.kernels.precompiled import apply_charsmap, find_key_starts
 from arrowtok.kernels.types import Flags, Ids, Positions
 from arrowtok.normalizers.character_map import spell
-from arrowtok.normalizers.kinds import before_any, kinds_of, meetings, regular_characters
+from arrowtok.normalizers.kinds import (
+    before_any,
+    kinds_of,
+    may_be_anything,
+    meetings,
+    regular_characters,
+)
 from arrowtok.settings import settings
 from arrowtok.unicode.mappings import code_points, members
 
@@ -70,8 +76,10 @@ class Precompiled(Normalizer):
         else:
             # Such a grapheme goes character by character, and so would the rest of it alone.
             after_leading = codes[is_key | starts_key]
-        inside_graphemes = _inside_graphemes() | meetings(leading, np.append(after_leading, 0))
-        return after.before_change(lasts, firsts) - inside_graphemes
+        inside_graphemes = _inside_graphemes() | meetings(leading, after_leading)
+        # A deletion can change the offsets of the character before it.
+        before_deletions = Cuts.between(rights=may_be_anything(firsts))
+        return after.before_change(lasts, firsts) - inside_graphemes - before_deletions
 
     def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
         whole, begun = np.empty((2, len(pieces)), np.bool_)

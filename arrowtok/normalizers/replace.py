@@ -8,6 +8,7 @@ import numpy as np
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.component import Json
 from arrowtok.components.cuts import KINDS, Cuts, kind_table
+from arrowtok.components.descriptions import refuse_surrogates
 from arrowtok.components.rewriting import replace
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels.types import Flags
@@ -21,6 +22,9 @@ class Replace(Normalizer):
 
     pattern: str | Regex
     content: str
+
+    def __post_init__(self) -> None:
+        refuse_surrogates(self)
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         starts, ends, parents = matcher_for(self.pattern).find(pieces)
