@@ -115,7 +115,7 @@ def arrow_columns(batch: Mapping[str, Any]) -> dict[str, pa.ChunkedArray]:
 
 
 def result_for(batch: Mapping[str, Any], output: Output, rows: int) -> Any:
-    """The quickest right answer to `batch`, which has so many `rows`, or None if that is a dict of lists."""
+    """The quickest right answer to a batch of so many `rows`; None if that is a dict of lists."""
     source = batch._source if isinstance(batch, Columns) else batch
     if output.merges_rows and isinstance(source, LazyBatch):
         return pa.table(output.columns)  # A table replaces the batch, where a mapping joins it.

@@ -168,6 +168,7 @@ def _positions(lengths: Positions) -> pa.Array:
 
 def _best_fit_rows(sizes: Positions, capacity: int) -> Positions:
     """Each document's row. Rows are in the order of their first documents, the emptiest last."""
+    capacity = min(capacity, int(sizes.sum()))  # It sizes the tables.
     rows, next_with = np.empty((2, len(sizes)), np.int64)
     tree = np.zeros(2 << capacity.bit_length(), np.int64)
     order = (-sizes).argsort(kind="stable")
