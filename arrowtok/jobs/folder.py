@@ -5,6 +5,7 @@ import io
 import json
 import os
 import posixpath
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -36,6 +37,8 @@ class Folder:
         with self.blamed() as system:
             self.root: str = file_system(self._address)[1]
             self.local = Path(self.root) if isinstance(system, LocalFileSystem) else None
+            # These have no folders, and show an upload only once it is whole.
+            self._is_object_store = bool(system.async_impl)
 
     def __str__(self) -> str:
         return self._address
@@ -101,6 +104,10 @@ class Folder:
             return bytes(system.cat_file(self.path(name)))
 
     def write(self, name: str, content: bytes) -> None:
+        if self._is_object_store:
+            with self.blamed() as system:
+                system.pipe_file(self.path(name), content)
+            return
         with self.draft(name) as draft:
             draft.write(content)
             draft.publish()
@@ -119,6 +126,9 @@ class Folder:
             self._make_parent(system, new)
             if self.local:
                 (self.local / old).replace(self.local / new)
+            elif self._is_object_store:  # Its `mv` would take a bracket or a star for a glob.
+                system.cp_file(self.path(old), self.path(new))
+                system.rm_file(self.path(old))
             else:
                 system.mv(self.path(old), self.path(new))
 
@@ -129,9 +139,12 @@ class Folder:
                     system.rm_file(self.path(name))
 
     def remove_tree(self, name: str) -> None:
-        if self.exists(name):
-            with self.blamed() as system:
-                system.rm(self.path(name), recursive=True)
+        with self.blamed() as system:
+            system.invalidate_cache()
+            for path in system.find(self.path(name)):
+                system.rm_file(path)
+            if self.local and (self.local / name).exists():
+                shutil.rmtree(self.local / name)
 
     def prune(self, names: Iterable[str]) -> None:
         """Remove those of these subfolders that are empty."""
@@ -140,8 +153,7 @@ class Folder:
                 Path(self.path(name)).rmdir()
 
     def _make_parent(self, system: Any, name: str) -> None:
-        # An object store has no folders to make, and s3fs would create a mistyped bucket.
-        if not system.async_impl:
+        if not self._is_object_store:  # There, this would create a mistyped bucket.
             system.makedirs(posixpath.dirname(self.path(name)), exist_ok=True)
 
 

@@ -66,7 +66,7 @@ class Inspection:
         """Read every file, and say what differs from the manifest. `advance` hears of bytes."""
         if not self.report.finished:
             return ["The job has not finished. Run it again."]
-        found = []
+        found: list[str] = []
         for file in self.manifest.files:
             found += self._file_problems(file)
             advance(file.size)

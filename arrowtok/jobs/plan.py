@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
+from arrowtok.columns.text import require_column
 from arrowtok.errors import ArrowtokError, ArrowtokWarning, RowError
 from arrowtok.jobs.formats.arrow import Arrow
 from arrowtok.jobs.formats.base import TRAIN, VALIDATION, Format
@@ -94,6 +95,8 @@ class Plan:
             source = _FirstRows(source, options.limit)
         removed = [remove_columns] if isinstance(remove_columns, str) else [*(remove_columns or ())]
         if options.format in FLAT_FORMATS:
+            if not steps:
+                require_column(source.schema, IDS)
             removed += [name for name in source.schema.names if name not in (IDS, "attention_mask")]
         chain = Chain(steps, source.schema, remove_columns=removed)
         return cls(source, chain, options, reading.changed())

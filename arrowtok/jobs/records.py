@@ -42,7 +42,9 @@ class Record:
     input_bytes: int = 0
     # What each step counted.
     counts: list[Counter[str]] = field(default_factory=list)
+    # As seen in the output.
     lengths: Histogram = field(default_factory=Histogram)
+    padding: int = 0
     # Whatever else the task's phase has to tell the next, as JSON.
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -66,6 +68,7 @@ class Record:
             input_bytes=stored["input_bytes"],
             counts=[Counter(own) for own in stored["counts"]],
             lengths=Histogram.from_json(stored["lengths"]),
+            padding=stored["padding"],
             notes=stored["notes"],
         )
 

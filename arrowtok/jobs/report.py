@@ -60,14 +60,17 @@ def totals(records: Collection[Record], files: Sequence[File], *, finished: bool
     counts: dict[str, Any] = {
         name: int(count) for name, count in Chain.total(whole.counts).items() if name in COUNTS
     }
-    if not whole.counts or not whole.counts[-1]:
-        # A step of the user's came last, and may have changed what the others counted.
-        counts["tokens"] = sum(file.tokens for file in files) or counts.get("tokens", 0)
+    rows = sum(file.rows for file in files)
+    # A step of the user's that came last may have changed what the others counted. The output
+    # tells, unless that step has given the ids another name.
+    if not any(whole.counts[-1:]) and (whole.lengths.rows or not rows):
+        counts["tokens"] = sum(file.tokens for file in files)
+        counts["padding"] = sum(record.padding for record in records)
     return Report(
         finished=finished,
         input_rows=sum(record.input_rows for record in records),
         input_bytes=sum(record.input_bytes for record in records),
-        rows=sum(file.rows for file in files),
+        rows=rows,
         validation_rows=sum(file.rows for file in files if file.split == "validation"),
         output_bytes=sum(file.size for file in files),
         lengths=whole.lengths,

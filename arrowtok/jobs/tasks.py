@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from arrowtok.columns.buffers import bounds_from
 from arrowtok.jobs.executors import Advance
 from arrowtok.jobs.folder import SCRATCH, Folder
 from arrowtok.jobs.formats.base import Part, TablePart, in_split
@@ -17,7 +14,7 @@ from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import Delivery, File, Record
 from arrowtok.jobs.shuffling import Dealer, Draw, bucket_count, dealt_to, permuted
 from arrowtok.jobs.splitting import UnitReader
-from arrowtok.kernels.types import Positions
+from arrowtok.jobs.tally import Tally
 from arrowtok.steps.chain import ChainPass, Measure, states_from_bytes, states_to_bytes
 
 HELD, DEALT = ".held", ".dealt"
@@ -140,19 +137,16 @@ class _Rows:
     def __init__(self, open_part: Callable[[pa.Schema], Part]) -> None:
         self._open_part = open_part
         self._part: Part | None = None
-        self._rows = self._tokens = 0
+        self.tally = Tally()
 
-    def write(self, batch: pa.RecordBatch) -> list[Positions]:
+    def write(self, batch: pa.RecordBatch) -> None:
         self._part = self._part or self._open_part(batch.schema)
         self._part.write(batch)
-        lengths = list(_token_counts(batch))
-        self._rows += len(batch)
-        self._tokens += sum(int(each.sum()) for each in lengths)
-        return lengths
+        self.tally.add(batch)
 
     def close(self) -> None:
         if self._part:
-            self._part.close(self._rows, self._tokens)
+            self._part.close(self.tally.rows, self.tally.tokens)
 
 
 class _Lane:
@@ -168,12 +162,14 @@ class _Lane:
 
     def write(self, batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
-            for lengths in self._rows.write(self._plan.format.stored(batch)):
-                self._delivery.record.lengths.add(lengths)
+            self._rows.write(self._plan.format.stored(batch))
 
     def close(self) -> None:
         self._rows.close()
-        self._delivery.record.count(self.steps.counts)
+        record, tally = self._delivery.record, self._rows.tally
+        record.count(self.steps.counts)
+        record.lengths.merge(tally.lengths)
+        record.padding += tally.padding
 
     def _open(self, schema: pa.Schema) -> Part:
         if self._plan.chain.schema is None:
@@ -205,29 +201,3 @@ def _schema(plan: Plan, order: Order) -> pa.Schema:
     if note := order.notes.get("schema"):
         return schema_from_note(note)
     return plan.format.stored(plan.chain.empty_output()).schema
-
-
-def _token_counts(batch: pa.RecordBatch) -> Iterator[Positions]:
-    """For each column of ids, each row's length without the padding that its mask shows."""
-    lists = {
-        field.name: column
-        for field, column in zip(batch.schema, batch.columns, strict=True)
-        if isinstance(field.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-    }
-    for name in lists:
-        if name.endswith("input_ids"):
-            mask = lists.get(name.removesuffix("input_ids") + "attention_mask")
-            rows = (lists[name] if mask is None else mask).drop_null()
-            lengths = pc.list_value_length(rows).to_numpy().astype(np.int64)
-            yield lengths if mask is None else _unmasked(rows, lengths)
-
-
-def _unmasked(mask: pa.Array, lengths: Positions) -> Positions:
-    values = mask.flatten().to_numpy(zero_copy_only=False)
-    if np.count_nonzero(values) == len(values):
-        return lengths
-    filled = lengths > 0  # `reduceat` cannot give the sum of nothing.
-    lengths[filled] = np.add.reduceat(
-        values != 0, bounds_from(lengths[filled])[:-1], dtype=np.int32
-    )
-    return lengths

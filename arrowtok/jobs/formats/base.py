@@ -3,8 +3,8 @@
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow as pa
 from arrowtok.jobs.executors import Advance
 from arrowtok.jobs.folder import Draft, Folder
 from arrowtok.jobs.records import Delivery, File
+from arrowtok.resources import thread_count
 
 # The splits of a job that has a validation share. Any other job has one split, named "".
 TRAIN, VALIDATION = "train", "validation"
@@ -60,29 +61,39 @@ class Format(ABC):
         return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-@dataclass
 class TablePart:
-    """A part that is one file, written by one of Arrow's writers."""
+    """A part that is one file, written by one of Arrow's writers.
 
-    delivery: Delivery
-    draft: Draft
-    split: str
-    writer: Any
+    Writing costs about as much as tokenizing, and takes one thread. So where the process has a
+    second one, each batch is written while the next is made.
+    """
 
-    def __post_init__(self) -> None:
-        self.delivery.callback(self._abandon)
+    def __init__(self, delivery: Delivery, draft: Draft, split: str, writer: Any) -> None:
+        self._delivery, self._draft, self._split, self._writer = delivery, draft, split, writer
+        delivery.callback(self._abandon)
+        self._thread = delivery.enter_context(ThreadPoolExecutor(1))
+        self._writing: Future[None] | None = None
 
     def write(self, batch: pa.RecordBatch) -> None:
-        self.writer.write(batch)
+        self._wait()
+        if thread_count() > 1:
+            self._writing = self._thread.submit(self._writer.write, batch)
+        else:
+            self._writer.write(batch)
 
     def close(self, rows: int, tokens: int) -> None:
-        self.writer.close()
-        self.delivery.add(self.draft, self.split, rows, tokens)
+        self._wait()
+        self._writer.close()
+        self._delivery.add(self._draft, self._split, rows, tokens)
+
+    def _wait(self) -> None:
+        if self._writing is not None:
+            self._writing.result()
 
     def _abandon(self) -> None:
         # Left open after a failure, the writer would write its footer when it is collected.
         with suppress(Exception):
-            self.writer.close()
+            self._writer.close()
 
 
 def in_split(split: str, name: str) -> str:

@@ -1,0 +1,3 @@
+from tests.jobs.folders import data
+
+__all__ = ["data"]
