@@ -43,11 +43,17 @@ class OffsetRoute(Route):
         self._trims = bool(definition.post_processor and definition.post_processor._offset_trims)
 
     def words(self, words: Pieces) -> Lists:
-        ids, bounds, ranges = self._definition.model._tokenize(words)
+        model = self._definition.model
+        ids, bounds, ranges = model._tokenize(words)
         assert ranges is not None and words.origins is not None
         out = allocate(WIDTH * (len(ids) + len(words)), np.int32), np.empty_like(bounds)
         record_words(ids, bounds, ranges, words.origins, *out)
-        return _filled(*out)
+        records = _filled(*out)
+        if not (self._trims and model._spells_unknown_as_text):
+            return records
+        starts, ends = np.ascontiguousarray(ranges[ids == model._unknown_id].T)
+        unknown = np.flatnonzero(records.values[::WIDTH] == model._unknown_id)
+        return _with_spaces(records, unknown, _outer_spaces(words.data, starts, ends))
 
     def added_tokens(self, segments: Segments) -> Lists:
         pieces, added = segments.pieces, segments.added()
@@ -95,17 +101,13 @@ class OffsetRoute(Route):
         self, segments: Segments, starts: Ids | Positions, ends: Ids | Positions
     ) -> Lists:
         pieces, added = segments.pieces, segments.added()
-        records = np.zeros((len(added), 1 + self._trims, WIDTH), np.int32)
-        records[:, 0] = np.column_stack(
-            [segments.token_ids()[added], starts, ends, np.ones_like(added)]
-        )
-        if self._trims:
-            # What the token swallowed counts, so its spelling does not tell.
-            records[:, 1, 0] = SPACES
-            records[:, 1, 1:3] = _outer_spaces(
-                pieces.data, pieces.starts[added], pieces.ends[added]
-            )
-        return Lists(records.ravel(), np.arange(len(added) + 1) * WIDTH * (1 + self._trims))
+        columns = [segments.token_ids()[added], starts, ends, np.ones_like(added)]
+        each = np.arange(len(added) + 1)
+        records = Lists(np.column_stack(columns).astype(np.int32).ravel(), WIDTH * each)
+        if not self._trims:
+            return records
+        spaces = _outer_spaces(pieces.data, pieces.starts[added], pieces.ends[added])
+        return _with_spaces(records, each[:-1], spaces)
 
     @cached_property
     def _usual_spaces(self) -> Ids:
@@ -117,6 +119,16 @@ class OffsetRoute(Route):
 
 def _filled(values: Ids, bounds: Positions) -> Lists:
     return Lists(values[: bounds[-1]], bounds)
+
+
+def _with_spaces(records: Lists, tokens: Positions, spaces: Ids) -> Lists:
+    """Note the outer spaces of tokens whose text is not their spelling in the vocabulary."""
+    notes = np.zeros((len(tokens), WIDTH), np.int32)
+    notes[:, 0], notes[:, 1:3] = SPACES, spaces
+    values = np.insert(records.values.reshape(-1, WIDTH), tokens + 1, notes, axis=0)
+    return Lists(
+        values.ravel(), records.bounds + WIDTH * tokens.searchsorted(records.bounds // WIDTH)
+    )
 
 
 def _characters(data: Bytes, starts: Positions, ends: Positions) -> Positions:
