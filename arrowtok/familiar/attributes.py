@@ -7,7 +7,8 @@ from arrowtok.components.definition import Definition, Side
 from arrowtok.components.roles import Decoder, Model, Normalizer, PostProcessor, PreTokenizer
 from arrowtok.errors import ArrowtokError
 from arrowtok.familiar.holder import Holder, Setting
-from arrowtok.loaders.config import read_chat_templates, read_input_names, read_limit
+from arrowtok.familiar.roles import role_changes
+from arrowtok.loaders.config import lone_template, read_chat_templates, read_input_names, read_limit
 from arrowtok.settings import check_value
 
 _UNLIMITED = int(1e30)  # transformers' value, which scripts compare and take minimums with.
@@ -25,7 +26,7 @@ class _Role(Setting[str | None]):
                 f"{spelling!r} is not in the vocabulary. To add it, call "
                 f"add_special_tokens({{{self.name!r}: {spelling!r}}})."
             )
-        return _with_role(definition, self.name, spelling)
+        return role_changes(definition, self.name, spelling)
 
 
 class _RoleId(Setting[int | None]):
@@ -36,12 +37,7 @@ class _RoleId(Setting[int | None]):
         if value is not None and value not in definition.spellings:
             raise ArrowtokError(f"{self.name} cannot be {value}: no token has that id.")
         spelling = None if value is None else definition.spellings[value]
-        return _with_role(definition, self.name.removesuffix("_id"), spelling)
-
-
-def _with_role(definition: Definition, role: str, spelling: Any) -> dict[str, Any]:
-    roles = {**definition.special_tokens, role: spelling}
-    return {"special_tokens": {role: token for role, token in roles.items() if token is not None}}
+        return role_changes(definition, self.name.removesuffix("_id"), spelling)
 
 
 class Attributes(Holder):
@@ -92,7 +88,7 @@ class Attributes(Holder):
     def chat_template(self) -> str | dict[str, str] | None:
         """Jinja source, or several sources by name."""
         templates = dict(self._definition.chat_templates)
-        return templates.get("default") if templates.keys() <= {"default"} else templates
+        return lone_template(templates) or templates or None
 
     @chat_template.setter
     def chat_template(self, source: str | Mapping[str, str] | None) -> None:

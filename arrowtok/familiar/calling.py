@@ -1,13 +1,12 @@
 """`tok(text)`, with transformers' defaults and the shapes of its results."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.components.definition import Definition
 from arrowtok.components.template import Slot
 from arrowtok.encoder import Encoder
 from arrowtok.errors import ArrowtokError
@@ -44,7 +43,8 @@ class Caller(Holder):
         check_value("return_tensors", kind, TensorKind | None)
         given = {name: plain_option(value) for name, value in options.items()}
         asked = encode_options("The tokenizer", given, also=_OWN_OPTIONS)
-        encode = partial(_encoding, self._encoder, _as_transformers(asked, self._definition), kind)
+        request = _as_transformers(asked, self._definition.model_max_length)
+        encode = partial(_encoding, self._encoder, request, kind)
         if text is None and text_target is None:
             raise ArrowtokError("The tokenizer needs text or text_target, and both are None.")
         if text is None:
@@ -99,11 +99,12 @@ class _Request(NamedTuple):
     lets_rows_overrun: bool
 
 
-def _as_transformers(asked: EncodeOptions, definition: Definition) -> _Request:
+@lru_cache(maxsize=256)
+def _as_transformers(asked: EncodeOptions, model_max_length: int | None) -> _Request:
     padding, truncation = asked.padding or False, asked.truncation
     if truncation is None:
         truncation = asked.max_length is not None and padding is False
-    unlimited = asked.max_length is None and definition.model_max_length is None
+    unlimited = asked.max_length is None and model_max_length is None
     if padding == "do_not_pad" or (unlimited and padding == "max_length"):
         padding = False
     options = replace(
@@ -182,7 +183,7 @@ def _copied(value: Any, name: str) -> Any:
         return value
     if isinstance(value, bytes | dict) or not hasattr(value, "__len__"):
         raise ArrowtokError(f"{name} must be a string or a list, not {type(value).__name__}.")
-    nested = list | tuple | np.ndarray
+    nested = (list, tuple, np.ndarray)
     return [_copied(row, name) if isinstance(row, nested) else row for row in value]
 
 

@@ -1,6 +1,7 @@
 """`EncodeOptions` as keyword arguments, for type checkers and editors."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any, Literal, TypedDict
 
 from arrowtok.components.definition import Side, Strategy
@@ -38,4 +39,10 @@ def encode_options(
 ) -> EncodeOptions:
     """`also` names the owner's other options, as spellings to suggest."""
     refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
+    if all(isinstance(value, Hashable) for value in given.values()):
+        return _remembered(**given)
     return EncodeOptions(**given)
+
+
+# Checking every option anew would show in a call on a few short rows.
+_remembered = lru_cache(maxsize=256, typed=True)(EncodeOptions)

@@ -9,6 +9,7 @@ from arrowtok.components.added_token import AddedToken
 from arrowtok.components.template import Slot, Special, Template
 from arrowtok.errors import ArrowtokError
 from arrowtok.familiar.holder import Holder
+from arrowtok.familiar.roles import role_changes
 from arrowtok.familiar.tensors import to_python
 from arrowtok.layout.options import EncodeOptions
 from arrowtok.loaders.added_tokens import with_tokens
@@ -107,7 +108,8 @@ class Vocabulary(Holder):
                 tokens.append(value)
                 roles[key] = _added_token(value, special=True).content
         count = self.add_tokens(tokens, special_tokens=True)
-        self._change(special_tokens={**named, **roles})
+        for role, spelling in roles.items():
+            self._change(**role_changes(self._definition, role, spelling))
         return count
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
@@ -117,7 +119,8 @@ class Vocabulary(Holder):
         self, token_ids_0: Sequence[int], token_ids_1: Sequence[int] | None = None
     ) -> list[int]:
         """The ids of one text or of a pair, in the template."""
-        texts, ids = (to_python(token_ids_0), to_python(token_ids_1)), []
+        texts = to_python(token_ids_0), to_python(token_ids_1)
+        ids: list[int] = []
         for item in self._template(token_ids_1 is not None):
             ids += texts[item.sequence] if isinstance(item, Slot) else [item.id]
         return ids

@@ -85,7 +85,7 @@ def named_roles(config: Json) -> dict[str, str]:
     return {role: token.content for role, token in _role_tokens(config).items()}
 
 
-def read_chat_templates(source: object) -> dict[str, str]:
+def read_chat_templates(source: Any) -> dict[str, str]:
     """From one template, a mapping of them, or a list of objects with name and template."""
     if isinstance(source, list | tuple):
         source = {each["name"]: each["template"] for each in source}
@@ -93,6 +93,11 @@ def read_chat_templates(source: object) -> dict[str, str]:
     for template in templates.values():
         check_value("A chat template", template, str | None)
     return {name: template for name, template in templates.items() if template}
+
+
+def lone_template(templates: Mapping[str, str]) -> str | None:
+    """transformers holds a default template with no others as a plain string."""
+    return templates["default"] if list(templates) == ["default"] else None
 
 
 def read_limit(limit: Any) -> int | None:

@@ -1,9 +1,9 @@
 """Reading a tokenizer's files, so that any fault comes out as one message that names the file."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +11,7 @@ from arrowtok import resources
 from arrowtok.components.component import Json
 from arrowtok.errors import ArrowtokError
 
-FilePath: TypeAlias = str | PathLike[str]
+FilePath: TypeAlias = str | os.PathLike[str]
 
 _LFS_POINTER = b"version https://git-lfs."
 
@@ -38,9 +38,12 @@ def reading(source: object) -> Iterator[None]:
 
 
 def as_path(path: FilePath) -> Path:
-    if not isinstance(path, str | PathLike) or path == "":
+    if not isinstance(path, str | os.PathLike) or path == "":
         raise ArrowtokError(f"Expected a path or a name, not {path!r:.80}.")
-    return Path(path).expanduser()
+    with reading(f"{path!s:.200}"):
+        expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for "~name")
+        expanded.exists()  # Raises here for a name that no file could have.
+        return expanded
 
 
 def check_size(size: int) -> None:
@@ -73,8 +76,10 @@ def read_text(path: FilePath) -> str:
 
 
 def read_lines(path: FilePath) -> list[str]:
-    """The lines without their endings. Only LF ends one: tokens may hold any other separator."""
-    return read_text(path).replace("\r\n", "\n").removesuffix("\n").split("\n")
+    """The lines without their endings. Tokens may hold any separator but the file's own."""
+    text = read_text(path).replace("\r\n", "\n")
+    ending = "\n" if "\n" in text else "\r"
+    return text.removesuffix(ending).split(ending)
 
 
 def read_json(path: FilePath) -> Json:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-import httpx2
 from huggingface_hub import HfApi, constants, errors
 from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import check_size, reading
@@ -96,5 +96,5 @@ def _explained(revision: str | None) -> Iterator[None]:
             f"There is no such folder, and the Hub shows no such model (HTTP status {status}). "
             f"If it is private, {log_in}."
         ) from None
-    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.RevisionResolutionError) as e:
+    except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.RevisionResolutionError) as e:
         raise _Unreachable(f"The Hub cannot be reached: {e.__cause__ or e}") from None

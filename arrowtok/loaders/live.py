@@ -7,7 +7,7 @@ from typing import Any
 from arrowtok.components.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
-from arrowtok.loaders.config import read_chat_templates, read_limit, to_config
+from arrowtok.loaders.config import lone_template, read_chat_templates, read_limit, to_config
 from arrowtok.loaders.exporting import export, portable_roles
 from arrowtok.loaders.files import reading
 from arrowtok.loaders.pretrained import from_json_alone
@@ -56,8 +56,7 @@ def to_transformers(definition: Definition) -> Any:
     config = to_config(definition, portable_roles(definition))
     del config["tokenizer_class"]
     templates = dict(definition.chat_templates)
-    config["chat_template"] = templates["default"] if list(templates) == ["default"] else templates
-    config["chat_template"] = config["chat_template"] or None
+    config["chat_template"] = lone_template(templates) or templates or None
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **config)
     for role, spelling in definition.special_tokens.items():
         setattr(tokenizer, role, spelling)  # Unlike the constructor, this adds no token.

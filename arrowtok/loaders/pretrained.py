@@ -57,11 +57,7 @@ def load_file(path: Path, merges: FilePath | None) -> Definition:
         if path.suffix.lower() == ".txt":
             return vocabulary_files.bert(path, {}, BERT)
         content = read_json(path)
-        if (
-            content
-            and all(type(id) is int for id in content.values())
-            and path.name != saved.OWN_FILE
-        ):
+        if _is_vocabulary(path, content):
             beside = path.with_name(path.name.removesuffix("vocab.json") + "merges.txt")
             if not beside.exists():
                 raise ArrowtokError("It is a vocabulary alone. Pass its merges.txt as merges=...")
@@ -72,6 +68,12 @@ def load_file(path: Path, merges: FilePath | None) -> Definition:
 def from_json_alone(pipeline: Definition) -> Definition:
     """With no tokenizer_config.json, the stored padding and truncation give the sides and pad."""
     return configured(pipeline, {}, ClassDefaults())
+
+
+def _is_vocabulary(path: Path, content: Json) -> bool:
+    if isinstance(content.get("model"), dict) or path.name == saved.OWN_FILE:
+        return False
+    return path.name.endswith("vocab.json") or set(map(type, content.values())) == {int}
 
 
 def _load_json(path: Path) -> Definition:

@@ -12,7 +12,7 @@ from arrowtok.components.component import Json
 from arrowtok.components.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
-from arrowtok.loaders.config import TEMPLATE_FILE, to_config
+from arrowtok.loaders.config import TEMPLATE_FILE, lone_template, to_config
 from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
 from arrowtok.loaders.files import read_bytes, reading
 from arrowtok.loaders.folder import TEMPLATE_FOLDER, Folder
@@ -94,7 +94,8 @@ def _files(definition: Definition) -> dict[str, str]:
     config |= class_config(definition)
     if templates is None:
         named = sorted(definition.chat_templates.items())
-        config["chat_template"] = [{"name": name, "template": source} for name, source in named]
+        listed = [{"name": name, "template": source} for name, source in named]
+        config["chat_template"] = lone_template(definition.chat_templates) or listed
     return {
         OWN_FILE: json.dumps(own, ensure_ascii=False) + "\n",
         "tokenizer.json": shared_text,

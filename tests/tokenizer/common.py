@@ -1,6 +1,8 @@
 """What this folder's tests share."""
 
+import json
 from functools import cache
+from pathlib import Path
 
 import transformers
 
@@ -35,14 +37,14 @@ def ours(name):
 @cache
 def theirs(name):
     """Shared between tests, so not to be changed."""
-    if (
-        "distilbert" in name
-    ):  # AutoTokenizer takes BERT's class, with type ids that the model lacks.
-        return transformers.DistilBertTokenizer.from_pretrained(folder_of(name))
     return auto(folder_of(name))
 
 
 def auto(folder, **options):
+    config = Path(folder, "config.json")
+    # AutoTokenizer would take BERT's class for DistilBERT, and add type ids that the model lacks.
+    if config.exists() and json.loads(config.read_bytes()).get("model_type") == "distilbert":
+        return transformers.DistilBertTokenizer.from_pretrained(folder, **options)
     return transformers.AutoTokenizer.from_pretrained(folder, **options)
 
 

@@ -136,7 +136,7 @@ def test_a_damaged_config(tmp_path, config, cause):
 )
 def test_folders_without_tokenizer_json(tmp_path, name):
     folder = folder_with(tmp_path, name, without=["tokenizer.json"])
-    tok, oracle = Tokenizer.from_pretrained(folder), theirs(name)
+    tok, oracle = Tokenizer.from_pretrained(folder), auto(folder)
     assert settings_of(tok) == settings_of(oracle)
     options = {"return_offsets_mapping": True, "return_special_tokens_mask": True}
     assert tok(TEXTS, TEXTS[::-1], **options) == oracle(TEXTS, TEXTS[::-1], **options)

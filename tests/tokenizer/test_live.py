@@ -4,7 +4,7 @@ import transformers
 
 from arrowtok import ArrowtokError, Tokenizer
 from arrowtok.tokenizer import as_tokenizer
-from tests.support import FIXTURES
+from tests.support import FIXTURES, reference_file
 from tests.tokenizer.common import TEXTS, auto, ids, ours, theirs
 
 FILE = str(FIXTURES / "wordpiece" / "tokenizer.json")
@@ -65,3 +65,9 @@ def test_to_transformers(name):
         tok.chat_template,
     )
     assert as_tokenizer(live).get_vocab() == tok.get_vocab()
+
+
+def test_from_a_transformers_class_without_a_tokenizers_backend():
+    live = transformers.SpeechT5Tokenizer(str(reference_file("test_sentencepiece_bpe_char.model")))
+    live.add_tokens("kettle")
+    assert as_tokenizer(live)(TEXTS, padding=True) == live(TEXTS, padding=True)

@@ -155,6 +155,8 @@ def test_built_from_components():
         (lambda: Tokenizer(models.BPE(), pretokenizer=None), "Tokenizer has no .*'pre_tokenizer'"),
         (lambda: Tokenizer(models.BPE()).encode_batch([], max_len=3), "Did you mean 'max_length'"),
         (lambda: Tokenizer.from_pretrained("x", revison="a"), "Did you mean 'revision'"),
+        (lambda: Tokenizer.from_pretrained("x" * 5000), "File name too long"),
+        (lambda: Tokenizer.from_pretrained("~nobody-here/x"), "No such file"),
         (lambda: Tokenizer.from_pretrained(None), "Expected a path or a name"),
         (lambda: Tokenizer.from_pretrained(FIXTURES / "bpe", revision="v1"), "is a local path"),
         (lambda: Tokenizer.from_file(FIXTURES / "bpe"), "It is a folder"),

@@ -1,8 +1,8 @@
 import pytest
 import transformers
 
-from arrowtok import AddedToken, ArrowtokError
-from tests.support import FIXTURES
+from arrowtok import AddedToken, ArrowtokError, families
+from tests.support import FIXTURES, reference_file
 from tests.tokenizer.common import auto, ours, theirs
 
 
@@ -101,3 +101,16 @@ def test_conversions_and_templates(name):
             tok.get_special_tokens_mask(row["input_ids"], None, True) == row["special_tokens_mask"]
         )
         assert tok.num_special_tokens_to_add(pair) == oracle.num_special_tokens_to_add(pair)
+
+
+def test_a_sentencepiece_template_follows_its_role_and_any_other_stays():
+    path = reference_file("test_sentencepiece_bpe_char.model")
+    tok, oracle = families.speecht5(path), transformers.SpeechT5Tokenizer(str(path))
+    for each in (tok, oracle):
+        each.add_special_tokens({"eos_token": "<end>"})
+    assert tok.encode("a</s>", "b") == oracle.encode("a</s>", "b")
+    assert tok.decode(tok.encode("a</s>"), True) == oracle.decode(oracle.encode("a</s>"), True)
+    tok, oracle = ours("wordpiece"), auto(FIXTURES / "wordpiece")
+    for each in (tok, oracle):
+        each.add_special_tokens({"sep_token": "<end>"})
+    assert tok.encode("a", "b") == oracle.encode("a", "b")

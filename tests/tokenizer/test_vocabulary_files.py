@@ -33,6 +33,7 @@ def test_vocab_json_finds_its_merges():
         "\n".join(WORDS) + "\n",
         "\n".join(WORDS) + "\n\n\n",
         " \n".join(WORDS),
+        "\r".join(WORDS),
         "\ufeff" + "\r\n".join(WORDS) + "\r\n",
     ],
 )
@@ -58,7 +59,7 @@ def test_a_repeated_line_leaves_no_two_tokens_with_one_id(tmp_path):
     assert auto(tmp_path / "saved").get_vocab() == tok.get_vocab()
 
 
-@pytest.mark.parametrize("text", ["a 12\nb 7\n", "[UNK]\t0\na\t1\n", "\r".join(WORDS)])
+@pytest.mark.parametrize("text", ["a 12\nb 7\n", "[UNK]\t0\na\t1\n"])
 def test_other_text_files_are_not_taken_for_vocab_txt(tmp_path, text):
     (tmp_path / "vocab.txt").write_bytes(text.encode())
     with pytest.raises(ArrowtokError, match=r"vocab\.txt: No line is \[UNK\]"):
@@ -76,6 +77,7 @@ def byte_level(tmp_path, merges, vocabulary=VOCABULARY):
     [
         MERGES,
         MERGES.strip(),
+        MERGES.replace("\n", "\r"),
         MERGES.partition("\n")[2],
         "\ufeff" + MERGES.replace("\n", " \r\n\r\n"),
     ],
@@ -91,5 +93,8 @@ def test_faults_in_vocab_json_and_merges(tmp_path):
         byte_level(tmp_path, "b a\n")
     with pytest.raises(ArrowtokError, match="not byte-level like GPT-2's"):
         byte_level(tmp_path, MERGES, VOCABULARY | {"a</w>": 8})
+    with pytest.raises(ArrowtokError, match="The id of 'model' must be a whole number"):
+        byte_level(tmp_path, MERGES, VOCABULARY | {"model": "8"})
+    (tmp_path / "encoder.json").write_text(json.dumps(VOCABULARY))
     with pytest.raises(ArrowtokError, match="vocabulary alone"):
         Tokenizer.from_file(tmp_path / "encoder.json")
