@@ -13,6 +13,7 @@ from arrowtok.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.types import Positions
 from arrowtok.steps.mappings import apply_to_mapping, arrow_column
+from arrowtok.steps.nested import exposed
 from arrowtok.steps.output import CHUNK_BYTES, Output, chunks, row_bytes
 
 # Part of every step's fingerprint. Raise it when a release changes what any step writes, so that
@@ -45,7 +46,7 @@ class BuiltinStep(ABC):
     def __call__(self, batch: Any) -> Any:
         """Apply to a record batch or a table, or to a batch of `datasets` or Ray Data."""
         if isinstance(batch, pa.RecordBatch):
-            return self._produce(batch, Context()).joined(batch)
+            return self._produce(exposed(batch, self._columns_read), Context()).joined(batch)
         if isinstance(batch, Mapping):
             return apply_to_mapping(self, batch)
         if not hasattr(batch, "__arrow_c_stream__") or isinstance(batch, pa.ChunkedArray):
@@ -122,6 +123,7 @@ class BuiltinStep(ABC):
 
     def _produce_chunks(self, table: pa.Table) -> Output:
         """`_produce`, in as many chunks as it takes for each to fit an Arrow array."""
+        table = exposed(table, self._columns_read)
         self._check(table.schema)
         table, context = table.select(dict.fromkeys(self._columns_read)), Context()
         sizes = row_bytes(table)

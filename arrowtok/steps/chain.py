@@ -27,6 +27,7 @@ from arrowtok.steps.builtin import BuiltinStep, Context
 from arrowtok.steps.chain_pass import ChainPass, States, require_removable, without
 from arrowtok.steps.identity import describe_step
 from arrowtok.steps.measure import Measure
+from arrowtok.steps.nested import exposed, field_paths, overlaps
 from arrowtok.steps.output import empty_batch
 from arrowtok.steps.protocol import StatefulStep, Step
 
@@ -150,22 +151,22 @@ class Chain:
         later = self.steps[index:]
         if len(_builtin(later)) < len(later):
             return frozenset()
-        read = (name for step in _builtin(later) for name in step._columns_read)
-        return frozenset(self.remove_columns).difference(read)
+        read = [name for step in _builtin(later) for name in step._columns_read]
+        return frozenset(name for name in self.remove_columns if not overlaps(name, read))
 
     def _trace(self) -> tuple[list[str], pa.Schema | None]:
         """Run a batch without rows as far as the first of the user's own steps."""
         names = self.input_schema.names
         batch, schema = empty_batch(self.input_schema), None
-        needed, untouched, seen = set[str](), set(names), set(names)
+        needed, untouched, seen = set[str](), set(names), set(field_paths(self.input_schema))
         for index, step in enumerate(self.steps):
             if not isinstance(step, BuiltinStep):
                 break
             if isinstance(step, StatefulStep):  # It would pack a column that is to be removed.
                 batch = without(batch, self.unwanted[index])
-            output = step._produce(batch, Context())
+            output = step._produce(exposed(batch, step._columns_read), Context())
             packed = output.columns if output.merges_rows else ()
-            needed |= untouched & {*step._columns_read, *packed}
+            needed |= {name for name in untouched if overlaps(name, [*step._columns_read, *packed])}
             batch = output.joined(batch)
             untouched = (untouched & set(batch.schema.names)).difference(output.columns)
             seen.update(output.columns)

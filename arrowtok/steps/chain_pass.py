@@ -11,6 +11,7 @@ from arrowtok.errors import ArrowtokError, RowError, did_you_mean
 from arrowtok.steps.builtin import BuiltinPass, BuiltinStep, Context
 from arrowtok.steps.identity import step_name
 from arrowtok.steps.measure import Lengths, Measure
+from arrowtok.steps.nested import exposed, field_paths, pruned
 from arrowtok.steps.output import bounded_runs
 from arrowtok.steps.protocol import StatefulStep
 
@@ -39,7 +40,7 @@ class ChainPass:
         for index, each in self._passes.items():
             if isinstance(each, BuiltinPass):
                 self.counts[index] = each.counts
-        self._seen_names = set(chain.input_schema.names)
+        self._seen_names = set(field_paths(chain.input_schema))
         self._measure = Measure()
         self._last_measured: int | None = None
 
@@ -84,7 +85,8 @@ class ChainPass:
             batch = without(batch, self._chain.unwanted[index])
             with self._blaming(index):
                 if isinstance(step, BuiltinStep):
-                    batch = step._produce(batch, Context()).joined(batch)
+                    shown = exposed(batch, step._columns_read)
+                    batch = step._produce(shown, Context()).joined(batch)
                 elif (result := self._call(index, batch)) is not None:
                     batch = pa.RecordBatch.from_pylist([], result.schema)
         return without(batch, self._chain.unwanted[-1])
@@ -128,11 +130,11 @@ class ChainPass:
         self, index: int, step: BuiltinStep, batch: pa.RecordBatch, context: Context
     ) -> Batches:
         with self._blaming(index):
-            sizes = step._output_bytes(batch, context)
+            sizes = step._output_bytes(exposed(batch, step._columns_read), context)
         for start, end in [(0, len(batch))] if sizes is None else bounded_runs(sizes):
             part, context.first_row = batch.slice(start, end - start), self.rows[index] + start
             with self._blaming(index, start):
-                output = step._produce(part, context)
+                output = step._produce(exposed(part, step._columns_read), context)
             yield from output.joined_in_parts(without(part, self._chain.unwanted[index + 1]))
 
     def _call(self, index: int, batch: pa.RecordBatch) -> Any:
@@ -142,8 +144,10 @@ class ChainPass:
 
     def _note_lengths(self, index: int, batch: pa.RecordBatch) -> dict[str, int]:
         step = self._chain.steps[index]
+        if not isinstance(step, BuiltinStep):
+            return {}
         with self._blaming(index):
-            lengths = step._lengths(batch) if isinstance(step, BuiltinStep) else {}
+            lengths = step._lengths(exposed(batch, step._columns_read))
         noted = {(index, column): Lengths.of(each) for column, each in lengths.items()}
         self._measure += Measure((), noted)
         return {column: each.longest for (_, column), each in noted.items()}
@@ -199,6 +203,7 @@ def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
 
 
 def without(batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
+    batch = pruned(batch, names)
     kept = [index for index, name in enumerate(batch.schema.names) if name not in names]
     return batch if len(kept) == batch.num_columns else batch.select(kept)
 
