@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +31,7 @@ _SPELLINGS = {
 }
 _WIDTHS = [*_SPELLINGS, pa.string()]
 _HEADER_BLOCK_BYTES = 1 << 16
+_MOST_TITLE_ROWS = 10
 _QUOTE_ADVICE = (
     'A quote inside a quoted field is written twice. If " is an ordinary character in this file, '
     "pass quoting=False; if the fields are not separated by {delimiter!r}, pass delimiter."
@@ -43,12 +45,18 @@ class Delimited(LineFormat):
         header, _ = self._header(file)
         schema = self.wanted(pa.schema((name, pa.null()) for name in header))
         unify({file.name: schema})  # Refuses a repeated name.
+        if self.options.header_line and self.text_columns.isdisjoint(header):
+            self._refuse_title(file)
         cuts = [0]
         for block in self.sample(file, sample_bytes):
             table = self.parsed(file, block, partial(self._strings, header=header))
             schema = pa.schema((each.name, self._widened(each, table)) for each in schema)
             if block.raw.endswith(b"\n") and block.offset + len(block.raw) < file.size:
                 cuts.append(block.offset + len(block.raw))
+        # A delimiter at the end of each line makes a column without a name or values.
+        schema = pa.schema(
+            each for each in schema if not self._is_unnamed(each.name) or each.type != pa.null()
+        )
         if not self.options.quoting or not decoding.is_seekable(file, self.options.encoding):
             return Survey(schema, self.stretches(file))
         # Only a reading from the top can tell the end of a row from a line end inside quotes.
@@ -65,9 +73,12 @@ class Delimited(LineFormat):
     ) -> Callable[[bytes], pa.Table]:
         header, _ = self._header(file)
         fields = [schema.field(name) for name in names if name in header]
+        empty = [name for name in header if name not in schema.names and self.wants(name)]
 
         def parse(data: bytes) -> pa.Table:
             strings = self._strings(data, header)
+            for name in empty:
+                _typed(strings[name], pa.field(name, pa.null()))
             table = strings.select([field.name for field in fields])
             for index, field in enumerate(fields):
                 table = table.set_column(index, field, _typed(strings[field.name], field))
@@ -126,6 +137,20 @@ class Delimited(LineFormat):
             )
             raise self.fault(file, offset, cause)
 
+    def _refuse_title(self, file: InputFile) -> None:
+        """If a row near the top names a column that is needed, what stands above it is a title."""
+        start = self.rows_offset(file)
+        for block in islice(self.blocks(file, start, None, _HEADER_BLOCK_BYTES), 1):
+            for row in self.rows_of(block)[:_MOST_TITLE_ROWS]:
+                if named := self.text_columns.intersection(self._csv(row[0], None).schema.names):
+                    offset = block.offset + row.start()
+                    line = decoding.line_number(file, self.options.encoding, offset)
+                    cause = f"{min(named)!r} is named here, not above. Pass header_line={line}."
+                    raise self.fault(file, offset, cause)
+
+    def _is_unnamed(self, name: str) -> bool:
+        return bool(self.options.header_line and re.fullmatch(r"column_\d+", name))
+
     def _strings(self, data: bytes, header: list[str]) -> pa.Table:
         try:
             table = self._csv(data, header)
@@ -179,4 +204,6 @@ def _typed(values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
             f"column {field.name!r} holds {field.type} in the first rows, but "
             f"{values[-1].as_py()!r:.60} here. {FULL_SCAN_ADVICE}."
         )
+    if field.type == pa.null():
+        return pa.chunked_array([pa.nulls(len(values))])
     return pc.if_else(pc.equal(values, ""), None, values).cast(field.type)

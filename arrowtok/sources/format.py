@@ -57,8 +57,9 @@ class Format(ABC):
         """One schema for the files of these names."""
         return unify(schemas)
 
+    def wants(self, name: str) -> bool:
+        return self.options.input_columns is None or name in self.options.input_columns
+
     def wanted(self, schema: pa.Schema) -> pa.Schema:
         """`schema` without the columns that `input_columns` leaves out."""
-        if (names := self.options.input_columns) is None:
-            return schema
-        return pa.schema([field for field in schema if field.name in names], schema.metadata)
+        return pa.schema([field for field in schema if self.wants(field.name)], schema.metadata)

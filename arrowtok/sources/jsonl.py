@@ -35,7 +35,7 @@ class JsonLines(LineFormat):
         skipped = set(schema.names).difference(names)
 
         def parse(data: bytes) -> pa.Table:
-            table = parse_rows(data, needed, lambda name: name not in skipped and self._wants(name))
+            table = parse_rows(data, needed, lambda name: name not in skipped and self.wants(name))
             for path, news in _novelties(pa.struct(table.schema), pa.struct(needed), ()):
                 raise Malformed(
                     f"the field {'.'.join(path)!r} is not {news}in the first rows. "
@@ -47,10 +47,7 @@ class JsonLines(LineFormat):
         return parse
 
     def _parser_from(self, known: pa.Schema) -> Callable[[bytes], pa.Table]:
-        return partial(parse_rows, known=known, is_needed=self._wants)
-
-    def _wants(self, name: str) -> bool:
-        return self.options.input_columns is None or name in self.options.input_columns
+        return partial(parse_rows, known=known, is_needed=self.wants)
 
 
 def _novelties(

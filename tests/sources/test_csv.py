@@ -62,7 +62,8 @@ def test_a_type_that_changes_late(write, small_sample):
         ("id;text\n1;a, b\n", "line 1: .* delimiter=';'"),
         ("id\ttext\n1\ta\n", r"line 1: .* delimiter='\\t'"),
         ('"id";"text"\n', "line 1: .* pass delimiter"),
-        ("Reviews\nid,text\n1,a\n", "line 2: .* header_line"),
+        ("Reviews\nid,text\n1,a\n", "line 2: .* header_line=2"),
+        ("Reviews,\n,\nid,text\n1,a\n", "line 3: .* header_line=3"),
         ("id,text\n1,a\nid,text\n2,b\n", "line 3: this row repeats the header"),
         ("text,text\na,b\n", "has 2 columns called 'text'"),
     ],
@@ -83,6 +84,7 @@ def test_an_open_quote_is_refused_without_reading_on(write):
         ("id\ttext\n1\ta;b\n", {"delimiter": r"\t"}),
         ("id]text\n1]a;b\n", {"delimiter": "]"}),
         ('"Reviews\n\nid,text\n1,a;b\n', {"header_line": 3}),
+        ("id,text,\n1,a;b,\n", {}),
         ("id,text\n,\n1,a;b\n,\n,\n", {}),
         ("x,id,x,text\n0,1,0,a;b\n", {"input_columns": ["id", "text"]}),
     ],
@@ -102,12 +104,13 @@ def test_columns_without_names(write):
         {"column_1": 1, "column_2": "a"},
         {"column_1": 2, "column_2": "b"},
     ]
-    assert source_of(write("b.csv", ",text,,\n0,a,,\n")).schema.names == [
-        "column_1",
-        "text",
-        "column_3",
-        "column_4",
-    ]
+    assert source_of(write("b.csv", ",text,,\n0,a,,\n")).schema.names == ["column_1", "text"]
+
+
+def test_a_late_value_in_a_column_without_a_name(write, small_sample):
+    path = write("a.csv", "text,\n" + "a,\n" * 99 + "b,late\n")
+    assert "line 101: column 'column_2'" in refusal_of(path)
+    assert rows_of(path, full_scan=True)[-1] == {"text": "b", "column_2": "late"}
 
 
 def test_a_header_alone(write):
