@@ -19,14 +19,14 @@ from arrowtok.settings import check_value, refuse_unknown
 T = TypeVar("T")
 
 _VERSION = "1.0"
-_READERS: dict[str, Any] = {
+READERS: dict[str, Any] = {
     "normalizer": normalizers._from_json,
     "pre_tokenizer": pre_tokenizers._from_json,
     "post_processor": processors._from_json,
     "decoder": decoders._from_json,
     "model": models._from_json,
 }
-_KEYS = ("version", "truncation", "padding", "added_tokens", *_READERS)
+_KEYS = ("version", "truncation", "padding", "added_tokens", *READERS)
 _SIDES: dict[str, Side] = {"Left": "left", "Right": "right"}
 _STRATEGIES: dict[str, Strategy] = {
     "LongestFirst": "longest_first",
@@ -44,7 +44,7 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
     if (version := description.get("version", _VERSION)) != _VERSION:
         raise ArrowtokError(f"Version {version!r:.20} of tokenizer.json is not supported.")
     present = {key: value for key, value in description.items() if value is not None}
-    components = {role: read(present[role]) for role, read in _READERS.items() if role in present}
+    components = {role: read(present[role]) for role, read in READERS.items() if role in present}
     entries = [entry for entry in present.get("added_tokens", ()) if entry["content"] != ""]
     tokens = [token_from_json(entry) for entry in entries]
     if keep_ids:
@@ -64,7 +64,7 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
 
 def to_json(definition: Definition) -> Json:
     """The pipeline as it stands, even if it has components that tokenizers does not know."""
-    components = {role: getattr(definition, role) for role in _READERS}
+    components = {role: getattr(definition, role) for role in READERS}
     added = sorted(definition.added_tokens.items())
     return {
         "version": _VERSION,

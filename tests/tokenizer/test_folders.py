@@ -8,7 +8,7 @@ import transformers
 
 from arrowtok import ArrowtokError, Tokenizer
 from arrowtok.loaders.class_defaults import BY_CLASS
-from tests.support import FIXTURES, hub_folder
+from tests.support import FIXTURES, hub_folder, reference_file
 from tests.tokenizer.common import TEXTS, auto, folder_of, ids, ours, theirs
 
 MODELS = [
@@ -179,3 +179,11 @@ def test_add_prefix_space_with_metaspace_and_where_it_cannot_work(tmp_path):
     oracle.save(path)
     with pytest.raises(ArrowtokError, match="add_prefix_space=True is not supported"):
         Tokenizer.from_file(path, add_prefix_space=True)
+
+
+def test_add_prefix_space_with_a_sentencepiece_model():
+    path = reference_file("test_sentencepiece_with_bytefallback.model")
+    assert Tokenizer.from_file(path, add_prefix_space=True) == Tokenizer.from_file(path)
+    tok = Tokenizer.from_file(path, add_prefix_space=False)
+    assert "".join(tok.tokenize("a b")) == "a▁b"
+    assert tok.decode(tok.encode("a b")) == "a b"
