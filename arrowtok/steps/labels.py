@@ -30,9 +30,15 @@ def flat_offsets(offset_mapping: pa.ListArray) -> Ids:
     return numbers(offset_mapping.flatten().flatten()).reshape(-1, 2)
 
 
-def in_spans(offset_mapping: pa.ListArray, spans: Positions, counts: Positions) -> Flags:
+def in_spans(
+    offset_mapping: pa.ListArray, spans: Positions, counts: Positions, *, trimmed: bool
+) -> Flags:
     """Which flat tokens overlap a range of characters. Row `i` has `counts[i]` of the `spans`."""
     offsets = flat_offsets(offset_mapping)
+    if not trimmed:
+        # SentencePiece gives a character to the last of its tokens, and the others empty ranges.
+        offsets = offsets.copy()
+        offsets[:, 1] += (offsets[:, 0] == offsets[:, 1]) & (offsets[:, 0] > 0)
     flags = np.empty(len(offsets), np.bool_)
     bounds = bounds_from(row_lengths(offset_mapping))
     overlap_spans(offsets, bounds, spans, bounds_from(counts), flags)

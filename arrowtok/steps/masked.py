@@ -70,7 +70,10 @@ class MaskingStep(TokenizingStep):
         real: Flags = numbers(columns["attention_mask"].flatten()) != 0
         if marked.spans is None or marked.counts is None:
             return real
-        return real & in_spans(columns["offset_mapping"], marked.spans, marked.counts)
+        processor = self._snapshot.definition.post_processor
+        trimmed = bool(processor and processor._offset_trims)
+        offsets = columns["offset_mapping"]
+        return real & in_spans(offsets, marked.spans, marked.counts, trimmed=trimmed)
 
     @cached_property
     def _options(self) -> EncodeOptions:
