@@ -74,9 +74,8 @@ def settle_unknowns(
             id, start, end = tokens.ids[index], tokens.ranges[index, 0], tokens.ranges[index, 1]
             if id == unknown and len(byte_ids):
                 for position in range(start, end):
-                    written = put_token(
-                        room, written, byte_ids[data[position]], start, position + 1
-                    )
+                    byte_id = byte_ids[data[position]]
+                    written = put_token(room, written, byte_id, position, position + 1)
             elif id != unknown or not in_run:
                 written = put_token(room, written, id, start, end)
             elif len(room.ranges):

@@ -110,17 +110,21 @@ def _sample(texts: Iterable[pa.LargeStringArray], limit: int) -> list[pa.LargeSt
     for batch in texts:
         batch = batch.filter(pc.not_equal(batch, ""))
         kept.append(_every(step, batch, seen + np.arange(len(batch))))
-        seen, size = seen + len(batch), size + kept[-1][0].total_values_length
+        seen, size = seen + len(batch), size + _size(kept[-1][0])
         while size > limit and step < seen:
             step *= 2
             kept = [_every(step, *each) for each in kept]
-            size = sum(rows.total_values_length for rows, _ in kept)
+            size = sum(_size(rows) for rows, _ in kept)
     if not seen:
         raise ArrowtokError("There is no text to train on.")
     if step > 1:
         message = f"The text passed max_text_bytes ({limit:,}), so one row in {step:,} was used."
         warnings.warn(message, ArrowtokWarning, stacklevel=5)
     return [rows for rows, _ in kept]
+
+
+def _size(rows: pa.LargeStringArray) -> int:
+    return int(pc.sum(pc.binary_length(rows), min_count=0).as_py())
 
 
 def _every(
