@@ -80,6 +80,7 @@ def script_sets() -> NamedSets:
 def property_names() -> list[str]:
     """Candidates only: Oniguruma says which it knows, and what they hold."""
     names = {*PROPERTIES["GC"][1], *PROPERTIES["SCRIPT"][1]}
+    names |= {f"in{name}" for name in PROPERTIES["BLOCK"][1]}
     names |= {name for name, (_, values) in PROPERTIES.items() if "TRUE" in values}
     names = {name.lower() for name in names if name.isalnum()}
     return sorted(names | {*POSIX.split(), *OTHER_PROPERTIES.split()})

@@ -14,7 +14,8 @@ from arrowtok.patterns.matcher import Matcher, Matches
 from arrowtok.patterns.nfa import NeedsBacktracking, Nfa
 from arrowtok.patterns.tree import Node, may_be_empty
 
-MOST_STATES = 2000
+# Some patterns have exponentially many states. This many thread steps bounds the time to find out.
+MOST_WORK = 100_000
 MOST_CLASSES = 256
 
 
@@ -93,9 +94,10 @@ def states_after(targets: Positions) -> Flags:
 def _determinize(nfa: Nfa, width: int) -> tuple[Positions, Flags]:
     states: list[tuple[int, ...]] = [(), (nfa.start,)]
     numbers = {(): DEAD, (nfa.start,): START}
-    targets, accepts = [], []
+    targets, accepts, work = [], [], 0
     for threads in states:  # The list grows as states are found.
-        if len(states) > MOST_STATES:
+        work += len(threads) * width
+        if work > MOST_WORK:
             raise NeedsBacktracking
         for upcoming in range(width):
             advanced, matched = nfa.advance(threads, upcoming)

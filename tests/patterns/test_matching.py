@@ -51,7 +51,7 @@ SYNTAX = r"""
     \b \B ^ $ \Z (?:a?){3} (?:a*b?){2,}c
     \A. .\z (?m). \N\O \R \101|\0 \e|\t \p{Uppercase_Letter} \p{Hiragana} \p{Emoji} \p{Any}
     \p{Punct} (.)\1+ (?<x>a)\k<x> (?#no)a (?:a*)* (?:a|)+b (?<=a|bc). a| () [^\s\S] (?<![^\s\S])a
-    [ab]*a[ab]{12} a{1,3000}
+    [ab]*a[ab]{12} a{1,3000} \p{InCJKUnifiedIdeographs}
 """.split()  # noqa: SIM905
 
 
