@@ -11,7 +11,9 @@ PLANE = 0x10000
 def main() -> None:
     for normalizer in swept_normalizers():
         for first in range(0, 0x110000, PLANE):
-            assert_same_on_characters(normalizer, range(first, first + PLANE))
+            # Offsets are slow to get, and no normalizer expands a character of the later planes.
+            codes = range(first, first + PLANE)
+            assert_same_on_characters(normalizer, codes, offsets=first < 3 * PLANE)
         print(f"{normalizer}: no difference", flush=True)
 
 

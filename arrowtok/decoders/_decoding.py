@@ -1,6 +1,5 @@
 """From a column of ids to a column of text."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok import normalizers
 from arrowtok.columns.buffers import MAX_OFFSET, allocate, view
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.byte_alphabet import BYTE_ALPHABET, BYTE_OF
 from arrowtok.components.definition import Definition
+from arrowtok.components.roles import Normalizer
 from arrowtok.decoders.base import fuse, tokens_in_rows
 from arrowtok.decoders.cleanup import clean_up_spaces
 from arrowtok.decoders.lists import Rows, read_ids
@@ -79,28 +80,42 @@ class IdDecoder:
 
     def _added_spellings(self) -> dict[int, str]:
         """Added tokens as the decoder must see them: as they are found in the text."""
-        definition = self._definition
-        added = definition.added_tokens
+        added, normalizer = self._definition.added_tokens, self._definition.normalizer
         spellings = {id: token.content for id, token in added.items()}
         normalized = {id: token.content for id, token in added.items() if token.normalized}
-        if normalized and definition.normalizer is not None:
-            texts = definition.normalizer(list(normalized.values())).to_pylist()
+        if normalized and normalizer is not None:
+            texts = normalizer(list(normalized.values())).to_pylist()
             spellings.update(zip(normalized, texts, strict=True))
-        if any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
-            for id, spelling in spellings.items():
-                in_model = definition.model._vocabulary.get(added[id].content) == id
-                if not in_model and _reads_as_bytes(spelling):
-                    spellings[id] = "".join(BYTE_ALPHABET[byte] for byte in spelling.encode())
-        return spellings
+        if not any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
+            return spellings
+        # The model's own tokens are in stand-ins for bytes already, and the others are text.
+        vocabulary = self._definition.model._vocabulary
+        in_stand_ins = {id for id, token in added.items() if vocabulary.get(token.content) == id}
+        if _writes_stand_ins(normalizer):
+            in_stand_ins.update(normalized)
+        return {
+            id: text if id in in_stand_ins else _guarded(text) for id, text in spellings.items()
+        }
 
 
-def _reads_as_bytes(spelling: Iterable[str]) -> bool:
-    return all(character in BYTE_OF for character in spelling)
+def _writes_stand_ins(normalizer: Normalizer | None) -> bool:
+    if isinstance(normalizer, normalizers.Sequence):
+        return any(map(_writes_stand_ins, normalizer.normalizers))
+    return isinstance(normalizer, normalizers.ByteLevel)
+
+
+def _guarded(text: str) -> str:
+    """A token that `ByteLevel` decodes to `text`. It leaves alone one with other characters."""
+    if all(character in BYTE_OF for character in text):
+        return "".join(BYTE_ALPHABET[byte] for byte in text.encode())
+    return text
 
 
 def _as_int32(values: pa.Array) -> Ids:
+    """Ids that do not fit become ones that no vocabulary has."""
+    ids: Ids
     if values.type == pa.int32():
-        ids: Ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
-        return ids
-    wide = values.to_numpy().astype(np.int64, copy=False)
-    return wide.clip(-1, MAX_OFFSET).astype(np.int32)
+        ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
+    else:
+        ids = values.to_numpy().astype(np.int64, copy=False).clip(-1, MAX_OFFSET).astype(np.int32)
+    return ids

@@ -53,6 +53,18 @@ def _next_unit(
     return after, find_key(units, data, start, after, False)[1], grapheme
 
 
+@inlined
+def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last: int) -> None:
+    """Let the first character that is not deleted stand at the start, where `Metaspace` looks for
+    it. A space needs no such help, and without it text can be cut before one."""
+    old = sources[first]
+    if old > start and data[old] != ord(" "):
+        after = read_character(data, old)[1]
+        while first < last and sources[first] < after:
+            sources[first] = start
+            first += 1
+
+
 @kernel
 def apply_charsmap(
     data: Bytes,
@@ -82,6 +94,8 @@ def apply_charsmap(
                 copied = after
             position = after
         written = bounds[piece + 1] = keep(data, copied, end, out, sources, written)
+        if bounds[piece] < written <= len(sources):
+            _anchor_start(data, starts[piece], sources, bounds[piece], written)
     return written
 
 

@@ -39,7 +39,7 @@ class BertNormalizer(Normalizer):
         return _run(_steps(self), pieces) if order_matters else result
 
     def _cuts(self, after: Cuts) -> Cuts:
-        lasts, firsts = edge_kinds(self._normalize)
+        lasts, firsts = edge_kinds(_as_one_table(self))
         cuts = after.before_change(lasts, firsts)
         # Marks are sorted before most are deleted, and meet across deleted control characters.
         return cuts - Cuts.between(rights=may_be_anything(firsts)) if self._strips_accents else cuts
@@ -67,10 +67,10 @@ def _steps(options: BertNormalizer) -> list[CharacterMap | Form]:
 @cache
 def _as_one_table(options: BertNormalizer) -> CharacterMap:
     """All steps at once, short of sorting marks. It watches for the few that outlive that."""
-    steps = _steps(options)
+    steps = [step.decompose if isinstance(step, Form) else step for step in _steps(options)]
     changed = np.zeros(CODE_POINTS, np.bool_)
     for step in steps:
-        changed[step.decompose.codes if isinstance(step, Form) else step.codes] = True
+        changed[step.codes] = True
     if options._strips_accents:
         changed[mappings.combining_classes()[0]] = True
     codes = np.flatnonzero(changed)

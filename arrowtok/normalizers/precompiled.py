@@ -9,7 +9,7 @@ import numpy as np
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.charsmap import Charsmap, read_charsmap
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import CODE_POINTS, Cuts, edge_kinds
+from arrowtok.components.cuts import CODE_POINTS, Cuts, Kind, edge_kinds
 from arrowtok.components.rewriting import rewrite
 from arrowtok.components.roles import Normalizer
 from arrowtok.errors import ArrowtokError
@@ -77,9 +77,11 @@ class Precompiled(Normalizer):
             # Such a grapheme goes character by character, and so would the rest of it alone.
             after_leading = codes[is_key | starts_key]
         inside_graphemes = _inside_graphemes() | meetings(leading, after_leading)
-        # A deletion can change the offsets of the character before it.
-        before_deletions = Cuts.between(rights=may_be_anything(firsts))
-        return after.before_change(lasts, firsts) - inside_graphemes - before_deletions
+        # A deletion can change the offsets of the character before it, or of the one after it.
+        beside_deletions = Cuts.between(rights=may_be_anything(firsts)) | Cuts.between(
+            may_be_anything(lasts), set(Kind) - {Kind.SPACE}
+        )
+        return after.before_change(lasts, firsts) - inside_graphemes - beside_deletions
 
     def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
         whole, begun = np.empty((2, len(pieces)), np.bool_)

@@ -30,10 +30,10 @@ class Replace(Normalizer):
         starts, ends, parents = matcher_for(self.pattern).find(pieces)
         result = replace(pieces, starts, ends, parents, self.content)
         if result.origins is not None:
-            # What an empty match puts before a text stands for none of its characters.
+            # What an empty match puts before a text stands at its start, for no character.
             prefixed = result.starts[parents[ends == pieces.starts[parents]]]
             inserted = prefixed[:, None] + np.arange(len(self.content.encode()))
-            result.origins[inserted, 1] = result.origins[inserted, 0]
+            result.origins[inserted] = 0
         return result
 
     def _cuts(self, after: Cuts) -> Cuts:

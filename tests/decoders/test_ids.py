@@ -78,6 +78,14 @@ def test_an_added_token_is_text_and_not_stand_ins_for_bytes(tmp_path):
     assert decoder_of(reference, tmp_path).decode(rows).to_pylist() == ["Müsli !", "黑"]
 
 
+def test_an_added_token_is_not_put_in_stand_ins_twice(tmp_path):
+    reference = reference_tokenizer(ByteLevel())
+    reference.normalizer = tokenizers.normalizers.ByteLevel()
+    reference.add_tokens([" Müsli"])
+    ids = [reference.token_to_id(" Müsli")]
+    assert decoder_of(reference, tmp_path).decode([ids]).to_pylist() == [" Müsli"]
+
+
 def test_normalized_added_tokens_are_spelled_as_they_are_found(tmp_path):
     reference = reference_tokenizer(LLAMA)
     reference.normalizer = tokenizers.normalizers.Prepend("▁")

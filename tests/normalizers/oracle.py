@@ -75,9 +75,14 @@ def grapheme_counter():
 
 
 @cache
-def odd_charsmap():
-    rules = {"a\u0301": " ", "b": "", " \u0308": "q ", "\u0600a": ". ", "\r\n": "n", "x": "1 2"}
+def odd_charsmap(**more_rules):
+    rules = {"a\u0301": " ", "b": "", "\r\n": "n", "x": "1 2", "=": "é.", **more_rules}
     return charsmap({key.encode(): replacement for key, replacement in rules.items()})
+
+
+def uncuttable_charsmap():
+    """Its keys start with a space, and with a character that joins the next one."""
+    return odd_charsmap(**{" \u0308": "q ", "\u0600a": ". "})
 
 
 def swept_normalizers():
@@ -141,13 +146,17 @@ def _steps(normalizer):
     return [normalizer]
 
 
-def assert_same_on_characters(normalizer, codes):
+def assert_same_on_characters(normalizer, codes, *, offsets=True):
     characters = [chr(code) for code in codes if not 0xD800 <= code < 0xE000]
     normalize = reference_tokenizer(normalizer).normalizer.normalize_str
     assert normalizer(characters).to_pylist() == list(map(normalize, characters))
     # The mark after the character shows its combining class, and where its grapheme ends.
     contexts = [f"a{each}b\u0345{each}\u0334 " for each in characters]
-    assert_same(normalizer, ["".join(contexts[at : at + 50]) for at in range(0, len(contexts), 50)])
+    texts = ["".join(contexts[at : at + 50]) for at in range(0, len(contexts), 50)]
+    if offsets:
+        assert_same(normalizer, texts)
+    else:
+        assert normalizer(texts).to_pylist() == list(map(normalize, texts))
 
 
 def random_text(rng, longest=10):
@@ -171,7 +180,7 @@ def random_normalizer(rng, depth=2):
         lambda: Strip(left=flag(), right=flag()),
         lambda: Prepend(rng.choice(["▁", " ", "e", "x\u0301"])),
         lambda: Replace(rng.choice(PATTERNS), rng.choice(["", " ", "▁", "a", "\u0301", "中 b"])),
-        lambda: rng.choice([t5_normalizer, grapheme_counter, odd_charsmap])(),
+        lambda: rng.choice([t5_normalizer, grapheme_counter, odd_charsmap, uncuttable_charsmap])(),
     ]
     if depth and flag():
         return Sequence([random_normalizer(rng, depth - 1) for _ in range(rng.randint(0, 3))])

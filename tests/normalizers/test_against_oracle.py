@@ -4,7 +4,7 @@ import random
 import pytest
 
 from arrowtok import Regex
-from arrowtok.normalizers import NFC, NFD, NFKC, NFKD, BertNormalizer, Replace
+from arrowtok.normalizers import NFC, NFD, NFKC, NFKD, BertNormalizer, Replace, Sequence, Strip
 from tests.normalizers.oracle import (
     ALPHABETS,
     assert_same,
@@ -15,6 +15,7 @@ from tests.normalizers.oracle import (
     random_text,
     swept_normalizers,
     t5_normalizer,
+    uncuttable_charsmap,
 )
 from tests.support import corpus_sample
 
@@ -40,7 +41,9 @@ def test_marks_are_sorted_and_composed(normalizer):
     assert_same(normalizer, [base + "".join(pair) for pair in marks for base in ("", "a", "ǖ")])
 
 
-@pytest.mark.parametrize("make", [t5_normalizer, grapheme_counter, odd_charsmap])
+@pytest.mark.parametrize(
+    "make", [t5_normalizer, grapheme_counter, odd_charsmap, uncuttable_charsmap]
+)
 def test_charsmaps_go_by_graphemes(make):
     rng = random.Random(0)
     assert_same(make(), [random_text(rng) for _ in range(3000)])
@@ -59,6 +62,7 @@ def test_a_long_run_of_unsorted_marks():
 @pytest.mark.parametrize("pattern", ["", Regex("x*"), Regex("^"), Regex("$"), Regex(r"\b")])
 def test_empty_matches(pattern):
     assert_same(Replace(pattern, "é-"), ["", "a", "axxb c", "xé\n中"])
+    assert_same(Sequence([Strip(), Replace(pattern, "-")]), ["  a b", " "])
 
 
 def test_real_text():

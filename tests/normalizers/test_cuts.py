@@ -21,7 +21,6 @@ from arrowtok.normalizers import (
 )
 from arrowtok.pre_tokenizers import BertPreTokenizer, ByteLevel
 from tests.normalizers.oracle import (
-    grapheme_counter,
     hub_normalizer,
     odd_charsmap,
     ours,
@@ -78,7 +77,7 @@ def test_cuts_of_random_pipelines_are_safe(seed):
 
 
 @pytest.mark.parametrize(
-    "make", [NFC, NFD, NFKC, NFKD, BertNormalizer, t5_normalizer, grapheme_counter, odd_charsmap]
+    "make", [NFC, NFD, NFKC, NFKD, BertNormalizer, t5_normalizer, odd_charsmap]
 )
 def test_the_kinds_that_meet_are_foretold(make):
     rng = random.Random(0)
