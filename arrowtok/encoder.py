@@ -13,7 +13,7 @@ from arrowtok.columns.pieces import Pieces
 from arrowtok.columns.text import text_array
 from arrowtok.columns.tokens import TokenColumns
 from arrowtok.components.definition import Definition
-from arrowtok.components.template import Slot, Special
+from arrowtok.components.template import Slot
 from arrowtok.engine.engine import Detail, Engine, Enough
 from arrowtok.errors import ArrowtokWarning, RowError
 from arrowtok.kernels.rows import count_in_ranges
@@ -71,13 +71,9 @@ class Encoder:
         return unpadded_lengths(plan, windows, _valid_windows(inputs, windows))
 
     def tokenize(self, text: str, options: EncodeOptions) -> list[str]:
-        """The spellings of one text's tokens, in the template but neither cut nor padded."""
-        strings = Pieces.of(text_array([text]))
-        own = self._engine.spell(strings, split_special=options.split_special_tokens)
-        spellings: list[str] = []
-        for item in self.plan(options, pair=False).template:
-            spellings += [item.spelling] if isinstance(item, Special) else own
-        return spellings
+        """The spellings of one text's own tokens."""
+        row = Pieces.of(text_array([text]))
+        return self._engine.spell(row, split_special=options.split_special_tokens)
 
     def _tokens_and_windows(
         self, inputs: Inputs, plan: Plan, options: EncodeOptions, detail: Detail

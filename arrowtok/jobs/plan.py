@@ -172,7 +172,7 @@ class _FirstRows(Source):
         self.units = tuple(units)
 
     def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        return _first(self.whole.read(self.whole.units[unit.index], columns), unit.rows or 0)
+        return first_batches(self.whole.read(self.whole.units[unit.index], columns), unit.rows or 0)
 
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
         return self.whole.locate(self.whole.units[unit.index], error)
@@ -185,12 +185,12 @@ class _FirstRows(Source):
         if unit.rows is not None:
             rows = min(unit.rows, most)
             return rows, unit.size * rows // max(unit.rows, 1)
-        sizes = [(len(batch), batch.nbytes) for batch in _first(self.whole.read(unit), most)]
+        sizes = [(len(batch), batch.nbytes) for batch in first_batches(self.whole.read(unit), most)]
         rows = sum(count for count, _ in sizes)
         return rows, unit.size if rows < most else min(unit.size, sum(size for _, size in sizes))
 
 
-def _first(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+def first_batches(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
     while rows > 0 and (batch := next(batches, None)) is not None:
         yield batch if len(batch) <= rows else batch.slice(0, rows)
         rows -= len(batch)

@@ -20,7 +20,7 @@ from numba.core import caching
 
 _KERNEL_IMPORT = re.compile(r"^from arrowtok\.kernels\.([\w.]+) import", re.MULTILINE)
 
-# Gets one INFO record for each kernel that has to be compiled.
+# Gets one WARNING in a process that has to compile, and an INFO record for each kernel.
 compile_log = logging.getLogger("arrowtok.compile")
 
 
@@ -29,6 +29,11 @@ def cache_folder() -> Path:
         return Path(chosen)
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     return Path(user_cache, "arrowtok")
+
+
+@cache
+def _announce() -> None:
+    compile_log.warning("arrowtok: first use on this machine; compiling into %s", cache_folder())
 
 
 @cache
@@ -84,6 +89,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 self.flush()
         if compiled is None:
+            _announce()
             compile_log.info("compiling %s", self._py_func.__name__)
         return compiled
 

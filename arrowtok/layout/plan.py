@@ -68,8 +68,8 @@ def _template(definition: Definition, options: EncodeOptions, pair: bool) -> Tem
     eos, last = definition.special_id("eos_token"), template[-1]
     if eos is None:
         raise ArrowtokError(
-            "append_eos needs an EOS token, and this tokenizer has none. Set one of its tokens "
-            "as tok.eos_token."
+            "append_eos needs an EOS token, and this tokenizer has none. Choose one of its tokens: "
+            "set tok.eos_token, or use --eos-token on the command line."
         )
     if isinstance(last, Special) and last.id == eos:
         return template
@@ -159,7 +159,7 @@ def _pad_id(definition: Definition, options: EncodeOptions) -> int:
     example = repr(definition.special_tokens.get("eos_token", "TOKEN"))
     raise ArrowtokError(
         f"Padding needs a pad token, and this tokenizer has none. Choose one of its tokens: pass "
-        f"pad_token={example}, or --pad-token {example} on the command line."
+        f"pad_token={example}, set tok.pad_token, or use --pad-token on the command line."
     )
 
 

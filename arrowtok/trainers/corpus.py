@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from arrowtok.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.sources import ReadOptions, Source, open_source
+from arrowtok.sources import Inputs, ReadOptions, Source, open_source
 from arrowtok.sources.batching import BATCH_BYTES
 from arrowtok.sources.listing import EXTENSIONS
 from arrowtok.sources.memory import is_in_memory
@@ -27,9 +27,7 @@ def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
     if isinstance(source, pa.Array | pa.ChunkedArray):
         source = pa.table({column: source})
     if is_in_memory(source) or _names_files(source, options):
-        opened = open_source(source, options, text_columns=[column])
-        require_text_column(opened.schema, column)
-        return Corpus(_read(opened, column), opened.rows)
+        return open_files(source, column, options)
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise ArrowtokError(
             "Train on a path, a Table, a Dataset, an Arrow array or an iterable of strings, "
@@ -37,6 +35,12 @@ def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
         )
     options.refuse_all_but((), "an iterable of texts")
     return Corpus(_arrays(_gathered(source, column)))
+
+
+def open_files(inputs: Inputs, column: str, options: ReadOptions) -> Corpus:
+    opened = open_source(inputs, options, text_columns=[column])
+    require_text_column(opened.schema, column)
+    return Corpus(_read(opened, column), opened.rows)
 
 
 def _names_files(source: Any, options: ReadOptions) -> bool:

@@ -38,7 +38,9 @@ def start(folder, program=PROGRAM):
 def compilations(process):
     out, log = process.communicate(timeout=300)
     assert out == "['a', 'bc']\n", log
-    return log.count("compiling")
+    count = log.count("INFO:arrowtok.compile")
+    assert ("first use on this machine; compiling" in log) == bool(count)
+    return count
 
 
 def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp_path):

@@ -1,0 +1,52 @@
+"""The `arrowtok` command. Commands import what they need when they run, so that help is quick."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from arrowtok import __version__
+from arrowtok.cli import inspecting, showing, tokenizing, training, verifying, warming
+from arrowtok.cli.terminal import complain
+from arrowtok.errors import ArrowtokError
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[
+        tokenizing.tokenize,
+        tokenizing.run,
+        tokenizing.stats,
+        inspecting.inspect,
+        training.train,
+        verifying.verify,
+        showing.show,
+        warming.warmup,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="arrowtok")
+def arrowtok() -> None:
+    """Turn text columns into token columns."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
+        sys.exit(_exit_status(arguments))
+
+
+def _exit_status(arguments: Sequence[str] | None) -> int:
+    try:
+        return arrowtok.main(arguments, prog_name="arrowtok", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except ArrowtokError as error:
+        complain("error", str(error))
+        return 1
+    except click.Abort:
+        complain("interrupted", "A job goes on from where it stopped when you run it again.")
+        return _INTERRUPTED

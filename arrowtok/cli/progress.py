@@ -1,0 +1,79 @@
+"""A job's progress, on standard error: a bar on a terminal, and now and then a line in a log."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+from rich.progress import Progress as Bars
+
+from arrowtok.cli.terminal import duration, say, size
+from arrowtok.jobs.phases import Progress, Watcher
+
+_SECONDS_BETWEEN_LINES = 30
+_VERBS = {
+    "plan": "Planning",
+    "measure": "Measuring",
+    "write": "Tokenizing",
+    "shuffle": "Shuffling",
+    "finalize": "Finishing",
+}
+
+
+class _Pace:
+    """The speed of the current phase, leaving out what earlier runs did."""
+
+    def __init__(self) -> None:
+        self._phase, self._started = "", 0.0
+
+    def describe(self, progress: Progress) -> str:
+        if progress.phase != self._phase:
+            self._phase, self._started = progress.phase, time.monotonic()
+        elapsed, fresh = time.monotonic() - self._started, progress.done - progress.resumed
+        if not fresh or not elapsed:
+            return ""
+        speed = fresh / elapsed
+        left = duration((progress.total - progress.done) / speed)
+        return (
+            f"{size(progress.done)} of {size(progress.total)}, {speed / 1e6:,.1f} MB/s, {left} left"
+        )
+
+
+@contextmanager
+def shown_progress() -> Iterator[Watcher]:
+    console, pace = Console(stderr=True), _Pace()
+    if not console.is_terminal:
+        yield _logger(pace)
+        return
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    # No thread refreshes the bar, since one that held a lock at a fork would hang the worker.
+    bars = Bars(
+        *columns,
+        TextColumn("{task.fields[pace]}"),
+        console=console,
+        transient=True,
+        auto_refresh=False,
+    )
+    with bars:
+        bar = bars.add_task("", pace="")
+        yield lambda progress: bars.update(
+            bar,
+            description=_VERBS[progress.phase],
+            completed=progress.done,
+            total=progress.total or None,
+            pace=pace.describe(progress),
+            refresh=True,
+        )
+
+
+def _logger(pace: _Pace) -> Watcher:
+    last = time.monotonic()
+
+    def log(progress: Progress) -> None:
+        nonlocal last
+        if (line := pace.describe(progress)) and time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            say(f"{_VERBS[progress.phase]}: {line}", to_stderr=True)
+
+    return log

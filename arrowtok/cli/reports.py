@@ -1,0 +1,69 @@
+"""A job's report, for people and for scripts."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+from arrowtok.cli import terminal
+from arrowtok.jobs.report import COUNTS, Report
+
+_PERCENTILES = (50, 90, 95, 99)
+_BAR_WIDTH = 40
+
+
+def counts(report: Report) -> list[tuple[str, str]]:
+    def share(part: int, whole: int) -> str:
+        return f"{part:,} ({part / max(whole, 1):.2%})"
+
+    lines = [
+        ("Rows read", f"{report.input_rows:,}"),
+        ("Rows out", f"{report.rows:,}"),
+        ("Tokens", f"{report.tokens:,}"),
+        ("Rows truncated", share(report.truncated_rows, report.input_rows)),
+        ("Padding", share(report.padding, report.tokens + report.padding)),
+        ("Unknown tokens", share(report.unknown_tokens, report.tokens + report.dropped_tokens)),
+        ("Null rows", f"{report.null_rows:,}"),
+    ]
+    if report.validation_rows:
+        lines.append(("Validation rows", f"{report.validation_rows:,}"))
+    if report.untrained_rows:
+        lines.append(("Rows with no trained token", f"{report.untrained_rows:,}"))
+    if report.fill_rate is not None:
+        lines.append(("Fill rate", f"{report.fill_rate:.2%}"))
+    if report.fill_rate is not None or report.dropped_tokens:
+        lines.append(("Tokens dropped", f"{report.dropped_tokens:,}"))
+    return lines
+
+
+def print_lengths(report: Report) -> None:
+    lengths = report.lengths
+    if not lengths.rows:
+        return
+    terminal.heading("Tokens in a row, without padding")
+    marks = [(f"{percent}% within", f"{lengths.percentile(percent):,}") for percent in _PERCENTILES]
+    terminal.facts([*marks, ("Longest", f"{lengths.longest:,}")])
+    doublings: Counter[int] = Counter()
+    for length, rows in lengths.rows.items():
+        doublings[max(length - 1, 0).bit_length()] += rows
+    terminal.say()
+    most = max(doublings.values())
+    terminal.facts(
+        (
+            f"up to {2**bits:,}",
+            f"{'#' * -(-_BAR_WIDTH * doublings[bits] // most)} {doublings[bits]:,}",
+        )
+        for bits in range(min(doublings), max(doublings) + 1)
+    )
+
+
+def as_json(report: Report, *, without: Collection[str] = ()) -> dict[str, Any]:
+    percentiles = {str(percent): report.lengths.percentile(percent) for percent in _PERCENTILES}
+    everything = {
+        "finished": report.finished,
+        **{name: getattr(report, name) for name in COUNTS},
+        "padding_share": report.padding_share,
+        "fill_rate": report.fill_rate,
+        "lengths": {"percentiles": percentiles, **report.lengths.to_json()},
+        "files": list(report.files),
+    }
+    return {name: value for name, value in everything.items() if name not in without}

@@ -1,0 +1,55 @@
+"""Printing. Whatever came from a file or an argument is shown as text, and never acted on."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+
+def printable(text: str) -> str:
+    """With control and invisible characters, escape codes among them, spelled out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def say(line: str = "", *, to_stderr: bool = False) -> None:
+    stream = sys.stderr if to_stderr else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    click.echo(line.encode(encoding, "backslashreplace").decode(encoding), err=to_stderr)
+
+
+def complain(kind: str, message: str) -> None:
+    label = click.style(f"{kind}:", fg="red" if kind == "error" else "yellow", bold=True)
+    lines = "\n".join(map(printable, message.split("\n")))
+    say(f"{label} {lines}", to_stderr=True)
+
+
+def heading(text: str) -> None:
+    say(click.style(printable(text), bold=True))
+
+
+def facts(rows: Iterable[tuple[str, object]]) -> None:
+    """Names and values, in two columns."""
+    pairs = [(printable(name), printable(str(value))) for name, value in rows]
+    width = max((len(name) for name, _ in pairs), default=0)
+    for name, value in pairs:
+        say(f"  {name:<{width}}  {value}")
+
+
+def say_json(value: Any) -> None:
+    say(json.dumps(value, indent=2))
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 1000 or unit == "TB":
+            break
+        count /= 1000
+    return f"{count:,.0f} B" if unit == "B" else f"{count:,.1f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

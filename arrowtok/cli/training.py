@@ -1,0 +1,86 @@
+"""`train`: a new tokenizer from files."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowtok.cli import flags, terminal
+from arrowtok.errors import ArrowtokError
+
+
+@click.command()
+@flags.inputs
+@click.option(
+    "--model",
+    type=flags.choice("bpe", "wordpiece", "unigram", "wordlevel"),
+    help="Use the built-in pipeline for this kind of model.",
+)
+@click.option("--like", metavar="NAME", help="Use this tokenizer's pipeline and special tokens.")
+@click.option("--output", required=True, metavar="DIR", help="The folder to save it in.")
+@click.option("--column", default="text", help="The column with the text (text).")
+@flags.group(
+    "options",
+    flags.flag("--vocab-size", type=int, metavar="N", help="Entries; with --like, as many as it."),
+    flags.flag("--extend", is_flag=True, help="Add merges to the BPE of --like, keeping its ids."),
+    flags.flag("--max-word-bytes", type=int, metavar="N", help="Cap on distinct words (128 MiB)."),
+)
+@click.option(
+    "--held-out/--no-held-out",
+    default=True,
+    help="Keep every 100th row, up to 8 MB, out of training to measure on (yes).",
+)
+@click.option("--overwrite", is_flag=True, help="Save even if the folder is not empty.")
+@flags.reading
+def train(
+    inputs: tuple[str, ...],
+    model: Any,
+    like: str | None,
+    output: str,
+    column: str,
+    options: dict[str, Any],
+    held_out: bool,
+    overwrite: bool,
+    reading: dict[str, Any],
+) -> None:
+    """Train a tokenizer on the text in files."""
+    from arrowtok.sources import ReadOptions
+    from arrowtok.tokenizer import Tokenizer
+    from arrowtok.trainers import presets, training
+    from arrowtok.trainers.corpus import open_files
+    from arrowtok.trainers.held_out import HeldOut
+
+    _check(model, like, options, Path(output), overwrite)
+    start = Tokenizer.from_pretrained(like)._definition if like else presets.untrained(model)
+    if model and not isinstance(start.model, type(presets.untrained(model).model)):
+        raise ArrowtokError(f"{like} has a {type(start.model).__name__} model, not {model}.")
+    corpus, aside = open_files(list(inputs), column, ReadOptions(**reading)), HeldOut()
+    corpus = aside.taken_from(corpus) if held_out else corpus
+    learned = training.train(start, corpus, None, training.TrainOptions(**options))
+    tokenizer = Tokenizer._from_definition(learned)
+    tokenizer.save_pretrained(output)
+
+    terminal.heading(f"Saved a tokenizer of {len(tokenizer):,} tokens in {output}")
+    if quality := aside.quality(learned):
+        terminal.facts(
+            [
+                ("Held-out rows", f"{quality.rows:,}"),
+                ("Bytes per token", f"{quality.bytes_per_token:.2f}"),
+                ("Unknown tokens", f"{quality.unknown_share:.2%}"),
+            ]
+        )
+    elif held_out:
+        terminal.say("  There were too few rows to hold any out and measure on.")
+
+
+def _check(
+    model: str | None, like: str | None, options: Any, output: Path, overwrite: bool
+) -> None:
+    if like is None and (model is None or "vocab_size" not in options):
+        raise click.UsageError("Give --model and --vocab-size, or --like.")
+    if like is None and "extend" in options:
+        raise click.UsageError("--extend needs --like.")
+    if output.exists() and not (output.is_dir() and (overwrite or not any(output.iterdir()))):
+        raise ArrowtokError(
+            f"{output} is not an empty folder. Choose another, or pass --overwrite."
+        )

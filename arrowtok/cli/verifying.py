@@ -1,0 +1,66 @@
+"""`verify`: our ids beside the reference library's, on the user's own rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from arrowtok.cli import flags, terminal
+
+if TYPE_CHECKING:
+    from arrowtok.jobs.verification import Difference
+    from arrowtok.tokenizer import Tokenizer
+
+_CONTEXT_TOKENS = 5
+
+
+@click.command()
+@flags.inputs
+@flags.tokenizer
+@click.option("--column", default="text", help="The column with the text (text).")
+@click.option("--rows", type=click.IntRange(1), default=2000, help="How many to compare (2000).")
+@flags.reading
+def verify(
+    inputs: tuple[str, ...],
+    tokenizer: dict[str, Any],
+    column: str,
+    rows: int,
+    reading: dict[str, Any],
+) -> int:
+    """Compare a sample of rows with the format's reference library.
+
+    That is tokenizers, sentencepiece or tiktoken, which the verify extra installs.
+    """
+    from arrowtok.jobs.recipes.tokenizers import Named
+    from arrowtok.jobs.references import reference_for
+    from arrowtok.jobs.verification import compare
+    from arrowtok.sources import ReadOptions, open_source
+
+    source = open_source(list(inputs), ReadOptions(**reading), text_columns=[column])
+    named = Named(**tokenizer)
+    ours = named.load()
+    reference = reference_for(named, ours)
+    compared, tokens, difference = compare(source, column, rows, ours, reference)
+    if difference is None:
+        terminal.say(f"{compared:,} rows and {tokens:,} tokens equal {reference.name}.")
+        return 0
+    terminal.heading(f"{difference.place} differs from {reference.name}.")
+    _print(difference, ours)
+    return 1
+
+
+def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
+    first = max(difference.token - _CONTEXT_TOKENS, 0)
+    spellings = tokenizer._definition.spellings
+
+    def near(ids: list[int]) -> str:
+        shown = ids[first : difference.token + _CONTEXT_TOKENS]
+        return "  ".join(f"{spellings.get(id, '?')} {id}" for id in shown)
+
+    terminal.facts(
+        [
+            ("Text", difference.text[:200]),
+            ("From token", first),
+            ("arrowtok", near(difference.ours)),
+            ("Reference", near(difference.theirs)),
+        ]
+    )

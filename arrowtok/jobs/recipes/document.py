@@ -1,0 +1,90 @@
+"""A recipe file as plain data, with its overrides applied and its paths made absolute."""
+
+import glob
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from arrowtok.components.component import Json
+from arrowtok.errors import ArrowtokError
+
+_PATH_KEYS = {
+    "output": ("path",),
+    "tokenizer": ("model_file", "vocab_file", "save_to"),
+}
+
+
+def read_document(path: Path, overrides: Iterable[str] = ()) -> Json:
+    """Paths in the file count from its folder, and those in `overrides` from the current one."""
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ArrowtokError(f"It cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise ArrowtokError(f"It is not UTF-8, as TOML must be: see byte {error.start}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ArrowtokError(f"It is not valid TOML: {error}.") from None
+    _anchor(document, path.absolute().parent)
+    for override in overrides:
+        _override(document, override)
+        _anchor(document, Path.cwd())
+    return document
+
+
+def _anchor(document: Json, folder: Path) -> None:
+    """Also spells out the short forms. What is of the wrong type is left for the checks."""
+    for table, key in (("tokenizer", "name"), ("output", "path")):
+        if isinstance(document.get(table), str):
+            document[table] = {key: document[table]}
+    if isinstance(inputs := document.get("inputs"), str | list):
+        inputs = [inputs] if isinstance(inputs, str) else inputs
+        document["inputs"] = [_input_below(folder, each) for each in inputs]
+    for table, keys in _PATH_KEYS.items():
+        if isinstance(section := document.get(table), dict):
+            section |= {key: _below(folder, section[key]) for key in keys if key in section}
+    tokenizer = document.get("tokenizer")
+    name = tokenizer.get("name") if isinstance(tokenizer, dict) else None
+    if isinstance(name, str) and (name.startswith((".", "~")) or (folder / name).exists()):
+        document["tokenizer"]["name"] = _below(folder, name)
+
+
+def _below(folder: Path, path: Any) -> Any:
+    if not isinstance(path, str) or not path or "://" in path:
+        return path
+    return str(folder / Path(path).expanduser())
+
+
+def _input_below(folder: Path, path: Any) -> Any:
+    is_pattern = isinstance(path, str) and glob.has_magic(path) and not (folder / path).exists()
+    return _below(Path(glob.escape(str(folder))) if is_pattern else folder, path)
+
+
+def _override(document: Json, assignment: str) -> None:
+    key, equals, written = assignment.partition("=")
+    if not equals:
+        raise ArrowtokError(f"--set takes key=value, such as steps.0.max_length=64, not {key!r}.")
+    *parents, last = key.strip().split(".")
+    holder: Any = document
+    for name in parents:
+        place = _place(holder, name, key)
+        holder = holder.setdefault(place, {}) if isinstance(holder, dict) else holder[place]
+    holder[_place(holder, last, key)] = _value(written)
+
+
+def _place(holder: Any, name: str, key: str) -> Any:
+    if isinstance(holder, dict):
+        return name
+    if not isinstance(holder, list):
+        raise ArrowtokError(f"--set {key}: what comes before {name!r} is not a table.")
+    if not (name.isdecimal() and int(name) < len(holder)):
+        raise ArrowtokError(f"--set {key}: {name!r} must be a number from 0 to {len(holder) - 1}.")
+    return int(name)
+
+
+def _value(written: str) -> Any:
+    """A TOML value, or else a string that a shell has stripped of its quotes."""
+    try:
+        return tomllib.loads(f"value = {written}")["value"]
+    except tomllib.TOMLDecodeError:
+        return written

@@ -1,0 +1,75 @@
+"""A recipe's `[[steps]]`: arrowtok's own by class name, and users' as `module:function`."""
+
+import importlib
+import inspect
+import sys
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from arrowtok.components.component import Json
+from arrowtok.errors import ArrowtokError, did_you_mean
+from arrowtok.jobs.recipes.tokenizers import check_call
+from arrowtok.settings import check_value
+from arrowtok.steps.chat import TokenizeChat
+from arrowtok.steps.completion import TokenizeCompletion
+from arrowtok.steps.pack import Pack
+from arrowtok.steps.protocol import Step
+from arrowtok.steps.tokenize import Tokenize
+from arrowtok.steps.tokenizing import TokenizingStep
+from arrowtok.tokenizer import Tokenizer
+
+_OWN = {each.__name__: each for each in (Tokenize, TokenizeChat, TokenizeCompletion, Pack)}
+
+
+@dataclass(frozen=True)
+class StepRecipe:
+    maker: Any
+    options: Json
+
+    @classmethod
+    def read(cls, table: Json, folder: Path) -> "StepRecipe":
+        """A user's module is looked for in `folder` first."""
+        options = dict(table)
+        name = options.pop("type", None)
+        if name is None:
+            raise ArrowtokError(f"It needs a type: {', '.join(_OWN)}, or your module:function.")
+        check_value("type", name, str)
+        recipe = cls(_imported(name, folder) if ":" in name else _own(name), options)
+        takes_argument = recipe.needs_tokenizer or not inspect.isclass(recipe.maker)
+        check_call(name, recipe.maker, options, *[None] * takes_argument)
+        return recipe
+
+    @property
+    def needs_tokenizer(self) -> bool:
+        return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
+
+    def make(self, tokenizer: Tokenizer | None) -> Step:
+        if not inspect.isclass(self.maker):
+            return partial(self.maker, **self.options) if self.options else self.maker
+        if self.needs_tokenizer and tokenizer is None:
+            raise ArrowtokError(f"{self.maker.__name__} needs a tokenizer, and none is named.")
+        step: Step = self.maker(*[tokenizer] * self.needs_tokenizer, **self.options)
+        return step
+
+
+def _own(name: str) -> type:
+    if name not in _OWN:
+        raise ArrowtokError(f"There is no step {name!r}. {did_you_mean(name, _OWN)}")
+    return _OWN[name]
+
+
+def _imported(name: str, folder: Path) -> Any:
+    module_name, _, attribute = name.partition(":")
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))  # It stays, for workers that import the module again.
+    try:
+        module = importlib.import_module(module_name)
+    except (ImportError, SyntaxError, ValueError, TypeError) as error:
+        raise ArrowtokError(f"The module of {name!r} cannot be imported: {error}.") from None
+    if not callable(found := getattr(module, attribute, None)):
+        functions = [each for each, value in vars(module).items() if callable(value)]
+        advice = did_you_mean(attribute, functions)
+        raise ArrowtokError(f"{module_name} has no function or class {attribute!r}. {advice}")
+    return found
