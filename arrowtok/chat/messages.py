@@ -51,10 +51,11 @@ def plain(value: Any) -> Any:
 
 def _read_objects(value: Any, what: str) -> list[dict[str, Any]]:
     listed = _parsed(plain(value), what)
-    objects = [_parsed(each, what) for each in listed] if isinstance(listed, list) else [None]
-    if not all(isinstance(each, dict) for each in objects):
-        raise ArrowtokError(f"A {what} must be a list of dicts, not {value!r:.80}.")
-    return objects
+    if isinstance(listed, list):
+        objects = [_parsed(each, what) for each in listed]
+        if all(isinstance(each, dict) for each in objects):
+            return objects
+    raise ArrowtokError(f"A {what} must be a list of dicts, not {value!r:.80}.")
 
 
 def _parsed(value: Any, what: str) -> Any:

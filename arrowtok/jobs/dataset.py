@@ -13,10 +13,10 @@ from filelock import FileLock
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.jobs.folder import Folder
-from arrowtok.jobs.manifest import digest_of
 from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.running import Execution, write
+from arrowtok.jobs.upkeep import manifest_for
 from arrowtok.settings import check_value, strict_options
 from arrowtok.steps.protocol import Step
 
@@ -83,13 +83,18 @@ def _home(dataset: Any, cache_dir: str | os.PathLike[str] | None, reuse: bool) -
 
 @cache
 def _temporary_folder(owner: int) -> Path:
-    folder = tempfile.mkdtemp(prefix="arrowtok-")
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
-    return Path(folder)
+    folder = Path(tempfile.mkdtemp(prefix="arrowtok-"))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # A forked child inherits this handler.
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder
 
 
 def _mapped(dataset: Any, plan: Plan, home: Path, num_proc: int | None) -> Any:
-    fingerprint = digest_of([plan.source.fingerprint(), plan.settings()])[:16]
+    fingerprint = manifest_for(plan).fingerprint[:16]
     folder, bar = home / f"arrowtok-{fingerprint}", _Bar()
     try:
         home.mkdir(parents=True, exist_ok=True)

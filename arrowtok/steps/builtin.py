@@ -13,7 +13,7 @@ from arrowtok.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.types import Positions
 from arrowtok.steps.mappings import apply_to_mapping, arrow_column
-from arrowtok.steps.nested import exposed
+from arrowtok.steps.nested import exposed, overlaps
 from arrowtok.steps.output import CHUNK_BYTES, Output, chunks, row_bytes
 
 # Part of every step's fingerprint. Raise it when a release changes what any step writes, so that
@@ -119,7 +119,7 @@ class BuiltinStep(ABC):
 
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
         """A column of Python or NumPy values, or None if the step has no use for it."""
-        return arrow_column(name, values) if name in self._columns_read else None
+        return arrow_column(name, values) if overlaps(name, self._columns_read) else None
 
     def _produce_chunks(self, table: pa.Table) -> Output:
         """`_produce`, in as many chunks as it takes for each to fit an Arrow array."""

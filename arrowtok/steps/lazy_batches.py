@@ -58,7 +58,7 @@ class Columns(MutableMapping[str, Any]):
     def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
         return {**other, **self}
 
-    def __ior__(self, other: Mapping[str, Any]) -> "Columns":  # type: ignore[misc]
+    def __ior__(self, other: Mapping[str, Any]) -> "Columns":
         self.update(other)
         return self
 

@@ -65,8 +65,7 @@ def require_rows(name: str, values: Any) -> None:
 
 
 def holds_number_lists(values: Any) -> bool:
-    rows = (_plain_row(row) for row in values) if hasattr(values, "__iter__") else iter(())
-    for row in rows:
+    for row in map(_plain_row, values if hasattr(values, "__iter__") else [values]):
         if row is not None and not isinstance(row, list | tuple | np.ndarray):
             return False
         if row is not None and len(row):
@@ -130,6 +129,5 @@ def _is_from_ray(batch: Mapping[str, Any]) -> bool:
 
 
 def _object_array(column: pa.ChunkedArray) -> Any:
-    """One-dimensional even if the rows are equally long, so that every batch has one type."""
     rows = numpy_rows(column)
     return rows if isinstance(rows, np.ndarray) else np.fromiter(rows, object, len(rows))

@@ -86,7 +86,7 @@ class TokenizingStep(BuiltinStep):
             return None
         self._check(batch.schema)
         width = padding.width_for(max(context.longest.values(), default=0)) if padding else 0
-        tokens = np.full(len(batch), width)
+        tokens: Positions = np.full(len(batch), width)
         if truncation is not None and truncation.stride is not None:
             own = row_bytes(batch.select(dict.fromkeys(self._columns_read)))
             own //= _TEXT_BYTES_PER_TOKEN

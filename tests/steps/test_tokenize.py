@@ -164,6 +164,13 @@ def test_a_table_too_large_for_one_array_comes_in_chunks(monkeypatch):
         assert chunked == whole
 
 
+def test_a_table_of_more_than_two_gibibytes_of_text():
+    chunk = pa.array(["a b " * 2**18] * 16)
+    table = pa.table({"text": pa.chunked_array([chunk] * 129 + [["c"]])})
+    result = Tokenize(toy(), max_length=2)(table)
+    assert result["input_ids"].to_pylist() == rows("ab " * 16 * 129 + "c")
+
+
 def test_a_record_batch_of_too_many_ids_is_refused():
     step = Tokenize(toy(), padding="max_length", max_length=2**30)
     with pytest.raises(ArrowtokError, match="fewer rows"):
