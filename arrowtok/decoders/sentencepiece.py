@@ -83,4 +83,4 @@ class SentencePiece(ColumnDecoder):
     @classmethod
     def _from_json(cls, own: Json) -> Self:
         described = own.get("denormalizer")
-        return cls(**own | {"denormalizer": described and normalizers._from_json(described)})
+        return cls(**{**own, "denormalizer": described and normalizers._from_json(described)})

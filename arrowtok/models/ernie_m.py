@@ -56,7 +56,7 @@ class ErnieM(Model):
     def _from_json(cls, own: Json) -> Self:
         segmenter = read_component("model", own.get("segmenter"), [SentencePiece])
         words = read_component("model", own.get("words"), [WordLevel])
-        return cls(**own | {"segmenter": segmenter, "words": words})
+        return cls(**{**own, "segmenter": segmenter, "words": words})
 
     @property
     def _vocabulary(self) -> Mapping[str, int]:

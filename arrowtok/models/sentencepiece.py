@@ -68,7 +68,7 @@ class SentencePiece(Model):
     @classmethod
     def _from_json(cls, own: Json) -> Self:
         require_keys("SentencePiece", own, "model_proto")
-        return cls(**own | {"model_proto": b64decode(own["model_proto"], validate=True)})
+        return cls(**{**own, "model_proto": b64decode(own["model_proto"], validate=True)})
 
     @cached_property
     def _file(self) -> ModelFile:

@@ -63,7 +63,7 @@ class SentencePiece(Normalizer):
             charsmap = b64decode(own.get("precompiled_charsmap", ""), validate=True)
         except (TypeError, ValueError):
             raise ArrowtokError("The precompiled_charsmap is not base64.") from None
-        return cls(**own | {"precompiled_charsmap": charsmap})
+        return cls(**{**own, "precompiled_charsmap": charsmap})
 
     @classmethod
     def _of_file(cls, file: ModelFile) -> Self:
@@ -79,7 +79,7 @@ class SentencePiece(Normalizer):
     def _rewrite(self, pieces: Pieces, *, tiled: bool) -> Pieces:
         """The library's offsets are `tiled`: each character belongs to exactly one token."""
         continues = pieces.places[pieces.owners] == Place.CONTINUATION
-        continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]
+        continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
         tracks = pieces.origins is not None
         old = Text(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
         bounds = allocate(len(pieces) + 1, np.int64)

@@ -50,4 +50,4 @@ class SentencePieceStretches(PreTokenizer):
     @classmethod
     def _from_json(cls, own: Json) -> Self:
         normalizer = read_component("normalizer", own.get("normalizer"), [SentencePiece])
-        return cls(**own | {"normalizer": normalizer})
+        return cls(**{**own, "normalizer": normalizer})

@@ -6,6 +6,7 @@ from sentencepiece import SentencePieceProcessor
 
 import arrowtok
 from arrowtok import Tokenizer, normalizers
+from arrowtok.components.cuts import Kind
 from tests.sentencepiece import protos
 from tests.sentencepiece.protos import assert_as_library, both, ids_of, proto_of
 from tests.support import CORPORA, corpus_sample, hub_folder, reference_file
@@ -101,8 +102,6 @@ def test_a_word_of_a_million_characters(name, unit):
 
 @pytest.mark.parametrize("name", [name for name in REFERENCE if "bpe" in name or "mistral" in name])
 def test_bpe_and_character_models_are_cut_into_words(name):
-    from arrowtok.components.cuts import Kind
-
     ours, _ = real(name)
     safe = ours.pre_tokenizer._cuts(ours.model._cuts()).safe
     assert safe[[Kind.LETTER, Kind.DIGIT, Kind.PUNCTUATION, Kind.WIDE_LETTER], Kind.SPACE].all()

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 
+import pyarrow as pa
 import pytest
 import tokenizers
 from sentencepiece import SentencePieceProcessor
@@ -142,8 +143,6 @@ def test_a_folder_may_ask_for_sampling(tmp_path):
 
 
 def test_a_completion_that_starts_in_bytes_is_trained_whole():
-    import pyarrow as pa
-
     ours, _ = both(proto_of(PIECES, protos.BPE, byte_fallback=True))
     step = arrowtok.TokenizeCompletion(ours, append_eos=False)
     labels = step(pa.table({"prompt": ["a"], "completion": ["😀"]}))["labels"].to_pylist()
