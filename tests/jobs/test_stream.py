@@ -217,7 +217,15 @@ def test_nested_fields(tmp_path, toy, removed, kept):
     for table in (pa.table(stream(source, step, remove_columns=removed)), pq.read_table(out)):
         assert column([table]) == [[1, 2], None]
         assert table.drop_columns(["input_ids", "attention_mask"]).to_pylist() == kept
-    assert column([step(pa.table(stream(source, [])))]) == [[1, 2], None]
+    plain = pa.table(stream(source, []))
+    assert column([step(plain)]) == step(plain.to_pydict())["input_ids"] == [[1, 2], None]
+
+
+def test_a_field_that_parquet_cannot_hold(tmp_path, toy):
+    (source := tmp_path / "a.jsonl").write_text('{"text": "a", "meta": {}}\n')
+    assert column(stream(source, Tokenize(toy)), "meta") == [{}]
+    with pytest.raises(ArrowtokError, match=r"'meta'.*remove_columns"):
+        arrowtok.run(source, tmp_path / "out", Tokenize(toy), num_proc=1)
 
 
 def test_a_column_with_a_dot_in_its_name_comes_first(toy):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from arrowtok.errors import ArrowtokError
 from arrowtok.jobs.formats.base import Format, Part, TablePart, in_split
 from arrowtok.jobs.records import Delivery
 
@@ -32,7 +33,13 @@ class _Writer:
     """Gathers small batches, so that no row group is tiny."""
 
     def __init__(self, file: Any, schema: pa.Schema, encoding: ParquetEncoding) -> None:
-        self._writer = pq.ParquetWriter(file, schema, **_options(schema, encoding))
+        try:
+            self._writer = pq.ParquetWriter(file, schema, **_options(schema, encoding))
+        except pa.ArrowNotImplementedError as error:  # As for a JSON field that is always {}.
+            raise ArrowtokError(
+                f"Parquet cannot hold a column of the output: {error} Leave it out with "
+                "remove_columns, or write format='arrow'."
+            ) from None
         self._batches: list[pa.RecordBatch] = []
         self._held_bytes = 0
 
