@@ -20,7 +20,7 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 
 # What cannot be decoded becomes invalid UTF-8, so that one check finds its line in any encoding.
 _SPOIL = "arrowtok.spoil"
-codecs.register_error(_SPOIL, lambda error: ("\ud800", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_SPOIL, lambda error: ("\ud800", error.end))
 
 
 def is_seekable(file: InputFile, encoding: str) -> bool:

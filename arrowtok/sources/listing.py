@@ -67,7 +67,7 @@ def format_of(files: list[InputFile]) -> FormatName:
 
 
 def _addresses(inputs: object) -> list[str]:
-    given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     for each in given:
         if not isinstance(each, str | os.PathLike):
             raise ArrowtokError(
@@ -95,7 +95,7 @@ class _Listing:
         for folder in dict.fromkeys(posixpath.dirname(file.path) for file in files):
             if any(self._system.exists(f"{folder}/{name}") for name in _UNFINISHED_MARKERS):
                 raise self._unfinished(folder)
-        return files
+        return list(dict.fromkeys(files))  # A glob can match a file and its folder.
 
     def _matches(self) -> list[dict[str, Any]]:
         try:
@@ -111,8 +111,10 @@ class _Listing:
         found = self._glob(glob.escape(base) + pattern)
         wants_hidden = "/." in f"/{pattern}"
         paths = [path for path in sorted(found) if wants_hidden or "/." not in path[len(base) :]]
-        if pattern.endswith("**") or "**/" in pattern:  # It matches the folders' files itself.
+        if pattern.endswith(("**", "**/*")):  # It matches the folders' files itself.
             paths = [path for path in paths if found[path]["type"] != "directory"]
+        if posixpath.basename(pattern) in ("*", "**"):  # As for the folder itself.
+            paths = [path for path in paths if not _NOT_DATA.fullmatch(posixpath.basename(path))]
         if not paths:
             raise ArrowtokError(f"No file matches {self._address}.")
         return [found[path] for path in paths]

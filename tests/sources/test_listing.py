@@ -27,6 +27,8 @@ def data(write, tmp_path, monkeypatch):
         ("data/", ["a", "b", "sub/c"]),
         ("data/*.txt", ["a", "b"]),
         ("data/**/*.txt", ["a", "b", "sub/c"]),
+        ("data/**", ["a", "b", "sub/c"]),
+        ("**/[acs]*[bt]", ["a", "sub/c"]),
         ("data/s*", ["sub/c"]),
         ("*/*/?.txt", ["sub/c"]),
         ("data/[b].txt", ["b"]),
