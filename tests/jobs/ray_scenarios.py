@@ -27,7 +27,7 @@ def two_nodes(data):
     del os.environ["DOOMED"]
 
     def kill_midway():
-        wait_until(lambda: stalled.exists() and any(Path("ray").rglob("write-*.json")), 500)
+        wait_until(lambda: stalled.exists() and any(Path("out").rglob("write-*.json")), 500)
         cluster.remove_node(doomed, allow_graceful=False)
 
     def fragile(batch):
@@ -44,12 +44,12 @@ def two_nodes(data):
     options = {"shuffle": True, "validation_share": 0.2}
     report = run(data, "local", steps, **options)
     threading.Thread(target=kill_midway, daemon=True).start()
-    assert run(data, "ray", steps, **options, engine="ray", address=cluster.address) == report
-    assert contents("ray") == contents("local")
+    assert run(data, "out", steps, **options, engine="ray", address=cluster.address) == report
+    assert contents("out") == contents("local")
     assert not ray.is_initialized()
 
     ray.init(cluster.address)
-    assert sorted(node["Alive"] for node in ray.nodes()) == [False, True]
+    wait_until(lambda: sorted(node["Alive"] for node in ray.nodes()) == [False, True])
     broken = save({"text": ["a", None]}, Path("broken.parquet"))
     with pytest.raises(ArrowtokError, match=r"^\S*broken\.parquet.*row 1"):
         run(broken, "broken", Tokenize(tokenizer()), engine="ray")
@@ -63,13 +63,15 @@ def two_nodes(data):
     rows = ray.data.from_arrow(reviews()).map_batches(padded)
     by_id = sorted(rows.take_all(), key=lambda row: row["id"])
     assert [list(row["input_ids"]) for row in by_id] == [ids[:3] for ids in oracle_ids()]
+    ray.shutdown()  # A driver whose own node goes first exits with an error.
+    cluster.shutdown()
 
 
 def local_instance(data):
     step, seen = Tokenize(tokenizer(), padding="longest"), []
     run(data, "local", step, format="arrow")
-    run(data, "ray", step, format="arrow", engine="ray", num_proc=1, progress=seen.append)
-    assert contents("ray") == contents("local")
+    run(data, "out", step, format="arrow", engine="ray", num_proc=1, progress=seen.append)
+    assert contents("out") == contents("local")
     last = [each for each in seen if each.phase == "write"][-1]
     assert last.done == last.total > 0
     assert not ray.is_initialized()

@@ -36,6 +36,10 @@ def test_on_ray(scenario):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # The node's address is then loopback's.
             "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 << 20),
+            # Patience for a busy machine.
+            "RAY_raylet_start_wait_time_s": "240",
+            "RAY_agent_register_timeout_ms": "240000",
+            "RAY_worker_register_timeout_seconds": "240",
         }
         command = [*ISOLATED, sys.executable, "-m", "tests.jobs.ray_scenarios", scenario]
         done = subprocess.run(

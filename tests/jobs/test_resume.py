@@ -238,11 +238,11 @@ def test_a_disk_that_fills_at_any_file(data, tmp_path, monkeypatch, name):
     create, out, failures = Folder.create, tmp_path / "out", 0
 
     def filling(folder, name):
-        return create(folder, name) if next(files) < room else Path("/dev/full").open("wb")  # noqa: SIM115
+        return create(folder, name) if next(room) > 0 else Path("/dev/full").open("wb")
 
     monkeypatch.setattr(Folder, "create", filling)
-    for room in (each // 3 for each in count()):  # Each run gets a little further.
-        files = count()
+    for attempt in count():
+        room = count(attempt // 3, -1)  # Files. Each run gets a little further.
         try:
             run(data, out, **job(name))
             break
