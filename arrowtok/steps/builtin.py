@@ -105,7 +105,10 @@ class BuiltinStep(ABC):
         return batch
 
     def _output_bytes(self, batch: pa.RecordBatch | pa.Table, context: Context) -> Positions | None:
-        """About what each row will become, if padding or windows can make that much larger."""
+        """About what each row will become, if padding or windows can make that much larger.
+
+        This leaves out padding to a longest row that is not in the `context`.
+        """
         return None
 
     @property
@@ -132,7 +135,9 @@ class BuiltinStep(ABC):
             context.longest = {
                 name: max(int(each[name].max(initial=0)) for each in found) for name in found[0]
             }
-        grown = self._output_bytes(table, context)
+        # Unless the longest row is known, the table must stay whole to be padded to one width.
+        divisible = bool(context.longest) or not self._pads_to_longest
+        grown = self._output_bytes(table, context) if divisible else None
         outputs = []
         for start, part in chunks(table, sizes if grown is None else sizes + grown):
             context.first_row = start

@@ -73,7 +73,7 @@ class Chain:
 
     @property
     def pads_to_longest(self) -> bool:
-        """Whether a step pads to the longest row: of each batch fed, unless `measured`."""
+        """Whether a step pads to the longest row: of each batch it yields, unless `measured`."""
         return any(step._pads_to_longest for step in _builtin(self.steps))
 
     @property

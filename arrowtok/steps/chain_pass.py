@@ -12,7 +12,7 @@ from arrowtok.steps.builtin import BuiltinPass, BuiltinStep, Context
 from arrowtok.steps.identity import step_name
 from arrowtok.steps.measure import Lengths, Measure
 from arrowtok.steps.nested import exposed, field_paths, pruned
-from arrowtok.steps.output import bounded_runs
+from arrowtok.steps.output import bounded_runs, padded_runs
 from arrowtok.steps.protocol import StatefulStep
 
 if TYPE_CHECKING:
@@ -131,7 +131,8 @@ class ChainPass:
     ) -> Batches:
         with self._blaming(index):
             sizes = step._output_bytes(exposed(batch, step._columns_read), context)
-        for start, end in [(0, len(batch))] if sizes is None else bounded_runs(sizes):
+        runs = padded_runs if step._pads_to_longest and not context.longest else bounded_runs
+        for start, end in [(0, len(batch))] if sizes is None else runs(sizes):
             part, context.first_row = batch.slice(start, end - start), self.rows[index] + start
             with self._blaming(index, start):
                 output = step._produce(exposed(part, step._columns_read), context)

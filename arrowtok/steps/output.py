@@ -102,6 +102,16 @@ def bounded_runs(sizes: NDArray[Any], budget: int | None = None) -> Iterator[tup
         start = end
 
 
+def padded_runs(sizes: NDArray[Any], start: int = 0) -> Iterator[tuple[int, int]]:
+    """Like `bounded_runs`, for rows that each grow to the largest of their range."""
+    if len(sizes) < 2 or len(sizes) * sizes.max() <= BATCH_BYTES:
+        yield start, start + len(sizes)
+        return
+    half = len(sizes) // 2
+    yield from padded_runs(sizes[:half], start)
+    yield from padded_runs(sizes[half:], start + half)
+
+
 def _whole(column: pa.ChunkedArray) -> pa.Array:
     if not column.num_chunks:
         return pa.nulls(0, column.type)

@@ -80,18 +80,15 @@ class TokenizingStep(BuiltinStep):
     def _output_bytes(self, batch: pa.RecordBatch | pa.Table, context: Context) -> Positions | None:
         padding, truncation = self._plan.padding, self._plan.truncation
         windowed = truncation is not None and truncation.stride is not None
-        if self._pads_to_longest and not context.longest:
-            return None  # The batch decides the width, so it must stay whole.
         if padding is None and not windowed:
             return None
         self._check(batch.schema)
         width = padding.width_for(max(context.longest.values(), default=0)) if padding else 0
-        tokens: Positions = np.full(len(batch), width)
+        own = row_bytes(batch.select(dict.fromkeys(self._columns_read))) // _TEXT_BYTES_PER_TOKEN
+        limit = truncation.max_length if truncation else None
+        tokens: Positions = np.maximum(own.clip(0, limit), width)
         if truncation is not None and truncation.stride is not None:
-            own = row_bytes(batch.select(dict.fromkeys(self._columns_read)))
-            own //= _TEXT_BYTES_PER_TOKEN
             more = own // max(truncation.room - truncation.stride, 1)
-            tokens = np.maximum(tokens, own.clip(0, truncation.max_length))
             tokens += more * max(width, truncation.max_length)
         names = (name.removeprefix(self.output_prefix) for name in self._columns_written)
         return tokens * sum(_COLUMN_BYTES.get(name, 1) for name in names)

@@ -173,6 +173,15 @@ def test_output_that_swells_comes_in_bounded_batches(options, monkeypatch):
     assert pa.concat_batches(parts) == step(batch)
 
 
+def test_one_long_row_does_not_widen_all_that_were_read_with_it(monkeypatch):
+    monkeypatch.setattr(output, "BATCH_BYTES", 20_000)
+    batch, step = texts(*["a"] * 500, "b " * 1000, *["c"] * 500), Tokenize(toy(), padding=True)
+    chain = Chain(step, batch.schema)
+    parts = list(chain.start().feed(batch))
+    assert max(part.nbytes for part in parts) <= 2 * 20_000
+    assert chain.repad(pa.concat_batches(parts)) == step(batch)
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("kind", ["targets", "completion"])
 def test_rows_from_several_batches_are_padded_as_one(side, kind):

@@ -81,6 +81,15 @@ def test_remove_columns(kind, iterable, either_route):
     assert list(columns(mapped)) == ["label", "input_ids", "attention_mask"]
 
 
+@pytest.mark.parametrize("kind", [None, "arrow", "numpy"])
+@pytest.mark.parametrize("iterable", [False, True])
+def test_a_field_inside_a_column(kind, iterable):
+    dataset = Dataset.from_dict({"meta": [{"body": "a b"}, {"body": "c"}]})
+    dataset = formatted(dataset.to_iterable_dataset() if iterable else dataset, kind)
+    mapped = dataset.map(Tokenize(toy(), column="meta.body", nulls="empty"), batched=True)
+    assert columns(mapped)["input_ids"] == rows("ab c")
+
+
 def test_a_dataset_dict_keeps_its_features():
     splits = DatasetDict(train=labelled(), test=labelled().select([1]))
     for split in splits.map(Tokenize(toy()), batched=True, remove_columns="text").values():
