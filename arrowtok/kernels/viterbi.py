@@ -1,7 +1,5 @@
 """The segmentation of each word that has the highest sum of scores."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,23 +19,21 @@ def best_paths(
     starts: Positions,
     ends: Positions,
     trie: Positions,
-    scores: NDArray[Any],
+    scores: NDArray[np.float64],
     unknown_score: float,
-    must_split: bool,
-    totals: NDArray[Any],
+    totals: NDArray[np.float64],
     steps: Positions,
     room: TokenRoom,
 ) -> None:
     """Of equal paths to a place, the one whose last token is longest wins.
 
-    `must_split` rules out the token that is the whole word. `totals` and `steps` are scratch, one
-    longer than any word. Sums are rounded as the types of the scores and of `totals` imply.
+    `totals` and `steps` are scratch, one longer than any word.
     """
     written = 0
     for piece in range(len(starts)):
         start, size = starts[piece], ends[piece] - starts[piece]
         word = data[start : start + size]
-        _find_steps(word, trie, scores, unknown_score, must_split, totals, steps)
+        _find_steps(word, trie, scores, unknown_score, totals, steps)
         place = size
         while place:
             place -= steps[place] >> 32
@@ -55,22 +51,21 @@ def best_paths(
 def _find_steps(
     word: Bytes,
     trie: Positions,
-    scores: NDArray[Any],
+    scores: NDArray[np.float64],
     unknown_score: float,
-    must_split: bool,
-    totals: NDArray[Any],
+    totals: NDArray[np.float64],
     steps: Positions,
 ) -> None:
     """For each place, the last token of the best path to it, as `width << 32 | id + 1`."""
     for place in range(len(word) + 1):
         totals[place] = np.nan
     totals[0] = 0
-    place, limit = 0, len(word) - must_split
+    place = 0
     while place < len(word):
         lead = byte_at(word, place)
         next_place = place + 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
         so_far, node, is_known = totals[place], trie[0], False
-        for last in range(place, limit):
+        for last in range(place, len(word)):
             node = child(trie, node, byte_at(word, last))
             if not node:
                 break
@@ -80,12 +75,12 @@ def _find_steps(
                 is_known |= last + 1 == next_place
         if not is_known:
             _offer(totals, steps, place, next_place, UNKNOWN, unknown_score + so_far)
-        place, limit = next_place, len(word)
+        place = next_place
 
 
 @inlined
 def _offer(
-    totals: NDArray[Any], steps: Positions, start: int, end: int, id: int, total: float
+    totals: NDArray[np.float64], steps: Positions, start: int, end: int, id: int, total: float
 ) -> None:
     if not total <= totals[end]:  # Also true of the NaN at a place not yet reached.
         totals[end] = total

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, fields, replace
 from typing import Any
 
+import pyarrow as pa
+
 from arrowtok.components.definition import Definition
 from arrowtok.engine.counting import WordCounter, WordCounts
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
@@ -110,13 +112,16 @@ def _count(
             counter.add(texts)
             report(rows := rows + len(texts))
     words, cap = counter.result(), f"max_word_bytes ({options.max_word_bytes:,})"
+    forgotten = counter.forgotten
+    del counter
+    pa.default_memory_pool().release_unused()  # Learning takes its memory from elsewhere.
     if not len(words.counts):
-        cause = f"none fits in {cap}" if counter.forgotten else f"{rows:,} rows were read"
+        cause = f"none fits in {cap}" if forgotten else f"{rows:,} rows were read"
         raise ArrowtokError(f"There are no words to train on: {cause}.")
-    if counter.forgotten:
+    if forgotten:
         warnings.warn(
             f"The distinct words passed {cap}, so the rarest were left out: "
-            f"{counter.forgotten:,} of {counter.forgotten + words.counts.sum():,} occurrences.",
+            f"{forgotten:,} of {forgotten + words.counts.sum():,} occurrences.",
             ArrowtokWarning,
             stacklevel=6 if options.extend else 5,
         )
