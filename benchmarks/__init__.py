@@ -1,0 +1,1 @@
+"""Measurements against peers and oracles. docs/benchmarks.md says how to run them."""

@@ -1,0 +1,131 @@
+"""Racing contenders fairly: each in a process of its own, in turns, on the same cores."""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import time
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+class Contender:
+    """Built in the main process from plain values. Everything else runs in its own process."""
+
+    name = ""
+
+    def prepare(self):
+        """Read and convert the input. Not timed."""
+
+    def fresh(self):
+        """Load a new tokenizer, so that no pass profits from the one before. Not timed."""
+
+    def run(self):
+        """The timed work, as a generator of results."""
+        raise NotImplementedError
+
+    def rows(self, result):
+        """The ids, or the text, of each row of one result. Not timed."""
+        return result
+
+    def note(self):
+        """Anything else worth reporting of the last pass."""
+        return ""
+
+
+@dataclass
+class Outcome:
+    name: str
+    seconds: list[float] = field(default_factory=list)
+    # Rows whose result is not the first contender's.
+    differing: int = 0
+    peak_bytes: int = 0
+    note: str = ""
+    failure: str = ""
+
+    @property
+    def median(self):
+        return statistics.median(self.seconds)
+
+
+def race(contenders, cores, repeats):
+    """Check every contender's rows against the first one's, then time them in turns."""
+    runners = [_Runner(each, getattr(each, "cores", cores)) for each in contenders]
+    try:
+        expected = runners[0].ask("check")
+        if runners[0].outcome.failure:
+            raise SystemExit(f"{contenders[0].name}: {runners[0].outcome.failure}")
+        for runner in runners[1:]:
+            if (sums := runner.ask("check")) is not None:
+                same = sum(a == b for a, b in zip(sums, expected, strict=False))
+                runner.outcome.differing = max(len(sums), len(expected)) - same
+        for _ in range(repeats):
+            for runner in runners:
+                if (answer := runner.ask("time")) is not None:
+                    seconds, runner.outcome.peak_bytes, runner.outcome.note = answer
+                    runner.outcome.seconds.append(seconds)
+        return [runner.outcome for runner in runners]
+    finally:
+        for runner in runners:
+            runner.stop()
+
+
+class _Runner:
+    def __init__(self, contender, cores):
+        self.outcome = Outcome(contender.name)
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(contender, cores, theirs))
+        self._process.start()
+        theirs.close()
+
+    def ask(self, request):
+        if self.outcome.failure:
+            return None
+        self._pipe.send(request)
+        answer, self.outcome.failure = self._pipe.recv()
+        return answer
+
+    def stop(self):
+        self._pipe.close()
+        self._process.join()
+
+
+def _serve(contender, cores, pipe):
+    chosen = sorted(os.sched_getaffinity(0))[:cores]
+    for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
+        os.sched_setaffinity(int(thread), chosen)
+    # Libraries hold their threads back in a pool's worker, which this is not.
+    multiprocessing.process._parent_process = None
+    multiprocessing.current_process().name = "MainProcess"
+    multiprocessing.set_start_method("fork", force=True)
+    try:
+        while True:
+            request = pipe.recv()
+            try:
+                pipe.send(((_check if request == "check" else _time)(contender), ""))
+            except BaseException as error:  # Rust's panics are not Exceptions.
+                pipe.send((None, f"{type(error).__name__}: {error}"[:200]))
+    except EOFError:
+        return
+
+
+def _check(contender):
+    contender.prepare()
+    contender.fresh()
+    rows = (row for result in contender.run() for row in contender.rows(result))
+    return [
+        zlib.crc32(row.encode() if isinstance(row, str) else np.ascontiguousarray(row, np.int32))
+        for row in rows
+    ]
+
+
+def _time(contender):
+    contender.fresh()
+    started = time.perf_counter()
+    for _ in contender.run():
+        pass
+    seconds = time.perf_counter() - started
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, contender.note()

@@ -1,0 +1,113 @@
+"""Compare ids with each format's own library, on every row of some Parquet files.
+
+python -m benchmarks.parity --data DIR [NAME...]       the usual tokenizers, or those named so
+python -m benchmarks.parity --file F --tokenizer NAME
+"""
+
+import argparse
+import base64
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import arrowtok
+from arrowtok.components.byte_alphabet import BYTE_ALPHABET
+from benchmarks.encoders import Sentencepiece, Tokenizers
+from benchmarks.inputs import batches, gpt2_with_patterns, split_rows, tokenizer_path
+from benchmarks.speed import GPT2, UNIGRAMS
+
+HUB = [
+    GPT2,
+    "FacebookAI/roberta-base",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "distilbert/distilbert-base-uncased",
+    "google-bert/bert-base-cased",
+    "google-bert/bert-base-multilingual-cased",
+    "google-t5/t5-small",
+    "FacebookAI/xlm-roberta-base",
+    "answerdotai/ModernBERT-base",
+    "openai/whisper-tiny",
+]
+
+
+def from_file(path):
+    """Our tokenizer, and the oracle as a function from texts to rows of ids."""
+    oracle = (Sentencepiece if path.endswith(".model") else Tokenizers)(path, "")
+    encode = oracle.load()
+    return arrowtok.Tokenizer.from_file(path), lambda texts: oracle.rows(encode(texts))
+
+
+def from_ranks(pattern, path):
+    """GPT-2's vocabulary as a rank file, for a pattern in tiktoken's own dialect."""
+    import tiktoken
+
+    byte_of = {character: byte for byte, character in enumerate(BYTE_ALPHABET)}
+    vocab = json.loads(Path(tokenizer_path(GPT2)).read_text("utf-8"))["model"]["vocab"]
+    ranks = {bytes(map(byte_of.get, token)): id for token, id in vocab.items() if id < 50256}
+    path.write_text(
+        "".join(f"{base64.b64encode(t).decode()} {rank}\n" for t, rank in ranks.items())
+    )
+    oracle = tiktoken.Encoding("ranks", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    return arrowtok.Tokenizer.from_tiktoken(path, pattern=pattern), oracle.encode_ordinary_batch
+
+
+def usual(reference, scratch):
+    """Names, each with a function and its arguments."""
+    for name in HUB:
+        yield name, from_file, tokenizer_path(name)
+    for name, model in UNIGRAMS.values():
+        yield f"{name}/{model}", from_file, tokenizer_path(name, model)
+    for path in sorted([*reference.glob("*.tokenizer.json"), *reference.glob("*.model")]):
+        yield path.name, from_file, str(path)
+    for name, each in json.loads((reference / "split-patterns.json").read_text("utf-8")).items():
+        if name == "cl100k":
+            yield f"pattern {name}", from_ranks, each["patterns"][0], scratch / "ranks.tiktoken"
+        else:
+            yield (
+                f"pattern {name}",
+                from_file,
+                gpt2_with_patterns(each["patterns"], scratch / "t.json"),
+            )
+
+
+def differing_rows(tok, oracle, file):
+    rows = tokens = differing = 0
+    for texts in batches(file):
+        ours = split_rows(tok.encode_batch(texts, truncation=False, padding=False)["input_ids"])
+        for own, theirs in zip(ours, oracle(texts.to_pylist()), strict=True):
+            rows, tokens = rows + 1, tokens + len(own)
+            differing += not np.array_equal(own, theirs)
+    print(
+        f"  {Path(file).name}: {rows:,} rows, {tokens:,} tokens, {differing:,} rows differ",
+        flush=True,
+    )
+    return differing
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, help="a folder with corpus/ and reference/")
+    source.add_argument("--file")
+    parser.add_argument("--tokenizer", default=GPT2, help="with --file")
+    arguments = parser.parse_args()
+    if arguments.file:
+        return differing_rows(*from_file(tokenizer_path(arguments.tokenizer)), arguments.file) > 0
+    differing = 0
+    with TemporaryDirectory() as scratch:
+        for name, load, *details in usual(arguments.data / "reference", Path(scratch)):
+            if name.startswith(tuple(arguments.names) or ""):
+                print(name)
+                both, files = load(*details), sorted(arguments.data.glob("corpus/*.parquet"))
+                differing += sum(differing_rows(*both, file) for file in files)
+    return differing > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
