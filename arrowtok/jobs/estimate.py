@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.jobs.plan import Plan, first_batches
+from arrowtok.jobs.plan import FirstRows, Plan, first_batches
 from arrowtok.jobs.running import Execution, survey
 from arrowtok.sources import Source, Unit
 
 _PLACES = 4
 _BYTES_EACH = 16 << 20
-_WARM_UP_BYTES = 1 << 12
+_WARM_UP_ROWS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +27,8 @@ class Estimate:
 
 def estimate(plan: Plan, workers: int) -> Estimate:
     """The sample runs in this process, and the time supposes that `workers` scale evenly."""
-    if plan.source.rows is not None:
-        survey(replace(plan, source=_Sample(plan.source, 1, _WARM_UP_BYTES)), Execution())
-    sample, started = _Sample(plan.source, _PLACES, _BYTES_EACH), time.perf_counter()
+    survey(replace(plan, source=FirstRows(plan.source, _WARM_UP_ROWS)), Execution())
+    sample, started = sample_of(plan.source), time.perf_counter()
     report = survey(replace(plan, source=sample), Execution())
     seconds = time.perf_counter() - started
     share = sample.size / plan.source.size if sample.size else 1.0
@@ -40,6 +39,10 @@ def estimate(plan: Plan, workers: int) -> Estimate:
         output_bytes=round(report.output_bytes / share),
         seconds=seconds / share / min(workers, len(plan.source.units)),
     )
+
+
+def sample_of(source: Source) -> Source:
+    return _Sample(source, _PLACES, _BYTES_EACH)
 
 
 class _Sample(Source):

@@ -92,7 +92,7 @@ class Plan:
         read = {name for step in own for name in step._columns_read}
         source = open_source(inputs, reading, text_columns=read)
         if options.limit is not None:
-            source = _FirstRows(source, options.limit)
+            source = FirstRows(source, options.limit)
         removed = [remove_columns] if isinstance(remove_columns, str) else [*(remove_columns or ())]
         if options.format in FLAT_FORMATS:
             if not steps:
@@ -121,7 +121,7 @@ class Plan:
 
     def input_paths(self) -> list[tuple[str, str]]:
         """Each input file's name, and its path within its file system."""
-        source = self.source.whole if isinstance(self.source, _FirstRows) else self.source
+        source = self.source.whole if isinstance(self.source, FirstRows) else self.source
         files = source.files if isinstance(source, FileSource) else ()
         return [(file.name, file.path) for file in files]
 
@@ -159,7 +159,7 @@ class Plan:
         return forced or wide
 
 
-class _FirstRows(Source):
+class FirstRows(Source):
     def __init__(self, whole: Source, limit: int) -> None:
         self.whole, self.schema = whole, whole.schema
         units: list[Unit] = []

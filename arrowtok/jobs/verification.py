@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from arrowtok.columns.nested import exposed, overlaps
 from arrowtok.columns.text import require_text_column, text_array
-from arrowtok.errors import RowError
+from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.jobs.plan import first_batches
 from arrowtok.jobs.references import Reference
 from arrowtok.sources import Source, Unit
-from arrowtok.steps.nested import exposed
 from arrowtok.tokenizer import Tokenizer
 
 _MOST_UNITS = 16
@@ -43,16 +43,19 @@ def compare(
                 place = str(source.locate(unit, RowError(row, ""))).rstrip(": ")
                 return equal, tokens, Difference(place, text, own, theirs)
             equal, tokens = equal + 1, tokens + len(own)
+    if not equal:
+        raise ArrowtokError("The input has no rows to compare.")
     return equal, tokens, None
 
 
 def _sample(source: Source, column: str, rows: int) -> Iterator[tuple[Unit, int, pa.Array]]:
     """The first rows of evenly spaced units."""
     require_text_column(exposed(source.schema.empty_table(), [column]).schema, column)
+    read = [name for name in source.schema.names if overlaps(name, [column])]
     units = source.units[:: -(-len(source.units) // min(rows, _MOST_UNITS))]
     for index, unit in enumerate(units):
         first_row = 0
-        for batch in first_batches(source.read(unit), rows // (len(units) - index)):
+        for batch in first_batches(source.read(unit, read), rows // (len(units) - index)):
             try:
                 texts = text_array(exposed(batch, [column])[column])
             except RowError as error:

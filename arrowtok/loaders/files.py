@@ -50,7 +50,8 @@ def check_size(size: int) -> None:
     if size > (limit := resources.current.max_tokenizer_bytes):
         raise ArrowtokError(
             f"It is larger than the limit of {limit:,} bytes for a tokenizer file. "
-            "Raise that with arrowtok.configure(max_tokenizer_bytes=...)."
+            "Raise that with arrowtok.configure(max_tokenizer_bytes=...), the flag "
+            "--max-tokenizer-bytes, or the key of that name in a recipe's [tokenizer]."
         )
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.columns.nested import exposed, overlaps
 from arrowtok.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.types import Positions
 from arrowtok.steps.mappings import apply_to_mapping, arrow_column
-from arrowtok.steps.nested import exposed, overlaps
 from arrowtok.steps.output import CHUNK_BYTES, Output, chunks, row_bytes
 
 # Part of every step's fingerprint. Raise it when a release changes what any step writes, so that

@@ -22,12 +22,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.columns.nested import exposed, field_paths, overlaps
 from arrowtok.errors import ArrowtokError
 from arrowtok.steps.builtin import BuiltinStep, Context
 from arrowtok.steps.chain_pass import ChainPass, States, require_removable, without
 from arrowtok.steps.identity import describe_step
 from arrowtok.steps.measure import Measure
-from arrowtok.steps.nested import exposed, field_paths, overlaps
 from arrowtok.steps.output import empty_batch
 from arrowtok.steps.protocol import StatefulStep, Step
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
+from arrowtok.columns.nested import exposed, field_paths, pruned
 from arrowtok.errors import ArrowtokError, RowError, did_you_mean
 from arrowtok.steps.builtin import BuiltinPass, BuiltinStep, Context
 from arrowtok.steps.identity import step_name
 from arrowtok.steps.measure import Lengths, Measure
-from arrowtok.steps.nested import exposed, field_paths, pruned
 from arrowtok.steps.output import bounded_runs, padded_runs
 from arrowtok.steps.protocol import StatefulStep
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from arrowtok.columns.nested import exposed, overlaps
 from arrowtok.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.sources import Inputs, ReadOptions, Source, open_source
@@ -38,9 +39,12 @@ def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
 
 
 def open_files(inputs: Inputs, column: str, options: ReadOptions) -> Corpus:
-    opened = open_source(inputs, options, text_columns=[column])
-    require_text_column(opened.schema, column)
-    return Corpus(_read(opened, column), opened.rows)
+    return corpus_of(open_source(inputs, options, text_columns=[column]), column)
+
+
+def corpus_of(source: Source, column: str) -> Corpus:
+    require_text_column(exposed(source.schema.empty_table(), [column]).schema, column)
+    return Corpus(_read(source, column), source.rows)
 
 
 def _names_files(source: Any, options: ReadOptions) -> bool:
@@ -58,11 +62,12 @@ def _names_files(source: Any, options: ReadOptions) -> bool:
 
 
 def _read(source: Source, column: str) -> Iterator[pa.LargeStringArray]:
+    names = [name for name in source.schema.names if overlaps(name, [column])]
     for unit in source.units:
         rows = 0
-        for batch in source.read(unit, [column]):
+        for batch in source.read(unit, names):
             try:
-                yield text_array(batch.column(0))
+                yield text_array(exposed(batch, [column])[column])
             except RowError as error:
                 raise source.locate(unit, error.relocated(row=rows + error.row)) from None
             rows += len(batch)
