@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache, partial
 
 import click
 
@@ -33,20 +34,26 @@ def arrowtok() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Python's own record of what it has shown is reset by any library that touches the filters.
+    warn_once = cache(partial(complain, "warning"))
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         sys.exit(_exit_status(arguments))
 
 
 def _exit_status(arguments: Sequence[str] | None) -> int:
     try:
         return arrowtok.main(arguments, prog_name="arrowtok", standalone_mode=False) or 0
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
-    except ArrowtokError as error:
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "arrowtok"
+        complain("error", f"{error.format_message()} See `{command} --help`.")
+        return error.exit_code
+    except (ArrowtokError, OSError) as error:
         complain("error", str(error))
         return 1
-    except click.Abort:
-        complain("interrupted", "A job goes on from where it stopped when you run it again.")
+    except click.Abort as abort:
+        complain("interrupted", " ".join(getattr(abort.__cause__, "__notes__", ["Stopped."])))
         return _INTERRUPTED

@@ -5,6 +5,7 @@ A flag is named as the Python option that it sets, and has no default of its own
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,19 +14,45 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
-def flag(*names: str, **details: Any) -> click.Option:
-    return click.Option(names, **{"default": None, **details})
+class Flag(click.Option):
+    heading = "Options"
+
+
+class Sectioned(click.Command):
+    """Its help lists the flags under their groups' headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (line := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "heading", Flag.heading), []).append(line)
+        for heading, lines in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(lines)
+
+
+def flag(*names: str, **details: Any) -> Flag:
+    return Flag(names, default=None, **details)
 
 
 def choice(*values: str) -> click.Choice[str]:
     return click.Choice(values)
 
 
-def group(name: str, *flags: click.Option) -> Decorator:
+def spelling(name: str) -> str:
+    """The flag of the running command that sets the option `name`."""
+    parameters = click.get_current_context().command.params
+    return next(each.opts[0] for each in parameters if each.name == name)
+
+
+def group(name: str, heading: str, *flags: Flag) -> Decorator:
+    for each in flags:
+        each.heading = heading
+
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathering(**given: Any) -> Any:
-            values = {each.name: given.pop(str(each.name)) for each in flags}
+            values = {each.name: given.pop(str(each.name), None) for each in flags}
             chosen = {key: value for key, value in values.items() if value not in (None, ())}
             return command(**given, **{name: chosen})
 
@@ -45,6 +72,20 @@ def _shard(context: object, parameter: object, written: str | None) -> tuple[int
     return int(index), int(count)
 
 
+def _limit_tokenizers(context: object, parameter: object, size: int | None) -> None:
+    if size is not None:
+        from arrowtok.resources import configure
+
+        configure(max_tokenizer_bytes=size)
+
+
+def _text_of(context: object, parameter: object, path: Path | None) -> str | None:
+    try:
+        return None if path is None else path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.BadParameter(f"{path} is not UTF-8.") from None
+
+
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 overwrite = click.option(
@@ -52,19 +93,35 @@ overwrite = click.option(
 )
 limit = click.option("--limit", type=int, metavar="N", help="Take only the first N input rows.")
 
-tokenizer = group(
-    "tokenizer",
+_TOKENIZER_LIMIT: dict[str, Any] = {
+    "type": int,
+    "metavar": "N",
+    "callback": _limit_tokenizers,
+    "expose_value": False,
+    "help": "The largest tokenizer file accepted (256 MiB).",
+}
+tokenizer_limit = click.option("--max-tokenizer-bytes", **_TOKENIZER_LIMIT)
+
+_LOADING = (
     flag("--tokenizer", "name", required=True, metavar="NAME", help="A Hub name, folder or file."),
     flag("--revision", help="The Hub branch, tag or commit."),
     flag("--subfolder", help="Where in the repository or folder the tokenizer is."),
     flag("--add-prefix-space/--no-add-prefix-space", help="Put a space before the first word."),
     flag("--pattern", help="Read NAME as a tiktoken rank file with this split pattern."),
+    flag("--max-tokenizer-bytes", **_TOKENIZER_LIMIT),
+)
+tokenizer = group("tokenizer", "Tokenizer", *_LOADING)
+tokenizer_with_roles = group(
+    "tokenizer",
+    "Tokenizer",
+    *_LOADING,
     flag("--pad-token", metavar="TOKEN", help="Pad with this token of the vocabulary."),
     flag("--eos-token", metavar="TOKEN", help="Use this token of the vocabulary as EOS."),
 )
 
 reading = group(
     "reading",
+    "Input",
     flag(
         "--input-format",
         type=choice("parquet", "arrow", "jsonl", "csv", "tsv", "text"),
@@ -86,6 +143,7 @@ num_proc = flag("--num-proc", type=int, metavar="N", help="Worker processes (one
 
 execution = group(
     "execution",
+    "Workers",
     num_proc,
     flag("--engine", type=choice("local", "ray"), help="Where the work runs."),
     flag("--address", help="The Ray cluster. By default one is started here."),
@@ -94,6 +152,7 @@ execution = group(
 
 output = group(
     "output",
+    "Output",
     flag("--output", "path", required=True, metavar="DIR", help="The folder to write."),
     flag(
         "--format",
@@ -105,7 +164,11 @@ output = group(
         type=choice("byte_stream_split", "plain"),
         help="plain suits older readers.",
     ),
-    flag("--dtype", type=choice("uint16", "int32", "uint32"), help="Of a flat format's ids."),
+    flag(
+        "--dtype",
+        type=choice("uint16", "int32", "uint32"),
+        help="Of a flat format's ids (the narrowest).",
+    ),
     flag("--shuffle", is_flag=True, help="Shuffle the rows of the whole output."),
     flag("--validation-share", type=float, help="Set this share of the input rows aside."),
     flag("--seed", type=int, metavar="N", help="For the shuffle and the split (0)."),
@@ -115,6 +178,7 @@ _SIDE = choice("left", "right")
 
 step = group(
     "step",
+    "Tokenizing",
     flag("--column", help="The column with the text (text; with --chat, messages)."),
     flag("--pair-column", help="The column with each pair's second text."),
     flag("--text-prefix", help="Text to put before each row."),
@@ -151,7 +215,10 @@ step = group(
     flag("--train-on", type=choice("assistant", "last", "all"), help="With --chat (assistant)."),
     flag("--tools-column", help="With --chat: the column with each row's tools."),
     flag(
-        "--chat-template", type=click.File(encoding="utf-8-sig"), help="With --chat: a Jinja file."
+        "--chat-template",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        callback=_text_of,
+        help="With --chat: a Jinja file.",
     ),
     flag("--prompt-column", help="Tokenize prompts and completions: write labels too."),
     flag("--completion-column", help="The completions, which are trained on."),
@@ -159,8 +226,9 @@ step = group(
 
 packing = group(
     "packing",
+    "Packing",
     flag("--pack", "length", type=int, metavar="N", help="Pack the rows into rows of N tokens."),
-    flag("--pack-strategy", "strategy", type=choice("concat", "best_fit"), help="How to pack."),
+    flag("--pack-strategy", "strategy", type=choice("concat", "best_fit"), help="How (concat)."),
     flag("--long-rows", type=choice("split", "truncate", "drop"), help="For best_fit (split)."),
     flag("--remainder", type=choice("keep", "pad", "drop"), help="The last, short row (keep)."),
     flag("--return-labels", is_flag=True, help="With --pack: write labels."),

@@ -1,19 +1,23 @@
 """`inspect`: what a job's folder holds."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from arrowtok.cli import flags, terminal
+from arrowtok.errors import ArrowtokError, RowError
 
 if TYPE_CHECKING:
     from arrowtok.jobs.inspection import Inspection
 
 _SHOWN_CHARACTERS = 200
+# What only tells one job from another.
+_FINGERPRINTS = ("tokenizer", "source", "behaviour")
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @click.argument("folder", metavar="DIR")
 @click.option("--check", is_flag=True, help="Verify every checksum and the row totals.")
 @click.option("--rows", type=click.IntRange(0), default=3, help="How many rows to decode (3).")
@@ -44,41 +48,65 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
         done = f"{inspection.units_done:,} of {manifest.units:,} work units are done"
         terminal.complain("unfinished", f"{done}. Run the job again to finish it.")
     terminal.heading("Settings")
-    terminal.facts([("input files", f"{len(manifest.inputs):,}"), *_settings(manifest.settings)])
+    first, *others = list(manifest.inputs) or ["none"]
+    lines = [("inputs", f"{first} and {len(others):,} more" if others else first)]
+    if (tokenizer := inspection.tokenizer()) is not None:
+        lines.append(("tokenizer", f"{type(tokenizer.model).__name__}, {len(tokenizer):,} tokens"))
+    terminal.facts([*lines, *_settings(manifest.settings)])
     terminal.heading("Counts")
     terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
     reports.print_lengths(report)
     if texts:
-        terminal.heading("First rows, decoded")
+        terminal.heading("First rows, decoded without padding")
         terminal.facts((str(number), _shortened(text)) for number, text in enumerate(texts))
     if problems is not None:
         terminal.heading("Check")
-        for problem in problems or [f"All {len(manifest.files):,} files match the manifest."]:
+        sound = f"No problem found in {terminal.counted(len(manifest.files), 'file')}."
+        for problem in problems or [sound]:
             terminal.say(f"  {terminal.printable(problem)}")
 
 
 def _settings(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if name == "steps":
-            yield from ((f"steps.{number}", _options(step)) for number, step in enumerate(value))
+            yield from ((f"steps.{number}", _step(step)) for number, step in enumerate(value))
+        elif isinstance(value, dict) and value:
+            yield name, _options(value)
         elif value:
-            yield name, _options(value) if isinstance(value, dict) else str(value)
+            yield name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _step(step: dict[str, Any]) -> str:
+    if step["type"] == "function":
+        return str(step["name"])
+    shown = {name: value for name, value in step.items() if name not in ("type", *_FINGERPRINTS)}
+    return f"{step['type']}({_options(shown)})"
 
 
 def _options(options: dict[str, Any]) -> str:
-    chosen = {name: value for name, value in options.items() if value not in (None, "", [])}
-    return ", ".join(f"{name}={value!r:.40}" for name, value in chosen.items())
+    return ", ".join(f"{name}={_shortened(repr(value))}" for name, value in options.items())
 
 
 def _decoded(inspection: "Inspection", rows: int) -> list[str | None]:
-    head, tokenizer = inspection.head(rows), inspection.tokenizer()
-    names = (
-        [] if head is None else [name for name in head.schema.names if name.endswith("input_ids")]
-    )
-    if head is None or tokenizer is None or not names:
+    import pyarrow as pa
+
+    try:
+        head = inspection.head(rows)
+    except (OSError, pa.ArrowException) as error:
+        raise ArrowtokError(f"The first rows cannot be read ({error}). Try --check.") from None
+    names = [] if head is None else head.schema.names
+    name = next((each for each in names if each.endswith("input_ids")), None)
+    if head is None or name is None or (tokenizer := inspection.tokenizer()) is None:
         return []
-    texts: list[str | None] = tokenizer.decode_batch(head[names[0]]).to_pylist()
-    return texts
+    ids = head[name].to_pylist()
+    if (mask := name.replace("input_ids", "attention_mask")) in names:
+        masked = zip(ids, head[mask].to_pylist(), strict=True)
+        ids = [row and list(compress(row, kept)) for row, kept in masked]
+    try:
+        return list(tokenizer.decode_batch(ids).to_pylist())
+    except RowError as error:  # A step of the user's may have changed the ids.
+        terminal.complain("warning", f"The first rows cannot be decoded: {error}")
+        return []
 
 
 def _shortened(text: str | None) -> str:

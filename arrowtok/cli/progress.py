@@ -12,6 +12,7 @@ from arrowtok.cli.terminal import duration, say, size
 from arrowtok.jobs.phases import Progress, Watcher
 
 _SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_FRAMES = 0.1
 _VERBS = {
     "plan": "Planning",
     "measure": "Measuring",
@@ -46,25 +47,37 @@ def shown_progress() -> Iterator[Watcher]:
     if not console.is_terminal:
         yield _logger(pace)
         return
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    # No thread refreshes the bar, since one that held a lock at a fork would hang the worker.
     bars = Bars(
-        *columns,
+        TextColumn("{task.description}"),
+        BarColumn(bar_width=None),
+        TaskProgressColumn(),
         TextColumn("{task.fields[pace]}"),
         console=console,
         transient=True,
+        redirect_stdout=False,
+        # No thread refreshes the bar, since one that held a lock at a fork would hang the worker.
         auto_refresh=False,
     )
     with bars:
-        bar = bars.add_task("", pace="")
-        yield lambda progress: bars.update(
-            bar,
-            description=_VERBS[progress.phase],
-            completed=progress.done,
-            total=progress.total or None,
-            pace=pace.describe(progress),
-            refresh=True,
+        yield _painter(bars, pace)
+
+
+def _painter(bars: Bars, pace: _Pace) -> Watcher:
+    bar, last = bars.add_task("", pace="", visible=False), 0.0
+
+    def paint(progress: Progress) -> None:
+        nonlocal last
+        line, at_an_end = (
+            pace.describe(progress),
+            progress.done in (progress.resumed, progress.total),
         )
+        if at_an_end or time.monotonic() - last >= _SECONDS_BETWEEN_FRAMES:
+            last, verb = time.monotonic(), _VERBS[progress.phase]
+            done, total = progress.done, progress.total or 1
+            bars.update(bar, description=verb, completed=done, total=total, pace=line, visible=True)
+            bars.refresh()
+
+    return paint
 
 
 def _logger(pace: _Pace) -> Watcher:

@@ -10,21 +10,25 @@ from arrowtok.cli import flags, terminal
 _COLOURS = ("cyan", "yellow", "green", "magenta")
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @click.argument("text")
 @flags.tokenizer
-@click.option("--add-special-tokens/--no-add-special-tokens", default=True, help="The template.")
+@click.option(
+    "--add-special-tokens/--no-add-special-tokens", default=True, help="Apply the template (yes)."
+)
 def show(text: str, tokenizer: dict[str, Any], add_special_tokens: bool) -> None:
     """Print the tokens of TEXT in colour, with their ids."""
+    from arrowtok.cli.tokens import readable
     from arrowtok.jobs.recipes.tokenizers import Named
 
     loaded = Named(**tokenizer).load()
-    tokens = loaded.tokenize(text, add_special_tokens=add_special_tokens)
-    ids = loaded.encode(text, add_special_tokens=add_special_tokens)
+    encoded = loaded.encode_batch(
+        [text], add_special_tokens=add_special_tokens, padding=False, truncation=False
+    )
+    ids = encoded["input_ids"][0].as_py()
     cells = (
-        click.style(terminal.printable(token), fg="black", bg=colour)
-        + click.style(f" {id}", dim=True)
-        for token, id, colour in zip(tokens, ids, cycle(_COLOURS), strict=False)
+        click.style(token, fg="black", bg=colour) + click.style(f" {id}", dim=True)
+        for token, id, colour in zip(readable(loaded._definition, ids), ids, cycle(_COLOURS))
     )
     terminal.say("  ".join(cells))
-    terminal.say(f"{len(ids):,} tokens")
+    terminal.say(terminal.counted(len(ids), "token"))

@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 def say(line: str = "", *, to_stderr: bool = False) -> None:
     stream = sys.stderr if to_stderr else sys.stdout
     encoding = stream.encoding or "utf-8"
-    click.echo(line.encode(encoding, "backslashreplace").decode(encoding), err=to_stderr)
+    click.echo(line.encode(encoding, "backslashreplace").decode(encoding), stream)
 
 
 def complain(kind: str, message: str) -> None:
@@ -39,6 +39,10 @@ def facts(rows: Iterable[tuple[str, object]]) -> None:
 
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size(count: float) -> str:

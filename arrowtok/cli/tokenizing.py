@@ -5,34 +5,36 @@ from typing import Any
 
 import click
 
-from arrowtok.cli import flags
+from arrowtok.cli import flags, terminal
 
 Given = dict[str, Any]
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @flags.inputs
-@flags.tokenizer
+@flags.tokenizer_with_roles
 @flags.output
-@click.option("--keep-text", is_flag=True, help="Keep the columns that are tokenized.")
 @flags.step
 @flags.packing
 @flags.reading
+@flags.execution
+@click.option("--keep-text", is_flag=True, help="Keep the columns that are tokenized.")
 @flags.limit
 @flags.overwrite
-@flags.execution
 def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> None:
     """Tokenize files into a folder of parts.
 
     INPUT is a file, folder, glob or URL. Run the same command again to finish an interrupted job.
     """
-    from arrowtok.cli import jobs
+    from arrowtok.cli import jobs, planning
 
     path = output.pop("path")
-    jobs.write_and_report(jobs.plan_from_flags(output=output, **job), path, execution, overwrite)
+    jobs.write_and_report(
+        planning.plan_from_flags(output=output, **job), path, execution, overwrite
+    )
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @click.argument("recipe", type=click.Path(path_type=Path))
 @click.option(
     "--set",
@@ -61,9 +63,9 @@ def run(
     from arrowtok.jobs.recipes.recipe import Recipe
     from arrowtok.jobs.recipes.tokenizers import Trained
 
-    limits = [] if limit is None else [f"output.limit={limit}"]
-    checked = Recipe.read(recipe, [*overrides, *limits])
-    plan, tokenizer = checked.plan()
+    checked = Recipe.read(recipe, overrides)
+    jobs.check_workers(execution)
+    plan, tokenizer = checked.plan(limit=limit, train_on_sample=dry_run)
     if dry_run:
         jobs.print_estimate(plan, execution)
         return
@@ -71,20 +73,26 @@ def run(
     # Last, so that a job that is refused leaves the tokenizer of the output that is there.
     if isinstance(checked.tokenizer, Trained) and tokenizer is not None:
         tokenizer.save_pretrained(checked.tokenizer.save_to)
+        terminal.heading(
+            f"Saved a tokenizer of {len(tokenizer):,} tokens in {checked.tokenizer.save_to}"
+        )
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @flags.inputs
-@flags.tokenizer
+@flags.tokenizer_with_roles
 @flags.step
 @flags.packing
 @flags.reading
 @flags.limit
-@flags.group("execution", flags.num_proc)
+@flags.group("execution", "Workers", flags.num_proc)
 @flags.as_json
 def stats(execution: Given, as_json: bool, **job: Any) -> None:
-    """Count tokens and row lengths without writing, to choose --max-length."""
-    from arrowtok.cli import jobs
+    """Count tokens and row lengths, and write nothing.
 
-    plan = jobs.plan_from_flags(output={"format": "arrow"}, keep_text=False, **job)
+    The percentiles help to choose --max-length.
+    """
+    from arrowtok.cli import jobs, planning
+
+    plan = planning.plan_from_flags(output={"format": "arrow"}, keep_text=False, **job)
     jobs.print_survey(plan, execution, as_json=as_json)

@@ -9,7 +9,7 @@ from arrowtok.cli import flags, terminal
 from arrowtok.errors import ArrowtokError
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @flags.inputs
 @click.option(
     "--model",
@@ -21,6 +21,7 @@ from arrowtok.errors import ArrowtokError
 @click.option("--column", default="text", help="The column with the text (text).")
 @flags.group(
     "options",
+    "Options",
     flags.flag("--vocab-size", type=int, metavar="N", help="Entries; with --like, as many as it."),
     flags.flag("--extend", is_flag=True, help="Add merges to the BPE of --like, keeping its ids."),
     flags.flag("--max-word-bytes", type=int, metavar="N", help="Cap on distinct words (128 MiB)."),
@@ -32,6 +33,7 @@ from arrowtok.errors import ArrowtokError
 )
 @click.option("--overwrite", is_flag=True, help="Save even if the folder is not empty.")
 @flags.reading
+@flags.tokenizer_limit
 def train(
     inputs: tuple[str, ...],
     model: Any,
@@ -50,7 +52,7 @@ def train(
     from arrowtok.trainers.corpus import open_files
     from arrowtok.trainers.held_out import HeldOut
 
-    _check(model, like, options, Path(output), overwrite)
+    _check(model, like, options, output, overwrite)
     start = Tokenizer.from_pretrained(like)._definition if like else presets.untrained(model)
     if model and not isinstance(start.model, type(presets.untrained(model).model)):
         raise ArrowtokError(f"{like} has a {type(start.model).__name__} model, not {model}.")
@@ -73,13 +75,14 @@ def train(
         terminal.say("  There were too few rows to hold any out and measure on.")
 
 
-def _check(
-    model: str | None, like: str | None, options: Any, output: Path, overwrite: bool
-) -> None:
+def _check(model: str | None, like: str | None, options: Any, folder: str, overwrite: bool) -> None:
     if like is None and (model is None or "vocab_size" not in options):
         raise click.UsageError("Give --model and --vocab-size, or --like.")
     if like is None and "extend" in options:
         raise click.UsageError("--extend needs --like.")
+    if "://" in folder:
+        raise ArrowtokError(f"A tokenizer is saved in a local folder, not at {folder}.")
+    output = Path(folder)
     if output.exists() and not (output.is_dir() and (overwrite or not any(output.iterdir()))):
         raise ArrowtokError(
             f"{output} is not an empty folder. Choose another, or pass --overwrite."

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _CONTEXT_TOKENS = 5
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @flags.inputs
 @flags.tokenizer
 @click.option("--column", default="text", help="The column with the text (text).")
@@ -26,7 +26,7 @@ def verify(
     rows: int,
     reading: dict[str, Any],
 ) -> int:
-    """Compare a sample of rows with the format's reference library.
+    """Compare ids with the reference library's, on a sample of rows.
 
     That is tokenizers, sentencepiece or tiktoken, which the verify extra installs.
     """
@@ -41,7 +41,8 @@ def verify(
     reference = reference_for(named, ours)
     compared, tokens, difference = compare(source, column, rows, ours, reference)
     if difference is None:
-        terminal.say(f"{compared:,} rows and {tokens:,} tokens equal {reference.name}.")
+        counts = f"{terminal.counted(compared, 'row')}, {terminal.counted(tokens, 'token')}"
+        terminal.say(f"No difference from {reference.name}: {counts}.")
         return 0
     terminal.heading(f"{difference.place} differs from {reference.name}.")
     _print(difference, ours)
@@ -49,12 +50,13 @@ def verify(
 
 
 def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
+    from arrowtok.cli.tokens import readable
+
     first = max(difference.token - _CONTEXT_TOKENS, 0)
-    spellings = tokenizer._definition.spellings
 
     def near(ids: list[int]) -> str:
         shown = ids[first : difference.token + _CONTEXT_TOKENS]
-        return "  ".join(f"{spellings.get(id, '?')} {id}" for id in shown)
+        return "  ".join(map("{} {}".format, readable(tokenizer._definition, shown), shown))
 
     terminal.facts(
         [

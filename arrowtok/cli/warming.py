@@ -2,10 +2,10 @@
 
 import click
 
-from arrowtok.cli import terminal
+from arrowtok.cli import flags, terminal
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @click.option(
     "--tokenizer",
     "names",
@@ -13,6 +13,7 @@ from arrowtok.cli import terminal
     metavar="NAME",
     help="Compile just what this tokenizer needs. Repeatable.",
 )
+@flags.tokenizer_limit
 def warmup(names: tuple[str, ...]) -> None:
     """Fill the cache of compiled kernels, as for a container image.
 

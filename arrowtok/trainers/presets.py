@@ -10,9 +10,8 @@ ModelName = Literal["bpe", "wordpiece", "unigram", "wordlevel"]
 
 
 def untrained(model: ModelName) -> Definition:
-    return {"bpe": _bpe, "wordpiece": _wordpiece, "unigram": _unigram, "wordlevel": _wordlevel}[
-        model
-    ]()
+    makers = {"bpe": _bpe, "wordpiece": _wordpiece, "unigram": _unigram, "wordlevel": _wordlevel}
+    return makers[model]()
 
 
 def _bpe() -> Definition:

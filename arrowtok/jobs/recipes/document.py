@@ -1,6 +1,7 @@
 """A recipe file as plain data, with its overrides applied and its paths made absolute."""
 
 import glob
+import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -52,7 +53,7 @@ def _anchor(document: Json, folder: Path) -> None:
 def _below(folder: Path, path: Any) -> Any:
     if not isinstance(path, str) or not path or "://" in path:
         return path
-    return str(folder / Path(path).expanduser())
+    return str(folder / os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for "~x")
 
 
 def _input_below(folder: Path, path: Any) -> Any:
@@ -64,7 +65,9 @@ def _override(document: Json, assignment: str) -> None:
     key, equals, written = assignment.partition("=")
     if not equals:
         raise ArrowtokError(f"--set takes key=value, such as steps.0.max_length=64, not {key!r}.")
-    *parents, last = key.strip().split(".")
+    # The short form of the folder must not take the rest of [output] with it.
+    is_folder = key.strip() == "output" and not written.lstrip().startswith("{")
+    *parents, last = ["output", "path"] if is_folder else key.strip().split(".")
     holder: Any = document
     for name in parents:
         place = _place(holder, name, key)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from arrowtok.components.component import Json
 from arrowtok.errors import ArrowtokError
+from arrowtok.jobs.estimate import sample_of
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.recipes.document import read_document
 from arrowtok.jobs.recipes.steps import StepRecipe
 from arrowtok.jobs.recipes.tokenizers import Family, Named, Trained, read_tokenizer
+from arrowtok.resources import configure
 from arrowtok.settings import check_value, refuse_unknown
 from arrowtok.sources import ReadOptions
 from arrowtok.steps.protocol import Step
@@ -23,6 +25,7 @@ class Recipe:
     inputs: list[str]
     reading: ReadOptions
     tokenizer: Named | Family | Trained | None
+    max_tokenizer_bytes: int | None
     steps: list[StepRecipe]
     output: str
     options: OutputOptions
@@ -40,43 +43,55 @@ class Recipe:
             if not document.get(key):
                 raise ArrowtokError(f"A recipe needs {key}.")
         with within("[read]"):
-            reading = _table(document.get("read", {}), ReadOptions)
+            reading = ReadOptions(**_table(document.get("read", {}), _keys(ReadOptions)))
         with within("[tokenizer]"):
-            table = document.get("tokenizer")
-            tokenizer = None if table is None else read_tokenizer(_table(table))
+            table = dict(_table(document.get("tokenizer", {})))
+            max_tokenizer_bytes = table.pop("max_tokenizer_bytes", None)
+            tokenizer = read_tokenizer(table) if "tokenizer" in document else None
         with within("[output]"):
-            output = dict(_table(document["output"], OutputOptions, "path", "remove_columns"))
+            keys = _keys(OutputOptions) - {"limit"} | {"path", "remove_columns"}
+            output = dict(_table(document["output"], keys))
             path, removed = output.pop("path", None), output.pop("remove_columns", [])
+            if not path:
+                raise ArrowtokError("It needs the key path.")
             check_value("path", path, str)
+            options = OutputOptions(**output)
+        if isinstance(tokenizer, Trained) and _is_within(tokenizer.save_to, path):
+            raise ArrowtokError("save_to must be outside the output, or readers take it for data.")
         steps = []
         for number, table in enumerate(_list_of(dict, "steps", document["steps"])):
             with within(f"steps.{number}"):
                 steps.append(StepRecipe.read(table, folder))
         return cls(
             inputs=_list_of(str, "inputs", document["inputs"]),
-            reading=ReadOptions(**reading),
+            reading=reading,
             tokenizer=tokenizer,
+            max_tokenizer_bytes=max_tokenizer_bytes,
             steps=steps,
             output=path,
-            options=OutputOptions(**output),
+            options=options,
             remove_columns=_list_of(str, "remove_columns", removed),
         )
 
-    def plan(self) -> tuple[Plan, Tokenizer | None]:
+    def plan(self, *, limit: int | None, train_on_sample: bool) -> tuple[Plan, Tokenizer | None]:
         """Check the steps against the tokenizer and the input, and only then train, if asked."""
-        tokenizer = None if self.tokenizer is None else self.tokenizer.load()
-        plan = self._plan_with(tokenizer)
+        options = replace(self.options, limit=limit)
+        with within("[tokenizer]"):
+            configure(max_tokenizer_bytes=self.max_tokenizer_bytes)
+            tokenizer = None if self.tokenizer is None else self.tokenizer.load()
+        plan = self._plan_with(tokenizer, options)
         if isinstance(self.tokenizer, Trained):
-            tokenizer = self.tokenizer.learn(self.inputs, self.reading)
-            plan = self._plan_with(tokenizer)
+            source = sample_of(plan.source) if train_on_sample else plan.source
+            tokenizer = self.tokenizer.learn(source)
+            plan = self._plan_with(tokenizer, options)
         return plan, tokenizer
 
-    def _plan_with(self, tokenizer: Tokenizer | None) -> Plan:
+    def _plan_with(self, tokenizer: Tokenizer | None, options: OutputOptions) -> Plan:
         steps: list[Step] = []
         for number, step in enumerate(self.steps):
             with within(f"steps.{number}"):
-                steps.append(step.make(tokenizer))
-        return Plan.of(self.inputs, steps, self.options, self.reading, self.remove_columns)
+                steps.append(step.make(tokenizer, options.format))
+        return Plan.of(self.inputs, steps, options, self.reading, self.remove_columns)
 
 
 @contextmanager
@@ -87,11 +102,19 @@ def within(place: str) -> Iterator[None]:
         raise ArrowtokError(f"{place}: {error}") from None
 
 
-def _table(value: Any, options: Any = None, *more: str) -> Json:
+def _is_within(path: str, folder: str) -> bool:
+    return Path(path).resolve().is_relative_to(Path(folder).resolve())
+
+
+def _keys(options: Any) -> set[str]:
+    return {each.name for each in fields(options)}
+
+
+def _table(value: Any, keys: set[str] | None = None) -> Json:
     if not isinstance(value, dict):
         raise ArrowtokError(f"It must be a table, not {value!r:.80}.")
-    if options is not None:
-        refuse_unknown("It", value, [*(each.name for each in fields(options)), *more])
+    if keys is not None:
+        refuse_unknown("It", value, keys)
     return value
 
 

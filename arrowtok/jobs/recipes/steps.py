@@ -6,10 +6,11 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from arrowtok.components.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
+from arrowtok.jobs.plan import FLAT_FORMATS
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
 from arrowtok.steps.chat import TokenizeChat
@@ -45,18 +46,34 @@ class StepRecipe:
     def needs_tokenizer(self) -> bool:
         return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
 
-    def make(self, tokenizer: Tokenizer | None) -> Step:
+    def make(self, tokenizer: Tokenizer | None, format: str) -> Step:
         if not inspect.isclass(self.maker):
-            return partial(self.maker, **self.options) if self.options else self.maker
-        if self.needs_tokenizer and tokenizer is None:
+            return cast(Step, partial(self.maker, **self.options) if self.options else self.maker)
+        if not self.needs_tokenizer:
+            return cast(Step, self.maker(**self.options))
+        if tokenizer is None:
             raise ArrowtokError(f"{self.maker.__name__} needs a tokenizer, and none is named.")
-        step: Step = self.maker(*[tokenizer] * self.needs_tokenizer, **self.options)
-        return step
+        options = with_format_defaults(self.maker, self.options, tokenizer, format)
+        return cast(Step, self.maker(tokenizer, **options))
+
+
+def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:
+    """In a flat file only an EOS shows a model where a document ends."""
+    if kind is not Tokenize or format not in FLAT_FORMATS or "append_eos" in options:
+        return options
+    if tokenizer._definition.special_id("eos_token") is None:
+        raise ArrowtokError(
+            f"In the format {format} each row ends with EOS, and this tokenizer has none. Name one "
+            "with --eos-token or go without by --no-append-eos (in a recipe, eos_token under "
+            "[tokenizer], or append_eos = false in the step)."
+        )
+    return {**options, "append_eos": True}
 
 
 def _own(name: str) -> type:
     if name not in _OWN:
-        raise ArrowtokError(f"There is no step {name!r}. {did_you_mean(name, _OWN)}")
+        advice = did_you_mean(name, _OWN)
+        raise ArrowtokError(f"There is no step {name!r}. {advice} Yours is module:function.")
     return _OWN[name]
 
 

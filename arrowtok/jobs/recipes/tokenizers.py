@@ -2,15 +2,16 @@
 
 import inspect
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any
 
 from arrowtok import families
 from arrowtok.components.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.sources import ReadOptions
+from arrowtok.sources import Source
 from arrowtok.tokenizer import Tokenizer
-from arrowtok.trainers.corpus import open_files
+from arrowtok.trainers.corpus import corpus_of
 from arrowtok.trainers.presets import ModelName, untrained
 from arrowtok.trainers.training import TrainOptions, train
 
@@ -83,16 +84,15 @@ class Trained:
 
     def __post_init__(self) -> None:
         check_at_least("vocab_size", self.vocab_size, 1)
+        if not self.save_to or "://" in self.save_to or Path(self.save_to).is_file():
+            raise ArrowtokError(f"save_to must be a local folder, not {self.save_to!r}.")
 
     def load(self) -> Tokenizer:
         """As it is before training, which is enough to check the steps against."""
         return Tokenizer._from_definition(untrained(self.train))
 
-    def learn(self, inputs: list[str], reading: ReadOptions) -> Tokenizer:
-        corpus, options = (
-            open_files(inputs, self.column, reading),
-            TrainOptions(vocab_size=self.vocab_size),
-        )
+    def learn(self, source: Source) -> Tokenizer:
+        corpus, options = corpus_of(source, self.column), TrainOptions(vocab_size=self.vocab_size)
         return Tokenizer._from_definition(train(untrained(self.train), corpus, None, options))
 
 
@@ -103,7 +103,8 @@ def read_tokenizer(table: Json) -> Named | Family | Trained:
     if "train" in table:
         check_call("It", Trained, table)
         return Trained(**table)
-    refuse_unknown("It", table, [*inspect.signature(Named).parameters, "family", "train"])
+    others = ("family", "train", "max_tokenizer_bytes")
+    refuse_unknown("It", table, [*inspect.signature(Named).parameters, *others])
     if "name" not in table:
         raise ArrowtokError("It needs one of the keys name, family and train.")
     return Named(**table)
@@ -114,7 +115,11 @@ def check_call(owner: str, function: Any, keywords: Json, *arguments: object) ->
     signature = inspect.signature(function)
     if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
         refuse_unknown(owner, keywords, list(signature.parameters)[len(arguments) :])
+    for name, parameter in list(signature.parameters.items())[len(arguments) :]:
+        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        if named and parameter.default is parameter.empty and name not in keywords:
+            raise ArrowtokError(f"{owner} needs the key {name}.")
     try:
         signature.bind(*arguments, **keywords)
     except TypeError as error:
-        raise ArrowtokError(f"{owner} cannot be made: {error}.") from None
+        raise ArrowtokError(f"{owner} cannot be called: {error}.") from None

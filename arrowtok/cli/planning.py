@@ -1,0 +1,73 @@
+"""From flags to a planned job."""
+
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from arrowtok.cli.flags import spelling
+from arrowtok.errors import ArrowtokError
+from arrowtok.jobs.plan import FLAT_FORMATS, OutputOptions, Plan
+from arrowtok.jobs.recipes.steps import with_format_defaults
+from arrowtok.jobs.recipes.tokenizers import Named
+from arrowtok.sources import ReadOptions
+from arrowtok.steps.chat import TokenizeChat
+from arrowtok.steps.completion import TokenizeCompletion
+from arrowtok.steps.pack import Pack
+from arrowtok.steps.protocol import Step
+from arrowtok.steps.tokenize import Tokenize
+
+Given = dict[str, Any]
+_Kind = type[Tokenize] | type[TokenizeChat] | type[TokenizeCompletion]
+
+
+def plan_from_flags(
+    *,
+    inputs: tuple[str, ...],
+    tokenizer: Given,
+    step: Given,
+    packing: Given,
+    reading: Given,
+    output: Given,
+    limit: int | None,
+    keep_text: bool,
+) -> Plan:
+    options, read_options = OutputOptions(**output, limit=limit), ReadOptions(**reading)
+    kind = _step_kind(step)
+    if keep_text and options.format in FLAT_FORMATS:
+        raise ArrowtokError(f"--keep-text does not go with {options.format}, which holds only ids.")
+    pack = _pack(packing, step, keep_text) if packing else None
+    loaded = Named(**tokenizer).load()
+    first = kind(loaded, **with_format_defaults(kind, step, loaded, options.format))
+    steps: list[Step] = [first] if pack is None else [first, pack]
+    consumed = set(first._columns_read) - set(first._columns_written)
+    removed = () if keep_text else sorted(consumed)
+    return Plan.of(list(inputs), steps, options, read_options, removed)
+
+
+def _step_kind(given: Given) -> _Kind:
+    kind: _Kind = Tokenize
+    problem = "needs --chat"
+    if given.pop("chat", False):
+        kind, problem = TokenizeChat, "does not go with --chat"
+    elif "prompt_column" in given or "completion_column" in given:
+        kind, problem = TokenizeCompletion, "does not go with prompts and completions"
+    for name in given:
+        if name not in {each.name for each in fields(kind)}:
+            raise _misuse(f"{spelling(name)} {problem}.")
+    return kind
+
+
+def _pack(packing: Given, step: Given, keep_text: bool) -> Pack:
+    if "length" not in packing:
+        raise _misuse(f"{spelling(next(iter(packing)))} needs --pack.")
+    if keep_text or "return_length" in step:
+        flag = "--keep-text" if keep_text else "--return-length"
+        raise _misuse(f"{flag} does not go with --pack, which joins rows.")
+    if step.pop("return_position_ids", False):
+        packing["return_position_ids"] = True  # They must restart where a packed row does.
+    return Pack(**packing)
+
+
+def _misuse(message: str) -> click.UsageError:
+    return click.UsageError(message, click.get_current_context())
