@@ -35,12 +35,16 @@ class Unigram(Model):
 
     `vocab` lists (token, score) in the order of the ids. A run of characters that are not in it
     becomes tokens such as `<0x41>` under `byte_fallback`, or else one `unk_id`.
+
+    tokenizers misreads the last digit of some scores in a file, which decides ties. So that saving
+    changes no ids, scores count as it reads them, unless `exact_scores`.
     """
 
     vocab: Sequence[tuple[str, float]] = field(default=(), repr=False, hash=False)
     _: KW_ONLY
     unk_id: int | None = None
     byte_fallback: bool = False
+    exact_scores: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vocab", _checked_entries(self.vocab))
@@ -52,7 +56,10 @@ class Unigram(Model):
             object.__setattr__(self, "unk_id", int(self.unk_id))
 
     def _to_json(self) -> Json:
-        return super()._to_json() | {"vocab": list(map(list, self.vocab))}
+        description = super()._to_json() | {"vocab": list(map(list, self.vocab))}
+        if not self.exact_scores:
+            del description["exact_scores"]
+        return description
 
     @classmethod
     def _from_json(cls, own: Json) -> Self:
@@ -73,7 +80,8 @@ class Unigram(Model):
 
     @cached_property
     def _tables(self) -> tuple[Positions, NDArray[np.float64], float]:
-        scores = as_read(np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab)))
+        scores = np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab))
+        scores = scores if self.exact_scores else as_read(scores)
         lowest = float(scores.min(initial=math.inf))
         return vocabulary_trie(self._vocabulary), scores, lowest - _UNKNOWN_PENALTY
 

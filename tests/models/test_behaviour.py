@@ -75,7 +75,7 @@ def test_a_model_keeps_its_own_copy_of_the_vocabulary():
 def test_every_key_of_a_large_vocabulary_is_found():
     rng = random.Random(0)
     characters = [chr(code) for code in range(0x300)]
-    keys = list({word(rng, 3, characters) for _ in range(60_000)})
+    keys = list({word(rng, 3, characters) for _ in range(60_000)} - {""})
     model = WordLevel({key: id for id, key in enumerate(keys)}, unk_token=keys[0])
     assert model(keys).flatten().to_pylist() == list(range(len(keys)))
     assert set(model([key + "中" for key in keys]).flatten().to_pylist()) == {0}

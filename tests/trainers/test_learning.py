@@ -75,13 +75,13 @@ def test_real_text_gives_the_oracles_model(kind, split):
     assert ours.model._to_json() == model_json(train_theirs(kind, texts, split, vocab_size=4000))
 
 
-@pytest.mark.parametrize("corpus", ["english", "multilingual"])
+@pytest.mark.parametrize(("corpus", "size"), [("english", 2500), ("multilingual", 4000)])
 @pytest.mark.parametrize(("kind", "split"), [("WordPiece", "Whitespace"), ("Unigram", "Metaspace")])
-def test_held_out_text_takes_no_more_tokens_than_the_oracles(kind, split, corpus):
+def test_held_out_text_takes_no_more_tokens_than_the_oracles(kind, split, corpus, size):
     texts = [text[:1000] for text in corpus_sample(corpus, 200)]
-    seen, held_out, options = texts[:150], texts[150:], options_for(kind, vocab_size=2500)
+    seen, held_out, options = texts[:150], texts[150:], options_for(kind, vocab_size=size)
     ours, theirs = (train(kind, seen, split, **options) for train in (train_ours, train_theirs))
-    assert len(ours) == 2500
+    assert len(ours) == size
     assert token_count(ours, held_out) <= 1.01 * token_count(theirs, held_out)
 
 
