@@ -48,6 +48,7 @@ def export(definition: Definition) -> Json:
     """Raises `Inexpressible` where tokenizers would give other ids."""
     description = tokenizer_json.to_json(in_plain_components(definition))
     description["model"].pop("seed", None)  # Dropout stays random there, only not repeatable.
+    description["model"].pop("exact_scores", None)  # tokenizers loses them in its own files too.
     for role in ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder"):
         if description[role] is not None:
             _require_known(description[role])

@@ -68,7 +68,10 @@ def _pipeline(backend: Any) -> Definition:
         text = backend.to_str()
     except Exception as error:  # tokenizers raises nothing narrower.
         raise ArrowtokError(f"It has no JSON form: {error}") from None
-    return tokenizer_json.from_json(json.loads(text), keep_ids=True)
+    description = json.loads(text)
+    if description["model"]["type"] == "Unigram":
+        description["model"]["exact_scores"] = True  # These are the ones that it holds.
+    return tokenizer_json.from_json(description, keep_ids=True)
 
 
 def _refuse_splitting(splits: bool) -> None:

@@ -1,10 +1,12 @@
+import pickle
+
 import pytest
 import tokenizers
 import transformers
 
 from arrowtok import ArrowtokError, Tokenizer
 from arrowtok.tokenizer import as_tokenizer
-from tests.support import FIXTURES, reference_file
+from tests.support import FIXTURES, hub_folder, reference_file
 from tests.tokenizer.common import TEXTS, auto, ids, ours, theirs
 
 FILE = str(FIXTURES / "wordpiece" / "tokenizer.json")
@@ -32,6 +34,13 @@ def test_from_transformers_whatever_its_last_call():
 def test_from_a_transformers_class_with_a_pipeline_of_its_own():
     live = theirs("FacebookAI/roberta-base")
     assert as_tokenizer(live)(TEXTS, TEXTS, padding=True) == live(TEXTS, TEXTS, padding=True)
+
+
+def test_a_live_unigram_model_breaks_ties_by_the_scores_that_it_holds():
+    live = transformers.AutoTokenizer.from_pretrained(hub_folder("google-t5/t5-small"))
+    texts = [character * count for character in "-=.0z*" for count in range(1, 40)]
+    tok = pickle.loads(pickle.dumps(as_tokenizer(live)))
+    assert tok(texts)["input_ids"] == live(texts)["input_ids"]
 
 
 def test_what_cannot_be_taken():
