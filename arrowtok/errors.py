@@ -28,6 +28,10 @@ class RowError(ArrowtokError):
         return RowError(self.row if row is None else row, self.cause, place)
 
 
+class LaterRowError(ArrowtokError):
+    """A fault in a row that an earlier step made, whose number is no row of the job's input."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to end a message with: the nearest spelling, or else all the choices."""
     choices = sorted(known)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.errors import RowError
+from arrowtok.errors import ArrowtokError, LaterRowError, RowError
 from arrowtok.jobs.executors import Advance
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.shuffling import Draw
@@ -41,9 +41,9 @@ class UnitReader:
         """Give a faulty row's place in its file. The pass counts its rows from `first_row`."""
         try:
             yield
+        except LaterRowError as error:
+            raise ArrowtokError(f"work unit {self._unit.index}, {error}") from None
         except RowError as error:
-            if error.place.startswith("the input of step"):  # Its rows are not the file's.
-                raise error.relocated(within=f"work unit {self._unit.index}") from None
             row = error.row - first_row
             if len(self._plan.splits) > 1:
                 held_out = self._held_out(self._random(), self.rows)

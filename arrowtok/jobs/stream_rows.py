@@ -19,8 +19,6 @@ def fed(
     try:
         yield from one.feed(batch)
     except RowError as error:
-        if error.place.startswith("the input of step"):
-            raise
         raise source.locate(unit, error.relocated(row=error.row - given + row)) from None
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from arrowtok.columns.nested import exposed, field_paths, pruned
-from arrowtok.errors import ArrowtokError, RowError, did_you_mean
+from arrowtok.errors import ArrowtokError, LaterRowError, RowError, did_you_mean
 from arrowtok.steps.builtin import BuiltinPass, BuiltinStep, Context
 from arrowtok.steps.identity import step_name
 from arrowtok.steps.measure import Lengths, Measure
@@ -174,8 +174,11 @@ class ChainPass:
         try:
             yield
         except RowError as error:
-            within = f"the input of {self._title(index)}" if index else ""
-            raise error.relocated(row=self.rows[index] + start + error.row, within=within) from None
+            fault = error.relocated(row=self.rows[index] + start + error.row)
+            if index:
+                within = f"the input of {self._title(index)}"
+                raise LaterRowError(str(fault.relocated(within=within))) from None
+            raise fault from None
         except Exception as error:
             if not isinstance(error, ArrowtokError):
                 error.add_note(f"Raised in {self._title(index)}.")
