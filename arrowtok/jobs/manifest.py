@@ -116,7 +116,8 @@ def _result_from_json(result: dict[str, Any] | None) -> dict[str, Any]:
     report = Report(
         lengths=Histogram.from_json(result["lengths"]),
         files=tuple(file.name for file in files),
-        **{name: result["counts"][name] for name in COUNTS},
+        # An earlier release may have known fewer counts.
+        **{name: result["counts"].get(name, 0) for name in COUNTS},
     )
     return {"report": report, "files": files}
 

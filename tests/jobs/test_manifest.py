@@ -12,7 +12,7 @@ from arrowtok.jobs.folder import Folder
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.jobs.inspection import Inspection
 from scripts.make_job_example import EXAMPLE, TEXTS, make
-from tests.jobs.folders import contents, oracle_ids, reviews, tokenizer
+from tests.jobs.folders import oracle_ids, reviews, tokenizer
 
 FORMATS = ["parquet", "arrow", "megatron", "nanogpt", "datatrove"]
 
@@ -27,24 +27,30 @@ def test_the_stored_example_of_format_1_is_read():
     assert found.tokenizer().decode([1, 2]) == TEXTS[1]
 
 
-def test_what_is_written_today_has_the_stored_examples_shape(tmp_path):
-    def shape(value):
-        if isinstance(value, dict):  # A step's settings are the step's own affair.
-            return {key: shape(each) for key, each in value.items() if key != "steps"}
-        return list(map(shape, value)) if isinstance(value, list) else type(value)
+def leaves(folder):
+    """Each value in a folder's manifest, by its path."""
 
+    def below(value, path):
+        if not isinstance(value, dict | list):
+            return {path: value}
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {at: leaf for key, each in items for at, leaf in below(each, (*path, key)).items()}
+
+    return below(json.loads((folder / ".arrowtok/manifest.json").read_text()), ())
+
+
+def test_what_is_written_today_has_all_the_stored_examples_keys(tmp_path):
     make(tmp_path)
-    today, stored = (
-        json.loads((each / ".arrowtok/manifest.json").read_text()) for each in (tmp_path, EXAMPLE)
-    )
-    assert today["format_version"] == 1
-    assert shape(today) == shape(stored)
+    today = leaves(tmp_path)
+    assert today["format_version",] == 1
+    for path, value in leaves(EXAMPLE).items():
+        if "steps" not in path:  # A step's settings are the step's own affair.
+            assert type(today[path]) is type(value), path
 
 
-def test_the_stored_example_is_written_back_unchanged(tmp_path):
+def test_the_stored_example_is_written_back_with_nothing_lost(tmp_path):
     Inspection(EXAMPLE).manifest.write(Folder(tmp_path))
-    name = ".arrowtok/manifest.json"
-    assert contents(tmp_path) == {name: contents(EXAMPLE)[name]}
+    assert leaves(tmp_path).items() >= leaves(EXAMPLE).items()
 
 
 @pytest.mark.parametrize("format", FORMATS)
