@@ -1,8 +1,7 @@
 """The step that tokenizes prompts with their completions."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, replace
-from functools import cached_property
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from arrowtok.columns.text import require_text_column, text_array
 from arrowtok.components.template import Slot
 from arrowtok.kernels.types import Flags, Positions
 from arrowtok.layout.inputs import read_inputs
-from arrowtok.layout.options import EncodeOptions
 from arrowtok.settings import settings
 from arrowtok.steps.labels import flat_offsets
-from arrowtok.steps.lists import row_lengths, sums_by_row
+from arrowtok.steps.lists import numbers, row_lengths, sums_by_row
 from arrowtok.steps.masked import Marked, MaskingStep
 from arrowtok.steps.tokenizing import naming
 
@@ -48,11 +46,6 @@ class TokenizeCompletion(MaskingStep):
         has_eos = self._snapshot.definition.special_id("eos_token") is not None
         return {"append_eos": has_eos if self.append_eos is None else self.append_eos}
 
-    @cached_property
-    def _working_options(self) -> EncodeOptions:
-        more = ("return_attention_mask", "return_offsets_mapping", "return_sequence_ids")
-        return replace(self._options, **dict.fromkeys(more, True))  # type: ignore[arg-type]
-
     def _check(self, schema: pa.Schema) -> None:
         for name in self._columns_read:
             require_text_column(schema, name)
@@ -78,7 +71,7 @@ class TokenizeCompletion(MaskingStep):
     def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
         trained = super()._trained(columns, marked)
         lengths = row_lengths(columns["input_ids"])
-        in_text = np.asarray(columns["sequence_ids"].flatten().is_valid())
+        in_text = numbers(columns["special_tokens_mask"].flatten()) == 0
         text_lengths = sums_by_row(in_text, lengths)
         rows = np.flatnonzero(text_lengths)
         # The last token of each text. The template's closing tokens follow it.

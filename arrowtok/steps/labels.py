@@ -38,7 +38,7 @@ def in_spans(
     if not trimmed:
         # SentencePiece gives a character to the last of its tokens, and the others empty ranges.
         offsets = offsets.copy()
-        offsets[:, 1] += (offsets[:, 0] == offsets[:, 1]) & (offsets[:, 0] > 0)
+        offsets[:, 1] += offsets[:, 0] == offsets[:, 1]
     flags = np.empty(len(offsets), np.bool_)
     bounds = bounds_from(row_lengths(offset_mapping))
     overlap_spans(offsets, bounds, spans, bounds_from(counts), flags)

@@ -67,13 +67,13 @@ class MaskingStep(TokenizingStep):
         """The `EncodeOptions` that the step decides itself."""
 
     def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
-        real: Flags = numbers(columns["attention_mask"].flatten()) != 0
         if marked.spans is None or marked.counts is None:
-            return real
+            return np.not_equal(numbers(columns["attention_mask"].flatten()), 0)
+        of_text: Flags = numbers(columns["special_tokens_mask"].flatten()) == 0
         processor = self._snapshot.definition.post_processor
         trimmed = bool(processor and processor._offset_trims)
         offsets = columns["offset_mapping"]
-        return real & in_spans(offsets, marked.spans, marked.counts, trimmed=trimmed)
+        return of_text & in_spans(offsets, marked.spans, marked.counts, trimmed=trimmed)
 
     @cached_property
     def _options(self) -> EncodeOptions:
@@ -81,7 +81,12 @@ class MaskingStep(TokenizingStep):
 
     @cached_property
     def _working_options(self) -> EncodeOptions:
-        return replace(self._options, return_attention_mask=True, return_offsets_mapping=True)
+        return replace(
+            self._options,
+            return_attention_mask=True,
+            return_special_tokens_mask=True,
+            return_offsets_mapping=True,
+        )
 
     def _produce(self, batch: pa.RecordBatch, context: Context) -> Output:
         self._check(batch.schema)

@@ -147,3 +147,5 @@ def test_a_completion_that_starts_in_bytes_is_trained_whole():
     step = arrowtok.TokenizeCompletion(ours, append_eos=False)
     labels = step(pa.table({"prompt": ["a"], "completion": ["😀"]}))["labels"].to_pylist()
     assert labels == [[-100, *(6 + byte for byte in "😀".encode())]]
+    alone = step(pa.table({"prompt": [""], "completion": ["😀"]}))
+    assert alone["labels"].to_pylist() == alone["input_ids"].to_pylist()
