@@ -26,6 +26,8 @@ def counts(report: Report) -> list[tuple[str, str]]:
     ]
     if report.validation_rows:
         lines.append(("Validation rows", f"{report.validation_rows:,}"))
+    if report.truncated_targets:
+        lines.append(("Targets truncated", share(report.truncated_targets, report.input_rows)))
     if report.untrained_rows:
         lines.append(("Rows with no trained token", f"{report.untrained_rows:,}"))
     if report.fill_rate is not None:

@@ -44,6 +44,9 @@ class Definition:
     added_tokens: Mapping[int, AddedToken] = field(default_factory=dict)
     truncation: StoredTruncation | None = None
     padding: StoredPadding | None = None
+    # When both texts of a pair are cut to an odd total, tokenizers gives the odd token to the
+    # longer. PaddleNLP and transformers' Python classes give it to the first.
+    odd_token_to_first: bool = False
 
     # The rest is what transformers keeps in tokenizer_config.json.
     # Spellings by role: "pad_token", "eos_token" and their kin.

@@ -36,4 +36,5 @@ def _as_in_paddle(definition: Definition) -> Definition:
         definition,
         normalizer=normalizers.Sequence([cleaner, normalizers.Replace(Regex(f"[{deleted}]"), "")]),
         pre_tokenizer=pre_tokenizers.Sequence([pre_tokenizers.BertPreTokenizer(), splitter]),
+        odd_token_to_first=True,
     )

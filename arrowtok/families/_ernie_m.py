@@ -31,7 +31,7 @@ def define(vocab_file: FilePath, segmenter: models.SentencePiece, config: Json) 
         model_input_names=("input_ids",),
     )
     definition = configured(pipeline, config, ClassDefaults())
-    return replace(definition, post_processor=_template(definition))
+    return replace(definition, post_processor=_template(definition), odd_token_to_first=True)
 
 
 def _template(definition: Definition) -> processors.TemplateProcessing:

@@ -28,7 +28,7 @@ def define(model: models.SentencePiece, config: Json) -> Definition:
         decoder=decoders.Sequence([spaces, decoders.Fuse(), decoders.Strip(left=_ALL, right=_ALL)]),
     )
     definition = configured(pipeline, _ROLES | config, ClassDefaults())
-    return replace(definition, post_processor=_template(definition))
+    return replace(definition, post_processor=_template(definition), odd_token_to_first=True)
 
 
 def _template(definition: Definition) -> processors.TemplateProcessing:

@@ -25,6 +25,7 @@ class Report:
     padding: int = 0
     unknown_tokens: int = 0
     truncated_rows: int = 0
+    truncated_targets: int = 0
     null_rows: int = 0
     untrained_rows: int = 0
     # What packing left out, and how many tokens its rows had room for.

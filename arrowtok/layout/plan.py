@@ -14,6 +14,7 @@ class Truncation:
     room: int  # What the template leaves for the texts.
     strategy: Strategy
     side: Side
+    odd_token_to_first: bool
     stride: int | None  # None keeps only the first window.
     unasked: bool  # Whether it comes from the tokenizer's file alone.
 
@@ -107,6 +108,7 @@ def _truncation(
         strategy=strategy,
         side=options.truncation_side
         or (inherited.side if inherited else definition.truncation_side),
+        odd_token_to_first=definition.odd_token_to_first,
         stride=stride if windows else None,
         unasked=asked is None and options.max_length is None,
     )

@@ -39,9 +39,9 @@ def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:
     if len(lengths) == 1 or room == 0:
         return np.minimum(lengths, room)
     if truncation.strategy == "longest_first":
-        # Each text may have half, and whatever the other leaves. The odd token goes to the longer.
-        first_is_longer = lengths[0] > lengths[1]
-        halves = (room + np.stack([first_is_longer, ~first_is_longer])) // 2
+        # Each text may have half, and whatever the other leaves.
+        odd_to_first = (lengths[0] > lengths[1]) | truncation.odd_token_to_first
+        halves = (room + np.stack([odd_to_first, ~odd_to_first])) // 2
         return np.minimum(lengths, np.maximum(halves, room - lengths[::-1]))
     cut = 0 if truncation.strategy == "only_first" else 1
     left = room - lengths[1 - cut]

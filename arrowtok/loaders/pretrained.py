@@ -41,7 +41,7 @@ def load_folder(folder: Folder, recognise: Callable[[Folder], Definition | None]
             definition = _from_vocabulary_files(folder, config, defaults)
         else:
             definition = configured(pipeline, config, defaults)
-        return saved.with_own_roles(with_model_roles(definition, config, model_config), folder)
+        return saved.with_own_settings(with_model_roles(definition, config, model_config), folder)
 
 
 def load_file(path: Path, merges: FilePath | None) -> Definition:

@@ -21,7 +21,7 @@ from arrowtok.settings import refuse_unknown
 
 OWN_FILE = "arrowtok.json"
 _VERSION = 1
-_KEYS = ("version", "special_tokens", "pipeline", "tokenizer_json_sha256")
+_KEYS = ("version", "special_tokens", "odd_token_to_first", "pipeline", "tokenizer_json_sha256")
 # tokenizers refuses a version that it does not know, and quotes it.
 PLACEHOLDER = {"version": f"only arrowtok can open this tokenizer: see {OWN_FILE}"}
 
@@ -55,10 +55,15 @@ def own_pipeline(folder: Folder) -> Definition | None:
         return tokenizer_json.from_json(own["pipeline"], keep_ids=True)
 
 
-def with_own_roles(definition: Definition, folder: Folder) -> Definition:
-    stored = _read_own(folder).get("special_tokens", {})
+def with_own_settings(definition: Definition, folder: Folder) -> Definition:
+    own = _read_own(folder)
+    stored = own.get("special_tokens", {})
     roles = {role: token for role, token in stored.items() if token in definition.vocabulary}
-    return replace(definition, special_tokens={**roles, **definition.special_tokens})
+    return replace(
+        definition,
+        special_tokens={**roles, **definition.special_tokens},
+        odd_token_to_first=definition.odd_token_to_first or own.get("odd_token_to_first") is True,
+    )
 
 
 def _read_own(folder: Folder) -> Json:
@@ -85,6 +90,8 @@ def _files(definition: Definition) -> dict[str, str]:
     own: Json = {"version": _VERSION}
     if rest := sorted(definition.special_tokens.items() - roles.items()):
         own["special_tokens"] = dict(rest)
+    if definition.odd_token_to_first:
+        own["odd_token_to_first"] = True
     if shared != pipeline:
         own |= {
             "tokenizer_json_sha256": sha256(shared_text.encode()).hexdigest(),

@@ -14,7 +14,10 @@ from arrowtok.loaders import tokenizer_json
 
 _VERSION = 1
 _MAPPINGS = ("special_tokens", "chat_templates")
-_VALUES = ("model_max_length", "padding_side", "truncation_side", "clean_up_tokenization_spaces")
+_VALUES = (
+    *("model_max_length", "padding_side", "truncation_side"),
+    *("clean_up_tokenization_spaces", "odd_token_to_first"),
+)
 
 
 def to_bytes(definition: Definition) -> bytes:

@@ -94,6 +94,10 @@ def test_random_texts_against_transformers_and_through_its_folder(tmp_path, norm
     options = {"padding": True, "return_token_type_ids": True, "return_special_tokens_mask": True}
     pairs = ["a b", "c"], ["d", "e f g"]
     assert dict(ours(*pairs, **options)) == dict(theirs(*pairs, **options))
+    for length in range(2, 24):
+        options = {"truncation": True, "max_length": length}
+        pairs = texts[:30], [text or "a" for text in texts[30:60]]
+        assert ours(*pairs, **options)["input_ids"] == theirs(*pairs, **options)["input_ids"]
     options = {"truncation": True, "max_length": 5, "is_split_into_words": True}
     assert dict(ours(["ab", "cd"], **options)) == dict(theirs(["ab", "cd"], **options))
 
