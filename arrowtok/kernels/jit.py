@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types import unliteral
 
 from arrowtok.kernels.disk_cache import KernelCache
 
@@ -20,7 +21,10 @@ def kernel(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """A kernel that may create arrays. It is slower to compile, and to call helpers from."""
+    """A kernel that may create arrays. It is slower to compile, and to call helpers from.
+
+    No helper may return an array to it: helpers count no references, so it would be freed twice.
+    """
     return _cached(function)
 
 
@@ -36,7 +40,11 @@ def subroutine(function: Function) -> Function:
 
 def _helper(function: Function, **options: bool) -> Function:
     compiler = njit(_nrt=False, no_cpython_wrapper=True, **_SHARED_OPTIONS, **options)
-    return cast(Function, compiler(function))
+    dispatcher = compiler(function)
+    template_for = dispatcher.get_call_template
+    # Numba would compile the helper once more for each constant that it is called with.
+    dispatcher.get_call_template = lambda args, kws: template_for(tuple(map(unliteral, args)), kws)
+    return cast(Function, dispatcher)
 
 
 def _cached(function: Function, **options: bool) -> Function:
