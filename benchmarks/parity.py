@@ -8,6 +8,7 @@ import argparse
 import base64
 import json
 import sys
+import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -73,18 +74,29 @@ def usual(reference, scratch):
             )
 
 
-def differing_rows(tok, oracle, file):
-    rows = tokens = differing = 0
-    for texts in batches(file):
-        ours = split_rows(tok.encode_batch(texts, truncation=False, padding=False)["input_ids"])
-        for own, theirs in zip(ours, oracle(texts.to_pylist()), strict=True):
-            rows, tokens = rows + 1, tokens + len(own)
-            differing += not np.array_equal(own, theirs)
+def checksums(rows):
+    sums = [(len(row), zlib.crc32(np.ascontiguousarray(row, np.int32))) for row in rows]
+    return np.array(sums, np.int64).reshape(-1, 2)
+
+
+def differing_rows(tok, oracle, file, kept=None):
+    """The oracle takes most of the time, so its lengths and checksums can be `kept` in a file."""
+    parts = batches(file)
+    if kept and kept.exists():
+        theirs = np.load(kept)
+    else:
+        theirs = checksums(row for texts in parts for row in oracle(texts.to_pylist()))
+        if kept:
+            np.save(kept, theirs)
+    encoded = (tok.encode_batch(texts, truncation=False, padding=False) for texts in parts)
+    ours = checksums(row for batch in encoded for row in split_rows(batch["input_ids"]))
+    differing = np.flatnonzero((ours != theirs).any(axis=1))
     print(
-        f"  {Path(file).name}: {rows:,} rows, {tokens:,} tokens, {differing:,} rows differ",
+        f"  {Path(file).name}: {len(ours):,} rows, {ours[:, 0].sum():,} tokens, "
+        f"{len(differing):,} rows differ {differing[:5].tolist() or ''}",
         flush=True,
     )
-    return differing
+    return len(differing)
 
 
 def main():
@@ -96,6 +108,7 @@ def main():
     source.add_argument("--data", type=Path, help="a folder with corpus/ and reference/")
     source.add_argument("--file")
     parser.add_argument("--tokenizer", default=GPT2, help="with --file")
+    parser.add_argument("--keep", type=Path, help="with --data: a folder for the oracles' results")
     arguments = parser.parse_args()
     if arguments.file:
         return differing_rows(*from_file(tokenizer_path(arguments.tokenizer)), arguments.file) > 0
@@ -105,7 +118,10 @@ def main():
             if name.startswith(tuple(arguments.names) or ""):
                 print(name)
                 both, files = load(*details), sorted(arguments.data.glob("corpus/*.parquet"))
-                differing += sum(differing_rows(*both, file) for file in files)
+                for file in files:
+                    stem = f"{name}-{file.stem}".replace("/", "-")
+                    kept = arguments.keep and arguments.keep / f"{stem}.npy"
+                    differing += differing_rows(*both, file, kept)
     return differing > 0
 
 
