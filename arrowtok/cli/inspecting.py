@@ -102,6 +102,9 @@ def _decoded(inspection: "Inspection", rows: int) -> list[str | None]:
     if (mask := name.replace("input_ids", "attention_mask")) in names:
         masked = zip(ids, head[mask].to_pylist(), strict=True)
         ids = [row and list(compress(row, kept)) for row, kept in masked]
+    elif "seq_lengths" in names:
+        packed = zip(ids, head["seq_lengths"].to_pylist(), strict=True)
+        ids = [row[: sum(lengths)] for row, lengths in packed]
     try:
         return list(tokenizer.decode_batch(ids).to_pylist())
     except RowError as error:  # A step of the user's may have changed the ids.

@@ -1,8 +1,11 @@
 """`warmup`: compile the kernels ahead of their first use."""
 
+from tempfile import TemporaryFile
+
 import click
 
 from arrowtok.cli import flags, terminal
+from arrowtok.errors import ArrowtokError
 
 
 @click.command(cls=flags.Sectioned)
@@ -19,10 +22,20 @@ def warmup(names: tuple[str, ...]) -> None:
 
     ARROWTOK_CACHE_DIR says where it is.
     """
-    from arrowtok.jobs.warmup import exercise, one_of_each_kind
+    from arrowtok.jobs.warmup import exercise, exercise_everything
     from arrowtok.kernels.disk_cache import cache_folder
     from arrowtok.tokenizer import Tokenizer
 
-    for tokenizer in map(Tokenizer.from_pretrained, names) if names else one_of_each_kind():
-        exercise(tokenizer)
-    terminal.say(f"The kernels are in {terminal.printable(str(cache_folder()))}")
+    folder = cache_folder()
+    try:  # Elsewhere a cache that cannot be written is passed over in silence.
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ArrowtokError(
+            f"Cannot write to {folder}: {error.strerror}. Set ARROWTOK_CACHE_DIR to another folder."
+        ) from None
+    for name in names:
+        exercise(Tokenizer.from_pretrained(name))
+    if not names:
+        exercise_everything()
+    terminal.say(f"The kernels are in {terminal.printable(str(folder))}")

@@ -50,6 +50,9 @@ class _Sample(Source):
 
     def __init__(self, whole: Source, places: int, size: int) -> None:
         self._whole, self.schema = whole, whole.schema
+        if whole.rows is None:  # Whole units may be large, so take fewer.
+            largest = max(unit.size for unit in whole.units)
+            places = max(places * size // max(largest, size), 1)
         self._chosen = whole.units[:: -(-len(whole.units) // places)]
         self.units = tuple(_start_of(unit, index, size) for index, unit in enumerate(self._chosen))
 

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from arrowtok import decoders, models, normalizers, pre_tokenizers, processors, trainers
+from arrowtok import decoders, families, models, normalizers, pre_tokenizers, processors, trainers
 from arrowtok.components.definition import Definition
 from arrowtok.layout.options import EncodeOptions
+from arrowtok.patterns import Regex
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
 from arrowtok.steps.tokenize import Tokenize
@@ -16,55 +21,87 @@ from arrowtok.trainers.presets import untrained
 
 _TEXTS = ["A short  row, of 12 words: cafe\u0301, 中文 and $3.50.", "longer " * 30 + "x" * 300, ""]
 _EVERY_COLUMN = {name: True for name in vars(EncodeOptions()) if name.startswith("return_")}
+# Enough to make the tables of spans and of pairs grow.
+_MANY_WORDS = 100_000
 
 
 def exercise(tokenizer: Tokenizer) -> None:
     """Encode in every way, pack, and decode."""
     definition = tokenizer._definition
     texts = [*_TEXTS, *(f"a {token} b" for token in list(definition.added_tokens.values())[:2])]
+    cut: Any = {"max_length": 8, "padding": True, "pad_token": next(iter(definition.vocabulary))}
+    tokenizer.encode_batch(texts, texts, **cut)
+    tokenizer.encode_batch(texts, **cut | _EVERY_COLUMN)
+    tokenizer.encode_batch(texts, **cut, return_offsets_mapping=True)
+    tokenizer.encode_batch([_many_words()], **cut)
+    tokenizer.encode_batch([_many_words()], truncation=False, padding=False)
+
     rows = pa.record_batch({"text": texts, "prompt": texts, "completion": texts})
-    cut = {"max_length": 8, "padding": True, "pad_token": next(iter(definition.vocabulary))}
-    tokenizer.encode_batch(texts, texts, **cut)  # type: ignore[arg-type]
-    tokenizer.encode_batch(texts, **cut, **_EVERY_COLUMN)  # type: ignore[arg-type]
     tokens = Tokenize(tokenizer, truncation=False, padding=False)(rows)
     tokenizer.decode_batch(tokens["input_ids"])
+    tokenizer.decode_batch([[id] for id in list(definition.spellings)[:1000]])
     Pack(16, return_labels=True, return_position_ids=True)(tokens)
     labelled = TokenizeCompletion(tokenizer, truncation=False, padding=False)(rows[:2])
     Pack(16, strategy="best_fit", remainder="pad")(labelled)
 
 
-def one_of_each_kind() -> Iterator[Tokenizer]:
-    """Between them, they use the components of the usual models."""
-    bpe = untrained("bpe")
-    roberta = replace(bpe, post_processor=processors.RobertaProcessing(("<s>", 0), ("</s>", 1)))
-    for definition in (roberta, *map(untrained, ("wordpiece", "unigram", "wordlevel")), _llama()):
-        yield Tokenizer._from_definition(definition).train(
-            _TEXTS, vocab_size=600, show_progress=False
-        )
-    for kind in ("unigram", "bpe"):
-        trainer = trainers.SentencePieceTrainer(model_type=kind, vocab_size=40, show_progress=False)
-        trained = Tokenizer(models.BPE()).train(_TEXTS, trainer)
-        yield trained
-    trained.normalizer = normalizers.Sequence(
-        [
-            normalizers.EnglishNumbers(),
-            normalizers.Precompiled(trained.normalizer.precompiled_charsmap),
-        ]
-    )
-    yield trained
+def exercise_everything() -> None:
+    for tokenizer in (*_trained(), *_sentencepieces()):
+        exercise(tokenizer)
+    for component in (
+        normalizers.EnglishNumbers(),
+        normalizers.Replace(Regex(" {2,}"), " "),
+        pre_tokenizers.FixedLength(),
+    ):
+        component(_TEXTS)
+
+
+def _many_words() -> str:
+    """Of two Chinese characters, so that they have many distinct pairs too."""
+    codes = np.random.default_rng(0).integers(0x4E00, 0x5000, (_MANY_WORDS, 3), dtype="<u4")
+    codes[:, -1] = ord(" ")
+    return codes.tobytes().decode("utf-32-le")
+
+
+def _trained() -> Iterator[Tokenizer]:
+    trimming = processors.ByteLevel(trim_offsets=True)
+    bpe, others = untrained("bpe"), map(untrained, ("wordpiece", "unigram", "wordlevel"))
+    for definition in (replace(bpe, post_processor=trimming), *others, _llama()):
+        start = Tokenizer._from_definition(definition)
+        yield (trained := start.train(_TEXTS, vocab_size=600, show_progress=False))
+    trained.train([_many_words()], vocab_size=1000, show_progress=False)
+    yield Tokenizer(replace(trained.model, dropout=0.1))  # type: ignore[type-var]
 
 
 def _llama() -> Definition:
     spaces = [normalizers.Strip(), normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
-    steps = [
-        decoders.Replace("▁", " "),
-        decoders.ByteFallback(),
-        decoders.Fuse(),
-        decoders.Strip(left=1),
-    ]
+    joining = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
     return Definition(
         model=models.BPE(unk_token="<unk>", byte_fallback=True, fuse_unk=True),
         normalizer=normalizers.Sequence(spaces),
-        pre_tokenizer=pre_tokenizers.Digits(),
-        decoder=decoders.Sequence(steps),
+        decoder=decoders.Sequence([*joining, decoders.Strip(left=1)]),
     )
+
+
+def _sentencepieces() -> Iterator[Tokenizer]:
+    for kind in ("bpe", "char", "unigram"):
+        trainer = trainers.SentencePieceTrainer(
+            model_type=kind, vocab_size=40, hard_vocab_limit=False, show_progress=False
+        )
+        yield (trained := Tokenizer(models.BPE()).train(_TEXTS, trainer))
+    model = trained.model
+    assert isinstance(model, models.SentencePiece)
+    yield Tokenizer(replace(model, alpha=0.1), pre_tokenizer=trained.pre_tokenizer)
+    yield _ernie_m(model)
+    rules = normalizers.SentencePiece._of_file(model._file)
+    as_json = Tokenizer._from_definition(untrained("unigram"))
+    as_json.normalizer = normalizers.Precompiled(rules.precompiled_charsmap)
+    yield as_json.train(_TEXTS, vocab_size=600, show_progress=False)
+
+
+def _ernie_m(model: models.SentencePiece) -> Tokenizer:
+    with TemporaryDirectory() as scratch:
+        vocab_file, model_file = Path(scratch, "vocab.txt"), Path(scratch, "pieces.model")
+        vocab_file.write_bytes(b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n")
+        model_file.write_bytes(model.model_proto)
+        return families.ernie_m(vocab_file, model_file)
