@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from arrowtok.columns.buffers import bounds_from
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.kernels.types import Positions
+from arrowtok.steps.lists import numbers, row_lengths, sums_by_row
 
 
 @dataclass
 class Tally:
-    """Of the columns `input_ids` under any prefix. Padding is what their masks show."""
+    """Of the columns `input_ids` under any prefix. Masks or `seq_lengths` show padding."""
 
     rows: int = 0
     tokens: int = 0
@@ -40,7 +41,11 @@ def _row_lengths(batch: pa.RecordBatch) -> Iterator[tuple[Positions, Positions]]
             mask = lists.get(name.removesuffix("input_ids") + "attention_mask")
             lengths = pc.list_value_length(lists[name] if mask is None else mask)
             padded = lengths.drop_null().to_numpy().astype(np.int64)
-            yield padded, padded if mask is None else _unmasked(mask, padded)
+            if mask is None and name == "input_ids" and "seq_lengths" in lists:
+                documents = lists["seq_lengths"].filter(lists[name].is_valid())
+                yield padded, sums_by_row(numbers(documents.flatten()), row_lengths(documents))
+            else:
+                yield padded, padded if mask is None else _unmasked(mask, padded)
 
 
 def _unmasked(mask: pa.Array, lengths: Positions) -> Positions:
