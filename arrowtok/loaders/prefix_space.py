@@ -9,6 +9,8 @@ from arrowtok.loaders.tokenizer_json import READERS
 
 _MARK_SPACES = {"Metaspace", "SentencePieceStretches"}
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
+# Puts a space before a text that starts with none, and changes nothing else.
+_SPACER = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False}
 
 
 def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
@@ -17,11 +19,17 @@ def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
     if not _can_switch(described, wanted):
         raise ArrowtokError(
             f"add_prefix_space={wanted} is not supported for this tokenizer: it needs a pipeline "
-            "that starts with ByteLevel, or uses Metaspace or a SentencePiece model."
+            "with ByteLevel, Metaspace or a SentencePiece model, and no Prepend to contradict it."
         )
     described.pop("normalizer", None)
-    for role, description in described.items():
-        for member in _members(description):
+    splitters = [each for each in _members(described.get("pre_tokenizer")) if each != _SPACER]
+    if any(each["type"] == "ByteLevel" for each in splitters[1:]):
+        described["pre_tokenizer"] = _spaced_before_splitting(splitters, wanted)
+        switched = described.keys() - {"pre_tokenizer"}
+    else:
+        switched = set(described)
+    for role in switched:
+        for member in _members(described[role]):
             _switch(role, member, wanted)
     return replace(definition, **{role: READERS[role](each) for role, each in described.items()})
 
@@ -30,10 +38,19 @@ def _can_switch(described: dict[str, Json], wanted: bool) -> bool:
     splitters = [member["type"] for member in _members(described.get("pre_tokenizer"))]
     if any(member["type"] == "Prepend" for member in _members(described.get("normalizer"))):
         return wanted and not {"ByteLevel", *_MARK_SPACES}.intersection(splitters)
-    if "ByteLevel" in splitters:
-        # After another split, it would put a space before every piece.
-        return not wanted or splitters.index("ByteLevel") == 0
-    return bool((_MARK_SPACES | _DROP_SPACES).intersection(splitters))
+    return bool({"ByteLevel", *_MARK_SPACES, *_DROP_SPACES}.intersection(splitters))
+
+
+def _spaced_before_splitting(splitters: list[Json], wanted: bool) -> Json:
+    """After another split, ByteLevel's own option would put a space before every piece."""
+    for member in splitters:
+        if not wanted or member["type"] != "ByteLevel":
+            _switch("pre_tokenizer", member, wanted)
+    has_space = any(
+        each.get("add_prefix_space") or each["type"] in _MARK_SPACES for each in splitters
+    )
+    spacer = [_SPACER] if wanted and not has_space else []
+    return {"type": "Sequence", "pretokenizers": [*spacer, *splitters]}
 
 
 def _switch(role: str, member: Json, wanted: bool) -> None:
@@ -42,6 +59,9 @@ def _switch(role: str, member: Json, wanted: bool) -> None:
             member["prepend_scheme"] = "always" if wanted else "never"
         case ("pre_tokenizer", "ByteLevel") | (_, "RobertaProcessing"):
             member["add_prefix_space"] = wanted
+        case "post_processor", "ByteLevel" if wanted and member["trim_offsets"]:
+            # Or it would trim a character of the word for the space that is not in the text.
+            member["add_prefix_space"] = True
         case _, "SentencePieceStretches":
             member["normalizer"]["add_dummy_prefix"] = wanted
         case "decoder", "SentencePiece":

@@ -173,9 +173,7 @@ def test_add_prefix_space_with_metaspace_and_where_it_cannot_work(tmp_path):
     oracle.save(path := str(tmp_path / "tokenizer.json"))
     assert Tokenizer.from_file(path, add_prefix_space=False).encode("a a") == [0, 1]
     assert Tokenizer.from_file(path, add_prefix_space=True) == Tokenizer.from_file(path)
-    oracle.pre_tokenizer = tokenizers.pre_tokenizers.Sequence(
-        [tokenizers.pre_tokenizers.Digits(), tokenizers.pre_tokenizers.ByteLevel(False)]
-    )
+    oracle.pre_tokenizer = tokenizers.pre_tokenizers.Digits()
     oracle.save(path)
     with pytest.raises(ArrowtokError, match="add_prefix_space=True is not supported"):
         Tokenizer.from_file(path, add_prefix_space=True)
