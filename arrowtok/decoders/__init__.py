@@ -43,3 +43,7 @@ def _from_json(description: Json) -> Decoder:
         case {"type": "Sequence", "decoders": list(members)}:
             description = {**description, "decoders": list(map(_from_json, members))}
     return read_component("decoder", description, _CLASSES)
+
+
+def __dir__() -> list[str]:
+    return __all__

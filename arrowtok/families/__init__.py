@@ -93,3 +93,7 @@ def _roles(*spellings: str) -> dict[str, str]:
     for role, spelling in roles.items():
         check_value(role, spelling, str)
     return roles
+
+
+def __dir__() -> list[str]:
+    return __all__

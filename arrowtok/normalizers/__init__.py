@@ -53,3 +53,7 @@ def _from_json(description: Json) -> Normalizer:
         case {"type": "Sequence", "normalizers": list(members)}:
             description = {**description, "normalizers": list(map(_from_json, members))}
     return read_component("normalizer", description, _CLASSES)
+
+
+def __dir__() -> list[str]:
+    return __all__

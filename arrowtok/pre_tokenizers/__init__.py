@@ -45,3 +45,7 @@ def _from_json(description: Json) -> PreTokenizer:
         case {"type": "Sequence", "pretokenizers": list(members)}:
             description = {**description, "pretokenizers": list(map(_from_json, members))}
     return read_component("pre-tokenizer", description, _CLASSES)
+
+
+def __dir__() -> list[str]:
+    return __all__

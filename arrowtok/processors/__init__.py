@@ -1,20 +1,17 @@
 """Post-processors: the special tokens and type ids that go around one text or a pair."""
 
-from arrowtok.components.component import Json as _Json
+from arrowtok.components.component import Json
 from arrowtok.components.roles import PostProcessor
 from arrowtok.processors.fixed import BertProcessing, ByteLevel, RobertaProcessing
 from arrowtok.processors.sequence import Sequence, read_processor
 from arrowtok.processors.template import TemplateProcessing
 
-__all__ = [
-    "BertProcessing",
-    "ByteLevel",
-    "PostProcessor",
-    "RobertaProcessing",
-    "Sequence",
-    "TemplateProcessing",
-]
+__all__ = ["BertProcessing", "ByteLevel", "RobertaProcessing", "Sequence", "TemplateProcessing"]
 
 
-def _from_json(description: _Json) -> PostProcessor:
+def _from_json(description: Json) -> PostProcessor:
     return read_processor(description)
+
+
+def __dir__() -> list[str]:
+    return __all__
