@@ -19,19 +19,22 @@ from arrowtok.kernels.span_table import (
 )
 from arrowtok.kernels.types import Ids, Positions
 
+# Gives a list of int32 for each string, and allows the scanner's cuts.
+Compute = Callable[[Pieces], Lists]
+
 _NOTHING = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
 
 
 class SpanCache:
-    """`compute` gives a list of int32 for each string, and must allow the scanner's cuts."""
-
-    def __init__(self, scanner: Scanner, compute: Callable[[Pieces], Lists]) -> None:
+    def __init__(self, scanner: Scanner) -> None:
         self.scanner = scanner
-        self._compute = compute
         self._table = SpanTable()
 
-    def apply(self, pieces: Pieces, budget: int) -> Lists:
-        """What `compute` would give for each piece."""
+    def apply(self, compute: Compute, pieces: Pieces, budget: int) -> Lists:
+        """What `compute` would give for each piece. It must be the same function every time.
+
+        It is not kept: a cycle through its owner would hold the table until a full collection.
+        """
         spans = text, edges, firsts, tags = self.scanner.spans(pieces)
         storage = self._table.storage(budget)
 
@@ -43,13 +46,15 @@ class SpanCache:
 
         pending = allocate(PENDING_COLUMNS * skips, np.int64).reshape(skips, PENDING_COLUMNS)
         found = find_in_arena(text, edges, tags, skipped, storage.slots, storage.arena, pending)
-        new, new_total = self._learn(spans, skipped, pending)
+        new, new_total = self._learn(compute, spans, skipped, pending)
 
         out = Lists(allocate(places[-1] + found + new_total, np.int32), np.empty_like(firsts))
         splice(gathered, places, skipped, pending, storage.arena_values, *new, firsts, *out)
         return out
 
-    def _learn(self, spans: Spans, skipped: Ids, pending: Positions) -> tuple[Lists, int]:
+    def _learn(
+        self, compute: Compute, spans: Spans, skipped: Ids, pending: Positions
+    ) -> tuple[Lists, int]:
         """Compute and store the distinct new spans. Also counts the values of all their uses."""
         most = len(skipped)
         seen = allocate(2 << most.bit_length(), np.int32)
@@ -61,6 +66,6 @@ class SpanCache:
         if not count:
             return _NOTHING, 0
         starts, ends, uses = new[0, :count], new[1, :count], new[2, :count]
-        values = self._compute(Pieces.whole(text, starts, ends, places[:count]))
+        values = compute(Pieces.whole(text, starts, ends, places[:count]))
         self._table.add(text, starts, keys[:count], values)
         return values, int(values.lengths @ uses)

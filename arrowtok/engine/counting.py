@@ -21,6 +21,8 @@ from arrowtok.kernels.types import Positions
 
 # What a word costs beside its text: an offset and a count.
 BYTES_PER_WORD = 16
+# A miss costs only a copy of the word here, so a large cache would not repay its memory.
+_CACHE_BYTES = 48 << 20
 
 
 class WordCounts(NamedTuple):
@@ -49,15 +51,20 @@ class WordCounter:
     def add(self, texts: Texts) -> None:
         """Count the words of more rows. Nulls have none."""
         rows = Pieces.of(text_array(texts))
-        numbers, _ = encode_segments(self._numbering, self._pipeline.segments(rows))
+        numbers, _ = encode_segments(self._route, self._pipeline.segments(rows))
         if len(self._counts) < self._numbering.count:
             room = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
             self._counts = np.concatenate([self._counts, room])
         np.add.at(self._counts, numbers, 1)
         if self._numbering.size > self._max_bytes:
-            self._start_from(self._within_cap(self.result()))
+            self._start_from(self._within_cap(self._merged()))
 
     def result(self) -> WordCounts:
+        self._start_from(known := self._merged())  # Which lets go of the caches.
+        pa.default_memory_pool().release_unused()
+        return known
+
+    def _merged(self) -> WordCounts:
         numbering = self._numbering
         table = pa.table(
             {"word": pa.chunked_array(numbering.words_seen), "n": self._counts[: numbering.count]}
@@ -66,7 +73,9 @@ class WordCounter:
         return WordCounts(merged["word"].combine_chunks(), merged["n_sum"].to_numpy().copy())
 
     def _start_from(self, known: WordCounts) -> None:
-        self._numbering, self._counts = _Numbering(self._pipeline, known), known.counts
+        self._numbering, self._counts = _Numbering(known), known.counts.copy()
+        self._route = _WordRoute(self._pipeline, self._numbering, Cuts.none())
+        self._route.budget = min(resources.current.cache_bytes, _CACHE_BYTES)
 
     def _within_cap(self, known: WordCounts) -> WordCounts:
         sizes = known.sizes()
@@ -78,30 +87,26 @@ class WordCounter:
         return WordCounts(known.words.take(kept), known.counts[kept])
 
 
-class _Numbering(IdRoute):
+class _Numbering:
     """Gives every word that the caches do not know a new number, so a word may get several."""
 
-    def __init__(self, pipeline: Pipeline, known: WordCounts) -> None:
-        super().__init__(pipeline, self._number, Cuts.none())
-        self.budget = resources.current.cache_bytes
-        self.words_seen, self.count, self.size = (
-            [known.words],
-            len(known.words),
-            known.sizes().sum(),
-        )
+    def __init__(self, known: WordCounts) -> None:
+        self.words_seen = [known.words]
+        self.count, self.size = len(known.words), known.sizes().sum()
         self._lock = threading.Lock()
 
-    def added_tokens(self, segments: Segments) -> Lists:
-        # tokenizers counts them as words too.
-        pieces, added = segments.pieces, segments.added()
-        return self.words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))
-
-    def _number(self, words: Pieces) -> Lists:
+    def __call__(self, words: Pieces) -> Lists:
         strings = words.to_strings().cast(pa.large_string())
         with self._lock:
             self.words_seen.append(strings)
             first, self.count = self.count, self.count + len(words)
             self.size += words.byte_count() + BYTES_PER_WORD * len(words)
-        return Lists(
-            np.arange(first, first + len(words), dtype=np.int32), np.arange(len(words) + 1)
-        )
+        numbers = np.arange(first, first + len(words), dtype=np.int32)
+        return Lists(numbers, np.arange(len(words) + 1))
+
+
+class _WordRoute(IdRoute):
+    def added_tokens(self, segments: Segments) -> Lists:
+        # tokenizers counts them as words too.
+        pieces, added = segments.pieces, segments.added()
+        return self.words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))

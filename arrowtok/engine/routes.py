@@ -1,13 +1,12 @@
 """Routes: a pipeline, what is recorded for each token, and the cache in front of both."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
 from arrowtok.columns.tokens import TokenColumns
 from arrowtok.components.cuts import Cuts
-from arrowtok.engine.cache import SpanCache
+from arrowtok.engine.cache import Compute, SpanCache
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.segments import Segments
@@ -30,13 +29,13 @@ class Route(ABC):
         self.pipeline = pipeline
         cuts = Cuts.none() if inside_words is None else pipeline.cuts(inside_words)
         self.scanner = Scanner(cuts, keeps_places=pipeline.reads_places)
-        self._spans = SpanCache(self.scanner, self._plain)
+        self._spans = SpanCache(self.scanner)
         # Set by the engine, which shares a tokenizer's budget out among its routes.
         self.budget = 0
 
     def texts(self, texts: Pieces) -> Lists:
         if self.budget and self.scanner.cuts:
-            return self._spans.apply(texts, self._span_budget())
+            return self._spans.apply(self._plain, texts, self._span_budget())
         return self._plain(texts)
 
     @abstractmethod
@@ -66,16 +65,14 @@ class Route(ABC):
 class IdRoute(Route):
     """Ids alone. A second cache serves the words of spans that are not cut down to single words."""
 
-    def __init__(
-        self, pipeline: Pipeline, tokenize: Callable[[Pieces], Lists], inside_words: Cuts | None
-    ) -> None:
+    def __init__(self, pipeline: Pipeline, tokenize: Compute, inside_words: Cuts | None) -> None:
         super().__init__(pipeline, inside_words)
         self._tokenize = tokenize
-        self._words = None if inside_words is None else SpanCache(Scanner(Cuts.none()), tokenize)
+        self._words = None if inside_words is None else SpanCache(Scanner(Cuts.none()))
 
     def words(self, words: Pieces) -> Lists:
         if self._words and self.budget and len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places):
-            return self._words.apply(words, self.budget - self._span_budget())
+            return self._words.apply(self._tokenize, words, self.budget - self._span_budget())
         return self._tokenize(
             Pieces(words.data, words.starts, words.ends, words.owners, words.places)
         )

@@ -1,9 +1,11 @@
 """The scanner and the span cache, beside naive twins."""
 
 import ctypes
+import gc
 import mmap
 import random
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -64,12 +66,12 @@ def test_the_scanner_cuts_where_the_rule_says(seed):
 
 @pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24])
 def test_the_cache_gives_what_it_would_compute(budget):
-    draw, cache = random.Random(budget), SpanCache(AT_SPACES, spell_out)
+    draw, cache = random.Random(budget), SpanCache(AT_SPACES)
     sizes = [0, 1, 2, 3, 4, 7, 8, 14, 15, 16, 17, 40, 600]
     words = ["".join(draw.choices("abc\0", k=draw.choice(sizes))) for _ in range(6000)]
     for _ in range(6):
         pieces = pieces_of([" ".join(draw.choices(words, k=draw.randrange(90))) for _ in range(60)])
-        assert as_python(cache.apply(pieces, budget)) == as_python(spell_out(pieces))
+        assert as_python(cache.apply(spell_out, pieces, budget)) == as_python(spell_out(pieces))
         storage = cache._table.storage(budget)
         assert storage.slots.nbytes + storage.arena.nbytes <= max(budget, 64)
 
@@ -81,9 +83,9 @@ def test_each_distinct_span_is_computed_once():
         computed.extend(spans.to_strings().to_pylist())
         return spell_out(spans)
 
-    cache, long = SpanCache(AT_SPACES, compute), " " + "x" * 100
-    cache.apply(pieces_of([f"a b b{long}", f"a{long} c"]), 1 << 20)
-    cache.apply(pieces_of([f"a c d{long}"]), 1 << 20)
+    cache, long = SpanCache(AT_SPACES), " " + "x" * 100
+    cache.apply(compute, pieces_of([f"a b b{long}", f"a{long} c"]), 1 << 20)
+    cache.apply(compute, pieces_of([f"a c d{long}"]), 1 << 20)
     assert computed == ["a", " b", long, " c", " d"]
 
 
@@ -94,13 +96,13 @@ def test_long_spans_with_one_hash_are_told_apart():
     second[[7, 15]] ^= 0x80
     data, bounds = np.concatenate([first, second]), bounds_from(np.array([16, 16]))
     pieces = Pieces.whole(data, bounds[:-1], bounds[1:], np.zeros(2, np.uint8))
-    cache, keys = SpanCache(Scanner(Cuts.none()), spell_out), []
+    cache, keys = SpanCache(Scanner(Cuts.none())), []
     add = cache._table.add
     cache._table.add = lambda text, starts, new, values: (
         keys.extend(new.tolist()) or add(text, starts, new, values)
     )
     for _ in range(2):
-        assert as_python(cache.apply(pieces, 1 << 20)) == as_python(spell_out(pieces))
+        assert as_python(cache.apply(spell_out, pieces, 1 << 20)) == as_python(spell_out(pieces))
     assert keys[0] == keys[1]
 
 
@@ -156,6 +158,18 @@ def test_nothing_is_read_outside_the_text_buffer(name, cache_bytes):
                     assert tok.encode_batch(column, **options) == tok.encode_batch(
                         [text], **options
                     )
+
+
+def test_a_tokenizer_that_is_let_go_frees_its_cache_at_once():
+    tok = arrowtok.Tokenizer.from_pretrained(FIXTURES / "bpe")
+    tok.encode_batch(REVIEWS)
+    route = weakref.ref(tok._encoder._engine.route(Detail.IDS, False))
+    gc.disable()
+    try:
+        del tok
+        assert route() is None
+    finally:
+        gc.enable()
 
 
 def test_truncating_a_huge_row_does_not_encode_all_of_it():
