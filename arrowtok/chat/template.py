@@ -21,6 +21,8 @@ class ChatTemplate:
     source: str
     variables: Mapping[str, Any]
     special_tokens: tuple[str, ...]
+    # The added tokens that take the whitespace after them.
+    stripping_tokens: tuple[str, ...]
 
     @classmethod
     def of(
@@ -31,7 +33,9 @@ class ChatTemplate:
         compiled(source)
         added = (token.content for token in definition.added_tokens.values() if token.special)
         special = tuple({*added, *definition.special_tokens.values()})
-        return cls(source, {"tools": None, "documents": None, **definition.special_tokens}, special)
+        stripping = (token.content for token in definition.added_tokens.values() if token.rstrip)
+        variables = {"tools": None, "documents": None, **definition.special_tokens}
+        return cls(source, variables, special, tuple(stripping))
 
     @property
     def has_generation_tags(self) -> bool:
@@ -51,6 +55,13 @@ class ChatTemplate:
             return compiled(self.source).render(variables)
         except Exception as error:  # A template can raise whatever Python's operators can.
             raise ArrowtokError(f"The chat template failed: {error}") from None
+
+    def try_render(self, messages: list[Message], *, prompt: bool = False) -> str | None:
+        """A template may reject our variation of a conversation that it accepts."""
+        try:
+            return self.render(messages, add_generation_prompt=prompt)
+        except ArrowtokError:
+            return None
 
     def render_open(self, messages: list[Message]) -> str:
         """The text as far as the end of the last message's content: `continue_final_message`."""

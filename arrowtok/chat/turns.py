@@ -6,9 +6,9 @@ to it. Every finding is checked against the real text, and one that fails is ref
 """
 
 import re
-from functools import cached_property
 from typing import TypeAlias
 
+from arrowtok.chat.frame import ReplyFrame
 from arrowtok.chat.messages import Message
 from arrowtok.chat.template import ChatTemplate, wrapped
 from arrowtok.errors import ArrowtokError
@@ -17,18 +17,14 @@ Span: TypeAlias = tuple[int, int]
 
 _NONCHARACTERS = [chr(code) for code in range(0xFDD0, 0xFDF0)]
 _MORE_THAN_TEXT = ("tool_calls", "function_call", "reasoning_content")
-_QUESTION = {"role": "user", "content": "Question"}
-_REPLY = {"role": "assistant", "content": "Reply\ufdd0"}
 
 
 class TurnFinder:
     """For one template. Each call may give it other variables, such as the row's tools."""
 
     def __init__(self, template: ChatTemplate) -> None:
-        self._template = template
         self._tagged = template.has_generation_tags
-        spellings = sorted(filter(str.strip, template.special_tokens), key=len, reverse=True)
-        self._special = re.compile(rf"\s*?(?:{'|'.join(map(re.escape, spellings)) or '(?!)'})")
+        self._frame = ReplyFrame(template)
 
     def spans(
         self, template: ChatTemplate, messages: list[Message], text: str, *, last_only: bool = False
@@ -46,7 +42,9 @@ class TurnFinder:
                 return spans[template.render(messages[: turns[-1]], marks=marks).count(marks[0]) :]
         turns = turns[-1:] if last_only else turns
         found = self._by_marks(template, messages, text, turns, marks)
-        return [found.get(at) or self._by_prefix(template, messages, text, at) for at in turns]
+        return [
+            found.get(at) or self._by_prefix(template, messages, text, at, marks[0]) for at in turns
+        ]
 
     def _by_marks(
         self,
@@ -61,65 +59,64 @@ class TurnFinder:
             marked = list(messages)
             for at in plain:
                 marked[at] = wrapped(messages[at], marks[0], marks[1], inside_spaces=inside_spaces)
-            spans = _between(_try_render(template, marked), marks, text)
+            spans = _between(template.try_render(marked), marks, text)
             if spans is not None and len(spans) == len(plain):
                 return {
-                    at: (start, self._turn_end(text, end, at))
+                    at: (self._frame.turn_start(text, start), self._turn_end(text, end, at))
                     for at, (start, end) in zip(plain, spans, strict=True)
                 }
         return {}
 
     def _turn_end(self, text: str, content_end: int, at: int) -> int:
-        if token := self._special.match(text, content_end):
+        if token := self._frame.special.match(text, content_end):
             return token.end()
-        if self._closing is None or not text.startswith(self._closing, content_end):
+        closing = self._frame.closing
+        if closing is None or not text.startswith(closing, content_end):
             raise _lost(at)
-        return content_end + len(self._closing)
+        return content_end + len(closing)
 
     def _by_prefix(
-        self, template: ChatTemplate, messages: list[Message], text: str, at: int
+        self, template: ChatTemplate, messages: list[Message], text: str, at: int, mark: str
     ) -> Span:
-        prompt = _try_render(template, messages[:at], prompt=True)
-        if prompt is None or not text.startswith(prompt) or not self._prompt_opens_turn:
+        span = self._as_it_grows(template, messages, text, at)
+        if span is None and at and (anchor := _place(template, messages, text, at - 1, "", mark)):
+            # Earlier text changes as turns are added, as when the tools go with the last question.
+            position, marked = anchor
+            span = self._as_it_grows(template, marked, text, at, position, mark)
+        following = _place(template, messages, text, at + 1, mark, "")
+        if span is None or (following and span[0] <= following[0] < span[1]):
             raise _lost(at)
-        start, through = len(prompt), _try_render(template, messages[: at + 1])
-        if through is not None and text.startswith(through) and len(through.rstrip()) > start:
-            end = len(through.rstrip())
+        return span
+
+    def _as_it_grows(
+        self,
+        template: ChatTemplate,
+        messages: list[Message],
+        text: str,
+        at: int,
+        position: int = 0,
+        mark: str = "",
+    ) -> Span | None:
+        """What the turn adds to its prompt. Only text after the `mark`, at `position`, counts."""
+        frame = self._frame
+        prompt = _after(mark, template.try_render(messages[:at], prompt=True))
+        if prompt is None or not frame.prompt_opens_turn:
+            return None
+        if not text.startswith(prompt, position):
+            prompt = prompt.removesuffix(frame.cue)
+            if not text.startswith(prompt, position):
+                return None
+        start = position + len(prompt)
+        through = _after(mark, template.try_render(messages[: at + 1])) or ""
+        end = position + len(through.rstrip())
+        if end > start and text.startswith(through, position):
             # A template may go on after the last turn, as with the next turn's header.
-            if self._afterword and text.endswith(self._afterword, start, end):
-                end -= len(self._afterword)
-            return start, end
+            return start, start + len(text[start:end].removesuffix(frame.afterword))
         # The template writes the last turn in a way of its own, so look for the turn's closing.
-        closing = (self._closing or "").strip()
+        closing = frame.earlier_closing
         if closing and closing not in str(messages[at]) and (end := text.find(closing, start)) > 0:
             return start, end + len(closing)
-        raise _lost(at)
-
-    @cached_property
-    def _ending(self) -> str | None:
-        """What the template writes after the text of a last reply."""
-        text = _try_render(self._template, [_QUESTION, _REPLY]) or ""
-        _, found, ending = text.partition(_REPLY["content"])
-        return ending.rstrip() if found else None
-
-    @cached_property
-    def _closing(self) -> str | None:
-        """That ending, as far as its first special token."""
-        token = self._special.search(self._ending or "")
-        return token.string[: token.end()] if token else self._ending
-
-    @cached_property
-    def _afterword(self) -> str:
-        return (self._ending or "").removeprefix(self._closing or "")
-
-    @cached_property
-    def _prompt_opens_turn(self) -> bool:
-        """Whether the generation prompt covers the header of a reply, which is not trained."""
-        prompt = _try_render(self._template, [_QUESTION], prompt=True)
-        if prompt != _try_render(self._template, [_QUESTION]):
-            return True
-        text = _try_render(self._template, [_QUESTION, _REPLY]) or ""
-        return text.removeprefix(prompt or "").lstrip().startswith(_REPLY["content"])
+        return None
 
 
 def _is_plain(message: Message) -> bool:
@@ -133,14 +130,22 @@ def _unused_marks(text: str) -> str:
     return marks
 
 
-def _try_render(
-    template: ChatTemplate, messages: list[Message], *, prompt: bool = False
-) -> str | None:
-    """A template may reject our variation of a conversation that it accepts."""
-    try:
-        return template.render(messages, add_generation_prompt=prompt)
-    except ArrowtokError:
+def _place(
+    template: ChatTemplate, messages: list[Message], text: str, at: int, before: str, after: str
+) -> tuple[int, list[Message]] | None:
+    """Where in `text` one mark at an end of a message's content falls, and the marked messages."""
+    if at == len(messages) or "content" not in messages[at]:
         return None
+    marked = list(messages)
+    marked[at] = wrapped(messages[at], before, after, inside_spaces=True)
+    head, found, tail = (template.try_render(marked) or "").partition(before + after)
+    return (len(head), marked) if found and head + tail == text else None
+
+
+def _after(mark: str, text: str | None) -> str | None:
+    if text is None or mark not in text:
+        return None
+    return text[text.index(mark) + len(mark) :]
 
 
 def _between(marked: str | None, marks: str, text: str) -> list[Span] | None:

@@ -34,7 +34,7 @@ MISTRAL = """\
 {%- for turn in messages %}
     {%- if turn.role == 'user' %}
         {{- '[INST] ' + (system if turn is sameas asked[-1] else '') + turn.content + '[/INST]' }}
-    {%- elif turn.role == 'assistant' %}{{ ' ' }}[[{{ turn.content | trim + eos_token }}]]
+    {%- elif turn.role == 'assistant' %}[[{{ ' ' + turn.content | trim + eos_token }}]]
     {%- endif %}
 {%- endfor %}"""
 
@@ -66,6 +66,28 @@ REASONING = """\
     {{- '\\n' }}
 {%- endfor %}
 {%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"""
+
+# The tools go with the last question, so the text before a call changes as the chat goes on.
+MOVING_TOOLS = """\
+{%- set asked = messages | selectattr('role', 'eq', 'user') | list %}
+{%- for turn in messages %}
+    {%- if turn is sameas asked[-1] %}{{ tools | tojson }}{% endif %}
+    {%- if turn.role != 'assistant' %}[INST]{{ turn.content }}[/INST]
+    {%- else %}[[{{ turn.content or turn.tool_calls | tojson }}{{ eos_token }}]]{% endif %}
+{%- endfor %}"""
+
+# The last reply opens with its reasoning, even if it has none, and ends in a token of its own.
+# The generation prompt opens the reasoning too if `cued`.
+THINKING = """\
+{%- for turn in messages %}
+    {{- '<|im_start|>' + turn.role + '\\n' }}
+    {%- if turn.role != 'assistant' %}{{ turn.content }}<|im_end|>
+    {%- elif not loop.last %}[[{{ turn.content }}<|im_end|>]]
+    {%- else %}{{ '<think>' if cued }}[[{{ '<think>' if not cued }}
+        {{- turn.reasoning_content }}</think>{{ turn.content }}<|eot_id|>]]
+    {%- endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{{ '<think>' if cued }}{% endif %}"""
 
 # Its turns end in ordinary text.
 PLAIN = """\

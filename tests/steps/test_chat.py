@@ -12,7 +12,17 @@ from arrowtok import ArrowtokError, ArrowtokWarning, Pack, TokenizeChat
 from arrowtok.steps.chain import Chain
 from arrowtok.tokenizer import as_tokenizer
 from tests.steps.support import fixture
-from tests.steps.templates import CHATML, GEMMA, LLAMA_3, SPECIAL_TOKENS, STYLES, tagged, untagged
+from tests.steps.templates import (
+    CHATML,
+    GEMMA,
+    LLAMA_3,
+    MOVING_TOOLS,
+    SPECIAL_TOKENS,
+    STYLES,
+    THINKING,
+    tagged,
+    untagged,
+)
 from tests.support import FIXTURES, hub_folder
 
 
@@ -148,6 +158,45 @@ def test_tool_calls_are_trained_without_the_keys_of_other_rows(store):
     assert trained_text(result).startswith(
         '<call>{"name": "add", "arguments": {"a": 1}}</call><|im'
     )
+
+
+def test_tool_calls_where_the_tools_move():
+    ours, oracle = pair()
+    messages, tools = calling("add", a=1) + calling("add", a=2), [{"name": "add"}]
+    step = TokenizeChat(ours, chat_template=untagged(MOVING_TOOLS), tools_column="tools")
+    wanted = expected(oracle, [messages], tagged(MOVING_TOOLS), tools=tools)
+    assert step({"messages": [messages], "tools": [tools]}) == wanted
+
+
+@pytest.mark.parametrize("cued", [False, True])
+def test_all_that_follows_the_generation_prompt_is_trained_and_no_question(cued):
+    ours, oracle = pair()
+    plain = chat("Why?", "So.", "And?", "Thus.")
+    reasoned = [
+        turn | {"reasoning_content": "hm"} if at % 2 else turn for at, turn in enumerate(plain)
+    ]
+    chats, variables = [plain, reasoned], {"cued": cued}
+    step = TokenizeChat(ours, chat_template=untagged(THINKING), chat_template_kwargs=variables)
+    assert step({"messages": chats}) == expected(oracle, chats, tagged(THINKING), **variables)
+
+
+def test_a_tool_result_inside_a_turn_is_refused():
+    template = (
+        "{% for turn in messages %}{{ turn.content }}{{ turn.tool_calls }}"
+        "{{ '<|im_end|>' if loop.last or not turn.tool_calls }}{% endfor %}"
+    )
+    with pytest.raises(ArrowtokError, match=r"message 1.*cannot be located"):
+        TokenizeChat(pair()[0], chat_template=template)({"messages": [calling("add", a=1)]})
+
+
+def test_a_header_that_takes_the_spaces_after_it_is_not_trained():
+    oracle = transformers.PreTrainedTokenizerFast.from_pretrained(FIXTURES / "bpe")
+    oracle.add_tokens([tokenizers.AddedToken("<assistant>", rstrip=True)], special_tokens=True)
+    template = (
+        "{% for turn in messages %}<{{ turn.role }}>\n{{ turn.content }}<|im_end|>{% endfor %}"
+    )
+    result = TokenizeChat(oracle, chat_template=template)({"messages": [chat("a", " b")]})
+    assert oracle.decode([id for id in result["labels"][0] if id != -100]) == "b<|im_end|>"
 
 
 def test_content_in_typed_parts_and_template_variables():
