@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +52,7 @@ def exercise_everything() -> None:
         normalizers.EnglishNumbers(),
         normalizers.Replace(Regex(" {2,}"), " "),
         pre_tokenizers.FixedLength(),
+        pre_tokenizers.Split(Regex(r"\s+"), "merged_with_next"),
     ):
         component(_TEXTS)
 
@@ -70,7 +71,7 @@ def _trained() -> Iterator[Tokenizer]:
         start = Tokenizer._from_definition(definition)
         yield (trained := start.train(_TEXTS, vocab_size=600, show_progress=False))
     trained.train([_many_words()], vocab_size=1000, show_progress=False)
-    yield Tokenizer(replace(trained.model, dropout=0.1))  # type: ignore[type-var]
+    yield Tokenizer(replace(cast(models.BPE, trained.model), dropout=0.1))
 
 
 def _llama() -> Definition:
@@ -89,9 +90,9 @@ def _sentencepieces() -> Iterator[Tokenizer]:
             model_type=kind, vocab_size=40, hard_vocab_limit=False, show_progress=False
         )
         yield (trained := Tokenizer(models.BPE()).train(_TEXTS, trainer))
-    model = trained.model
-    assert isinstance(model, models.SentencePiece)
-    yield Tokenizer(replace(model, alpha=0.1), pre_tokenizer=trained.pre_tokenizer)
+        model = cast(models.SentencePiece, trained.model)
+        if kind != "char":
+            yield Tokenizer(replace(model, alpha=0.1), pre_tokenizer=trained.pre_tokenizer)
     yield _ernie_m(model)
     rules = normalizers.SentencePiece._of_file(model._file)
     as_json = Tokenizer._from_definition(untrained("unigram"))
