@@ -38,7 +38,7 @@ class AddedTokenFinder:
 
     def split(self, segments: Segments) -> Segments:
         pieces, capacity = segments.pieces, len(segments.pieces) + 256
-        text = pieces.data, pieces.starts, pieces.ends, segments.token_ids()
+        ids = segments.token_ids()
         tables = (
             self._trie,
             self._first_bytes,
@@ -48,7 +48,9 @@ class AddedTokenFinder:
         )
         while True:
             out = np.empty((4, capacity), np.int64)
-            count, found = split_at_tokens(*text, *tables, out)
+            count, found = split_at_tokens(
+                pieces.data, pieces.starts, pieces.ends, ids, *tables, out
+            )
             if not found:
                 return segments
             if count <= capacity:

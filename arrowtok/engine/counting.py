@@ -43,6 +43,9 @@ class WordCounter:
     it. `forgotten` says how many occurrences were lost that way.
     """
 
+    _route: "_WordRoute"
+    _counts: Positions
+
     def __init__(self, definition: Definition, *, max_bytes: int) -> None:
         self.forgotten = 0
         self._pipeline, self._max_bytes = Pipeline(definition), max_bytes

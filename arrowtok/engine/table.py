@@ -45,7 +45,7 @@ class SpanTable:
     def add(self, text: Bytes, starts: Positions, keys: Positions, values: Lists) -> None:
         with _writing:
             storage = self._storage = _with_room(self._storage, len(starts))
-            if not insert(text, starts, keys, *values, *storage[:-1]):
+            if not insert(text, starts, keys, values.values, values.bounds, *storage[:-1]):
                 self._storage = _empty(storage.budget, len(storage.slots) // SLOT_WORDS)
 
 

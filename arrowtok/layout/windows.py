@@ -42,7 +42,8 @@ def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:
         # Each text may have half, and whatever the other leaves.
         odd_to_first = (lengths[0] > lengths[1]) | truncation.odd_token_to_first
         halves = (room + np.stack([odd_to_first, ~odd_to_first])) // 2
-        return np.minimum(lengths, np.maximum(halves, room - lengths[::-1]))
+        shares: Positions = np.maximum(halves, room - lengths[::-1])
+        return np.minimum(lengths, shares)
     cut = 0 if truncation.strategy == "only_first" else 1
     left = room - lengths[1 - cut]
     if (impossible := (left < 1) & (lengths[cut] > left)).any():
