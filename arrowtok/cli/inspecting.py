@@ -57,7 +57,7 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
     terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
     reports.print_lengths(report)
     if texts:
-        terminal.heading("First rows, decoded without padding")
+        terminal.heading("First rows, decoded")
         terminal.facts((str(number), _shortened(text)) for number, text in enumerate(texts))
     if problems is not None:
         terminal.heading("Check")

@@ -9,7 +9,7 @@ from arrowtok.cli.progress import shown_progress
 from arrowtok.jobs.estimate import estimate
 from arrowtok.jobs.folder import Folder
 from arrowtok.jobs.phases import Watcher
-from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.plan import FLAT_FORMATS, Plan
 from arrowtok.jobs.running import Execution, survey, write
 
 Given = dict[str, Any]
@@ -20,6 +20,7 @@ def check_workers(given: Given) -> None:
 
 
 def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> None:
+    _warn_of_lost_columns(plan)
     started = time.monotonic()
     try:
         with shown_progress() as watcher:
@@ -59,6 +60,14 @@ def print_estimate(plan: Plan, given: Given) -> None:
             ("Time", terminal.duration(guess.seconds)),
         ]
     )
+
+
+def _warn_of_lost_columns(plan: Plan) -> None:
+    if plan.options.format in FLAT_FORMATS and plan.chain.schema is not None:
+        made_anyway = ("input_ids", "attention_mask", "token_type_ids", "seq_lengths")
+        if lost := [name for name in plan.chain.schema.names if name not in made_anyway]:
+            message = f"{plan.options.format} holds only ids, so it leaves out {', '.join(lost)}."
+            terminal.complain("warning", message)
 
 
 def _execution(plan: Plan, given: Given, watcher: Watcher) -> Execution:

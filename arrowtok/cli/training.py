@@ -80,8 +80,8 @@ def _check(model: str | None, like: str | None, options: Any, folder: str, overw
         raise click.UsageError("Give --model and --vocab-size, or --like.")
     if like is None and "extend" in options:
         raise click.UsageError("--extend needs --like.")
-    if "://" in folder:
-        raise ArrowtokError(f"A tokenizer is saved in a local folder, not at {folder}.")
+    if not folder or "://" in folder:
+        raise ArrowtokError(f"A tokenizer is saved in a local folder, not at {folder!r}.")
     output = Path(folder)
     if output.exists() and not (output.is_dir() and (overwrite or not any(output.iterdir()))):
         raise ArrowtokError(

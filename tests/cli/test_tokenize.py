@@ -1,8 +1,10 @@
 import json
 import shutil
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 
@@ -51,6 +53,12 @@ def test_flat_formats_end_rows_with_eos(arrowtok, format, flag, end):
     arrowtok(f"{JOB} --format {format} {flag}")
     [file] = [each for each in Path("out").iterdir() if each.suffix in (".bin", ".ds")]
     assert np.fromfile(file, "<u2").tolist() == [id for row in IDS for id in row + end]
+
+
+def test_labels_that_a_flat_format_cannot_hold_are_warned_of(attempt):
+    flags = "--tokenizer fixtures/bpe --format megatron --output"
+    assert "leaves out labels" in attempt(f"tokenize fixtures/chats.jsonl --chat {flags} a").err
+    assert "leaves out" not in attempt(f"tokenize {REVIEWS} --pack 8 {flags} b").err
 
 
 def test_packing(arrowtok):
@@ -141,7 +149,8 @@ def test_a_folder_with_other_files_is_left_alone(refused):
 
 
 def test_data_is_never_markup_or_escape_codes(arrowtok, refused, monkeypatch):
-    monkeypatch.setattr("click.utils.should_strip_ansi", lambda *_: False, raising=False)
+    # As on a terminal, where click lets escape codes through, but without our own colours.
+    monkeypatch.setattr("click.echo", partial(click.echo, color=True))
     monkeypatch.setattr("click.style", lambda text, **_: text)
     write_jsonl("in.jsonl", [{"text": ESCAPES, ESCAPES: 1}])
     job = "tokenize in.jsonl --tokenizer fixtures/bpe --output"

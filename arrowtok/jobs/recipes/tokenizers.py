@@ -112,7 +112,10 @@ def read_tokenizer(table: Json) -> Named | Family | Trained:
 
 def check_call(owner: str, function: Any, keywords: Json, *arguments: object) -> None:
     """Refuse keys that `function` does not take, and name any that it needs."""
-    signature = inspect.signature(function)
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some compiled functions do not say what they take.
+        return
     if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
         refuse_unknown(owner, keywords, list(signature.parameters)[len(arguments) :])
     for name, parameter in list(signature.parameters.items())[len(arguments) :]:
