@@ -27,6 +27,8 @@ class Corpus(NamedTuple):
 def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
     if isinstance(source, pa.Array | pa.ChunkedArray):
         source = pa.table({column: source})
+    elif _is_frame(source):
+        source = pa.table({column: _column_of(source, column)})
     if is_in_memory(source) or _names_files(source, options):
         return open_files(source, column, options)
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
@@ -97,11 +99,18 @@ def _column_of(item: Any, column: str) -> Any:
         return item
     if isinstance(item, pa.RecordBatch | pa.Table):
         require_text_column(item.schema, column)
-    elif not isinstance(item, Mapping):
+        return item[column]
+    if not (isinstance(item, Mapping) or _is_frame(item)):
         return item
-    elif column not in item:
-        raise ArrowtokError(f"There is no column {column!r}. The columns are: {list(item)}.")
-    return item[column]
+    names = list(item if isinstance(item, Mapping) else item.columns)
+    if column not in names:
+        raise ArrowtokError(f"There is no column {column!r}. The columns are: {names}.")
+    return item[column] if isinstance(item, Mapping) else pa.table(item[[column]])[column]
+
+
+def _is_frame(value: Any) -> bool:
+    """Of pandas or Polars. Iterating over one gives its columns, not its rows."""
+    return type(value).__name__ == "DataFrame" and hasattr(value, "__arrow_c_stream__")
 
 
 def _arrays(batches: Iterable[Any]) -> Iterator[pa.LargeStringArray]:

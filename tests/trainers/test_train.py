@@ -35,6 +35,8 @@ def blank():
         lambda: TABLE["text"],
         lambda: TABLE["text"].combine_chunks().dictionary_encode(),
         lambda: TABLE.to_reader(7),
+        lambda: TABLE.to_pandas(),
+        lambda: (batch.to_pandas() for batch in TABLE.to_batches(99)),
         lambda: datasets.Dataset(TABLE).shuffle(seed=0),
         lambda: datasets.Dataset(TABLE).to_iterable_dataset(),
         lambda: datasets.Dataset(TABLE).iter(9),
@@ -60,6 +62,7 @@ def test_column_and_read_options(tmp_path):
     [
         (PATH, {"column": "body"}, "no column 'body'"),
         (TABLE, {"column": "label"}, "holds int.*, not text"),
+        (TABLE.to_pandas(), {"column": "body"}, "no column 'body'"),
         ([{"body": "a"}], {}, "no column 'text'"),
         ([str(PATH)], {}, "look like files"),
         ("missing.parquet", {}, "no file or folder"),
