@@ -116,6 +116,11 @@ class BuiltinStep(ABC):
         """What a later step should pad this one's ids with."""
         return None
 
+    @property
+    def _pads_without_mask(self) -> bool:
+        """Whether a later step cannot tell this one's padding from its tokens."""
+        return False
+
     def _after(self, earlier: Sequence["BuiltinStep"]) -> "BuiltinStep":
         """This step, with what it leaves to the steps before it filled in."""
         return self

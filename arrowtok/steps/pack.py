@@ -61,6 +61,12 @@ class Pack(BuiltinStep):
         return ("seq_lengths", "position_ids")
 
     def _after(self, earlier: Sequence[BuiltinStep]) -> "Pack":
+        writers = [step for step in earlier if "input_ids" in step._columns_written]
+        if writers and writers[-1]._pads_without_mask:
+            raise ArrowtokError(
+                "The step before Pack pads but writes no attention_mask, so its padding would be "
+                "packed as text. Give it padding=False."
+            )
         ids = [step._pad_id for step in earlier if step._pad_id is not None]
         if self.remainder == "pad" and self.pad_token_id is None and ids:
             return replace(self, pad_token_id=ids[-1])

@@ -63,6 +63,10 @@ class TokenizingStep(BuiltinStep):
         return next((id for id in ids if id is not None), None)
 
     @property
+    def _pads_without_mask(self) -> bool:
+        return self._plan.padding is not None and "attention_mask" not in self._plan.columns
+
+    @property
     def _columns_written(self) -> tuple[str, ...]:
         return tuple(self.output_prefix + name for name in (*self._plan.columns, "labels"))
 

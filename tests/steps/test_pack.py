@@ -201,3 +201,9 @@ def test_best_fit_fills_99_percent_on_real_text():
     one = Chain(steps, batch.schema).start()
     count = sum(map(len, one.feed(batch))) + sum(map(len, one.flush()))
     assert one.counts[1]["tokens"] == one.counts[0]["tokens"] >= 0.99 * 4096 * count
+
+
+def test_padding_that_no_mask_shows_is_refused():
+    padded = Tokenize(toy(), padding="longest", return_attention_mask=False)
+    with pytest.raises(ArrowtokError, match="pads but writes no attention_mask"):
+        Chain([padded, Pack(4)], texts("a").schema)
