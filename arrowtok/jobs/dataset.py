@@ -73,7 +73,7 @@ def _home(dataset: Any, cache_dir: str | os.PathLike[str] | None, reuse: bool) -
     if not reuse:
         return Path(tempfile.mkdtemp(dir=_temporary_folder(os.getpid())))
     if cache_dir is not None:
-        return Path(cache_dir)
+        return Path(cache_dir).expanduser()
     if dataset.cache_files:
         beside = Path(dataset.cache_files[0]["filename"]).parent
         if os.access(beside, os.W_OK):
@@ -101,7 +101,7 @@ def _mapped(dataset: Any, plan: Plan, home: Path, num_proc: int | None) -> Any:
         # The ranks of a training run all make this call: one works, and the others wait for it.
         with FileLock(folder.with_suffix(".lock")):
             report = write(plan, Folder(folder), Execution(num_proc=num_proc, progress=bar.show))
-    except PermissionError as error:
+    except (PermissionError, FileExistsError, NotADirectoryError) as error:
         raise ArrowtokError(f"Cannot write to {home}: {error.strerror}. Set cache_dir.") from None
     finally:
         bar.close()

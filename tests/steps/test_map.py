@@ -81,6 +81,14 @@ def test_remove_columns(kind, iterable, either_route):
     assert list(columns(mapped)) == ["label", "input_ids", "attention_mask"]
 
 
+@pytest.mark.parametrize("iterable", [False, True])
+def test_remove_columns_in_arrow_format(iterable):
+    """A Dataset takes any function's table as the whole result, as the docs warn."""
+    dataset = formatted(labelled().to_iterable_dataset() if iterable else labelled(), "arrow")
+    mapped = dataset.map(Tokenize(toy()), batched=True, remove_columns=["text"])
+    assert ("text" in columns(mapped)) != iterable
+
+
 @pytest.mark.parametrize("kind", [None, "arrow", "numpy"])
 @pytest.mark.parametrize("iterable", [False, True])
 def test_a_field_inside_a_column(kind, iterable):

@@ -115,3 +115,16 @@ def test_refusals():
         map_dataset(four_rows(), Tokenize(toy()), num_procs=2)
     with pytest.raises(ArrowtokError, match="column 'text', row 1"):
         map_dataset(Dataset.from_dict({"text": ["a", None]}), Tokenize(toy()), num_proc=2)
+
+
+@pytest.mark.parametrize("name", ["file", "file/inside"])
+def test_a_cache_dir_that_is_no_folder(tmp_path, name):
+    (tmp_path / "file").touch()
+    with pytest.raises(ArrowtokError, match="Set cache_dir"):
+        map_dataset(Dataset.from_dict({"text": ["a"]}), Tokenize(toy()), cache_dir=tmp_path / name)
+
+
+def test_a_cache_dir_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    mapped = map_dataset(Dataset.from_dict({"text": ["a"]}), Tokenize(toy()), cache_dir="~/ids")
+    assert Path(mapped.cache_files[0]["filename"]).is_relative_to(tmp_path / "ids")
