@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from arrowtok.errors import ArrowtokError
 from arrowtok.families import _characters, _distilbert, _ernie_m, _paddle, _speecht5
 from arrowtok.loaders.files import FilePath
 from arrowtok.loaders.sentencepiece import read_model
@@ -63,6 +64,8 @@ def distilbert(
     """
     check_value("do_lower_case", do_lower_case, bool)
     check_value("split_symbols", split_symbols, bool)
+    check_value("strip_accents", strip_accents, bool | None)
+    check_value("tokenize_chinese_chars", tokenize_chinese_chars, bool)
     config = {
         **_roles(unk_token, sep_token, pad_token, cls_token, mask_token),
         "do_lower_case": do_lower_case,
@@ -92,6 +95,8 @@ def _roles(*spellings: str) -> dict[str, str]:
     roles = dict(zip(_paddle.ROLES, spellings, strict=True))
     for role, spelling in roles.items():
         check_value(role, spelling, str)
+        if not spelling:
+            raise ArrowtokError(f"{role} cannot be empty.")
     return roles
 
 

@@ -1,5 +1,6 @@
 """SentencePiece's `.model` files, alone or in a folder of transformers' making."""
 
+import re
 from dataclasses import replace
 
 from arrowtok import decoders, models, normalizers, processors
@@ -23,6 +24,8 @@ _ASSUMED: dict[str, Json] = {
     **{name: {"add_eos_token": True, "extra_ids": 100} for name in ("t5", "mt5")},
 }
 
+_RANK_LINE = re.compile(rb"[A-Za-z0-9+/]+=* \d+\r?\n")
+
 
 def load(path: FilePath) -> Definition:
     with reading(path):
@@ -31,7 +34,10 @@ def load(path: FilePath) -> Definition:
 
 def read_model(path: FilePath) -> models.SentencePiece:
     with reading(path):
-        return models.SentencePiece(read_bytes(path))
+        content = read_bytes(path)
+        if _RANK_LINE.match(content):  # Llama 3 calls its rank file tokenizer.model.
+            raise ArrowtokError("It is a rank file. Use Tokenizer.from_tiktoken, with its pattern.")
+        return models.SentencePiece(content)
 
 
 def of_model(model: models.SentencePiece) -> Definition:

@@ -46,3 +46,11 @@ def test_streams_jobs_and_the_uncached_path_agree(tokenizer, tmp_path):
     expected = tokenizer.encode_batch(pq.read_table(REVIEWS)["text"])["input_ids"].to_pylist()
     assert streamed["input_ids"].to_pylist() == expected
     assert pq.read_table(tmp_path / "out")["input_ids"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    "option", [{"strip_accents": "no"}, {"tokenize_chinese_chars": 1.5}, {"pad_token": ""}]
+)
+def test_a_bad_option_is_not_blamed_on_the_file(option, tmp_path):
+    with pytest.raises(arrowtok.ArrowtokError, match=f"^{next(iter(option))} "):
+        families.distilbert(write_distilbert_vocab(tmp_path), **option)

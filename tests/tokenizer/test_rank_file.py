@@ -91,3 +91,9 @@ def test_faults(tmp_path, text, special, cause):
     (tmp_path / "ranks").write_text(text)
     with pytest.raises(ArrowtokError, match=cause):
         Tokenizer.from_tiktoken(tmp_path / "ranks", pattern=".", special_tokens=special)
+
+
+def test_one_that_is_named_like_a_sentencepiece_model(tmp_path):
+    (tmp_path / "tokenizer.model").write_text(rank_text(BYTES))
+    with pytest.raises(ArrowtokError, match=r"It is a rank file\. Use Tokenizer\.from_tiktoken"):
+        Tokenizer.from_file(tmp_path / "tokenizer.model")
