@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from arrowtok import normalizers
 from arrowtok.columns.buffers import MAX_OFFSET, allocate, view
+from arrowtok.columns.given_lists import Rows, read_ids
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.byte_alphabet import BYTE_ALPHABET, BYTE_OF
@@ -16,7 +17,6 @@ from arrowtok.components.definition import Definition
 from arrowtok.components.roles import Normalizer
 from arrowtok.decoders.base import fuse, tokens_in_rows
 from arrowtok.decoders.cleanup import clean_up_spaces
-from arrowtok.decoders.lists import Rows, read_ids
 from arrowtok.decoders.raw_bytes import ByteLevel
 from arrowtok.decoders.tables import Shortcut, SpellingTable, find_shortcut, stages_of
 from arrowtok.decoders.words import JoinWithSpaces

@@ -27,3 +27,7 @@ def _implied_type(description: Json) -> str:
     if isinstance(description["vocab"], list):
         return "Unigram"
     return "WordPiece" if "max_input_chars_per_word" in description else "WordLevel"
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.columns.buffers import allocate, bounds_from, list_array, number_array
+from arrowtok.columns.given_lists import read_ids
 from arrowtok.components.roles import PostProcessor
 from arrowtok.components.template import Slot, Special, Template, plain_template
-from arrowtok.decoders.lists import read_ids
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.rows import fill_rows
 

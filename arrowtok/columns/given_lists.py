@@ -1,4 +1,4 @@
-"""Whatever users hand over to be decoded, as flat values and their bounds."""
+"""Lists of ids or tokens as users hand them over, as flat values and their bounds."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
