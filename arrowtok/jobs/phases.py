@@ -1,5 +1,7 @@
 """A job's phases in order, each of which does only the tasks that have not been done."""
 
+import posixpath
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -9,6 +11,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.jobs import tasks
 from arrowtok.jobs.claims import Share
 from arrowtok.jobs.executors import Advance, Executor, Task
+from arrowtok.jobs.formats.base import SUBFOLDERS
 from arrowtok.jobs.manifest import digest_of
 from arrowtok.jobs.records import File, Record, are_whole, whole_records
 from arrowtok.jobs.shuffling import bucket_count
@@ -66,6 +69,7 @@ class Phases:
         joined = _files(self._perform("finalize", tasks.join, [order], [size]))
         files = [file for file in parts + joined if file.is_output]
         self._require(files)
+        self._refuse_stray_parts(files)
         return sorted(files, key=lambda file: file.name)
 
     def _measure(self, share: Share) -> tuple[Measure, list[list[Sequence[int]]]]:
@@ -135,6 +139,17 @@ class Phases:
                 raise ArrowtokError(
                     f"{file.name} was written, but is not in {self._job.folder} now. All workers "
                     "must see the same folder. If they do, run the job again."
+                )
+
+    def _refuse_stray_parts(self, files: Sequence[File]) -> None:
+        """A part outlives its record if that is damaged, or if its task, redone, gives no rows."""
+        part = re.compile(rf"part-\d+\.{self._plan.options.format}")
+        for name in sorted(self._job.folder.sizes().keys() - {file.name for file in files}):
+            subfolder, base = posixpath.split(name)
+            if subfolder in SUBFOLDERS and part.fullmatch(base):
+                raise ArrowtokError(
+                    f"{self._job.folder} holds {name}, which is not this job's, but would be read "
+                    "with its parts. Move it away, and run the job again."
                 )
 
     @staticmethod

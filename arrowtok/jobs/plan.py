@@ -16,7 +16,6 @@ from arrowtok.jobs.formats.flat import IDS, Datatrove, Flat, IdType, Megatron, N
 from arrowtok.jobs.formats.parquet import Parquet, ParquetEncoding
 from arrowtok.settings import check_at_least, settings
 from arrowtok.sources import Inputs, ReadOptions, Source, Unit, open_source
-from arrowtok.sources.files import FileSource
 from arrowtok.steps.builtin import BuiltinStep
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.protocol import Step
@@ -119,12 +118,6 @@ class Plan:
         name = "".join(f"arrowtok-{each.digest[:16]}" for each in self.tokenizers[:1])
         return FLAT_FORMATS[self.options.format](self._id_type(), name or "unknown")
 
-    def input_paths(self) -> list[tuple[str, str]]:
-        """Each input file's name, and its path within its file system."""
-        source = self.source.whole if isinstance(self.source, FirstRows) else self.source
-        files = source.files if isinstance(source, FileSource) else ()
-        return [(file.name, file.path) for file in files]
-
     def settings(self) -> dict[str, Any]:
         """As JSON, with what was left to a default worked out."""
         described = asdict(self.options)
@@ -179,6 +172,12 @@ class FirstRows(Source):
 
     def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
         return self.whole.fingerprint(portable=portable)
+
+    def paths(self) -> list[str]:
+        return self.whole.paths()
+
+    def would_list(self, path: str) -> bool:
+        return self.whole.would_list(path)
 
     def _start_of(self, unit: Unit, most: int) -> tuple[int, int]:
         """How many of a unit's rows to take, and about their size."""

@@ -13,6 +13,10 @@ from arrowtok import __version__
 from arrowtok.errors import ArrowtokError
 from arrowtok.jobs.claims import Share
 from arrowtok.jobs.folder import DRAFTS, SCRATCH, Folder
+from arrowtok.jobs.formats.arrow import Arrow
+from arrowtok.jobs.formats.base import SUBFOLDERS
+from arrowtok.jobs.formats.flat import Flat
+from arrowtok.jobs.formats.parquet import Parquet
 from arrowtok.jobs.manifest import (
     MANIFEST,
     TOKENIZERS,
@@ -24,38 +28,42 @@ from arrowtok.jobs.manifest import (
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import RECORDS, all_records, are_whole
 
-_MARKER = "UNFINISHED"
+_MARKERS = (Parquet.marker, Arrow.marker, Flat.marker)
 _MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run it again.\n"
 
 
 def manifest_for(plan: Plan) -> Manifest:
     units = [[astuple(stretch) for stretch in unit.stretches] for unit in plan.source.units]
-    subfolders = dict.fromkeys(["", *map(plan.format.subfolder, plan.splits)])
     return Manifest(
         settings=json.loads(json.dumps(plan.settings())),  # As it will be when read back.
         inputs=plan.source.fingerprint(),
         units=len(units),
         units_digest=digest_of(units),
         tokenizers=[snapshot.digest for snapshot in plan.tokenizers],
-        markers=[posixpath.join(each, plan.format.marker) for each in subfolders],
+        markers=_markers(plan),
         versions={"arrowtok": __version__, "pyarrow": pa.__version__, "numpy": np.__version__},
     )
 
 
 def refuse_unfit(folder: Folder, plan: Plan) -> None:
-    """Check, without touching it, that the folder is new, empty or a job's, and holds no input."""
+    """Check, without touching it, that the folder is new, empty or a job's, and no input."""
     visible = [name for name in folder.entries() if not name.startswith((".", "lost+found"))]
-    strangers = [name for name in visible if not name.startswith(_MARKER)]
+    strangers = [name for name in visible if name not in _MARKERS]
     if strangers and not folder.exists(MANIFEST):
         raise ArrowtokError(
             f"The output folder {folder} already holds something else, such as {strangers[0]!r}. "
             "Choose a new or empty folder: even overwrite deletes only what arrowtok wrote."
         )
-    for name, path in plan.input_paths() if visible else ():
+    for path in plan.source.paths() if visible else ():
         if _lies_in(folder, path):
             raise ArrowtokError(
-                f"The input {name} is inside the output folder {folder}. Keep the two apart."
+                f"The input {path} is inside the output folder {folder}. Keep the two apart."
             )
+    if any(plan.source.would_list(folder.path(name)) for name in _markers(plan)):
+        raise ArrowtokError(
+            f"The output folder {folder} is inside the input, so the job could not be resumed. "
+            "Choose a folder elsewhere, or name the input's files with a narrower glob."
+        )
 
 
 def take(folder: Folder, plan: Plan, new: Manifest, share: Share, *, overwrite: bool) -> Manifest:
@@ -105,6 +113,11 @@ def _has_work(folder: Folder, manifest: Manifest) -> bool:
     return manifest.report is not None or any(record.files for record in records)
 
 
+def _markers(plan: Plan) -> list[str]:
+    subfolders = dict.fromkeys(["", *map(plan.format.subfolder, plan.splits)])
+    return [posixpath.join(each, plan.format.marker) for each in subfolders]
+
+
 def _mark(folder: Folder, markers: Iterable[str]) -> None:
     for name in markers:
         if not folder.exists(name):
@@ -129,7 +142,7 @@ def _clear(folder: Folder, old: Manifest | None, keep: str) -> None:
 
 def _is_marker(name: str) -> bool:
     subfolder, base = posixpath.split(name)
-    return subfolder in ("", "train", "validation") and base.partition(".")[0] == _MARKER
+    return subfolder in SUBFOLDERS and base in _MARKERS
 
 
 def _lies_in(folder: Folder, path: str) -> bool:

@@ -15,7 +15,7 @@ from arrowtok.sources.delimited import Delimited
 from arrowtok.sources.format import Format, Survey
 from arrowtok.sources.ipc import ArrowIpc
 from arrowtok.sources.jsonl import JsonLines
-from arrowtok.sources.listing import find_files, format_of
+from arrowtok.sources.listing import covers, find_files, format_of
 from arrowtok.sources.options import FormatName, ReadOptions
 from arrowtok.sources.parquet import Parquet
 from arrowtok.sources.plain import TextFiles, TextLines
@@ -81,6 +81,12 @@ class FileSource(Source):
         folder = posixpath.commonprefix(names).rfind("/") + 1
         versions = self._for_each_file(lambda file: file.version(portable=portable))
         return {name[folder:]: version for name, version in zip(names, versions, strict=True)}
+
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
+
+    def would_list(self, path: str) -> bool:
+        return any(covers(address, path) for address in {file.address for file in self.files})
 
     def _for_each_file(self, function: Callable[[InputFile], Result]) -> list[Result]:
         if len(self.files) == 1:

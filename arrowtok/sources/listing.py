@@ -6,11 +6,13 @@ import os
 import posixpath
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import glob_translate
 
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.sources.options import FormatName
@@ -42,10 +44,21 @@ def find_files(inputs: object, input_format: FormatName | None) -> list[InputFil
     for address in _addresses(inputs):
         with reading(address):
             files += _Listing(address, input_format).files()
-    for name, count in Counter(file.name for file in files).items():
-        if count > 1:
-            raise ArrowtokError(f"The inputs name {name} {count} times, which repeats its rows.")
+    _refuse_repeats(files)
     return files
+
+
+def covers(address: str, path: str) -> bool:
+    """Whether the folder or glob `address` takes in a file at `path`."""
+    named = file_system(address)[1].rstrip("/")
+    if "://" not in address:
+        named, path = os.path.realpath(named), os.path.realpath(path)
+    shared = posixpath.commonprefix([f"{named}/", path]).rfind("/") + 1
+    if any(map(_NOT_DATA.fullmatch, path[shared:].split("/"))):
+        return False
+    pattern = re.compile(glob_translate(named))
+    places = accumulate(path.split("/"), "{}/{}".format)
+    return any(place == named or pattern.match(place) for place in places)
 
 
 def format_of(files: list[InputFile]) -> FormatName:
@@ -64,6 +77,21 @@ def format_of(files: list[InputFile]) -> FormatName:
             f"The input has files of several formats: {found}. Name those of one, as with a glob."
         )
     return next(iter(examples))
+
+
+def _refuse_repeats(files: list[InputFile]) -> None:
+    """A link to a file was made to be read; a second way into its folder is an accident."""
+    real_folder = cache(os.path.realpath)
+    seen: dict[tuple[str, str], str] = {}
+    for file in files:
+        folder, name = posixpath.split(file.name)
+        place = (folder if "://" in folder else real_folder(folder), name)
+        if place in seen:
+            also = "" if seen[place] == file.name else f" (also as {file.name})"
+            raise ArrowtokError(
+                f"The inputs name {seen[place]} twice{also}, which repeats its rows."
+            )
+        seen[place] = file.name
 
 
 def _addresses(inputs: object) -> list[str]:

@@ -63,8 +63,15 @@ class MemorySource(Source):
         digest = hashlib.sha256(self.schema.to_string(show_schema_metadata=False).encode())
         for unit in self.units:
             for batch in self.read(unit):
-                digest.update(batch.serialize())
+                # A batch serialized alone has its dictionaries' indices, but not their values.
+                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                    writer.write_batch(batch)
+                digest.update(sink.getvalue())
         return {"table": digest.hexdigest()[:32]}
+
+    def paths(self) -> list[str]:
+        mapped = () if isinstance(self._data, pa.Table) else self._data.cache_files
+        return [file["filename"] for file in mapped]
 
     def _tables(self, stretch: Stretch, names: list[str]) -> Iterator[pa.Table]:
         data = self._data

@@ -67,6 +67,14 @@ class Source(ABC):
         A `portable` version leaves out the time of the last change, so that a copy has the same.
         """
 
+    def paths(self) -> list[str]:
+        """The files that hold the rows, each by its path within its file system."""
+        return []
+
+    def would_list(self, path: str) -> bool:
+        """Whether a new file at `path` would be found by naming the same input again."""
+        return False
+
     @property
     def size(self) -> int:
         return sum(unit.size for unit in self.units)

@@ -9,6 +9,7 @@ import time
 from itertools import count
 from pathlib import Path
 
+import datasets
 import psutil
 import pyarrow as pa
 import pytest
@@ -325,6 +326,7 @@ def test_another_job_is_refused_by_what_changed(data, tmp_path, shard):
 def test_overwrite_deletes_only_what_arrowtok_wrote(data, tmp_path):
     run(data, out := tmp_path / "out", **job("packed"))
     mine = {"README.md": b"a", "train/notes.txt": b"b", "train/part-00099.parquet": b"c"}
+    mine |= {"UNFINISHED.md": b"d", "train/UNFINISHED.txt": b"e"}
     for name, content in mine.items():
         (out / name).write_bytes(content)
     run(data, out, **job("megatron"), overwrite=True)
@@ -351,3 +353,45 @@ def test_later_tasks_follow_a_unit_that_comes_out_differently(data, tmp_path, mo
     monkeypatch.setenv("RUN", "second")
     run(data, out, stamp, shuffle=True)
     assert column(out, "run") == ["second"] * 500
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_table_whose_dictionary_changed_is_another_input(tmp_path, nested):
+    def table(*words):
+        values = pa.array(words).dictionary_encode()
+        return pa.table({"text": pa.ListArray.from_arrays([0, 2], values) if nested else values})
+
+    report = run(table("a", "b"), tmp_path, [])
+    assert run(table("a", "b"), tmp_path, []) == report
+    with pytest.raises(ArrowtokError, match="the input table changed"):
+        run(table("c", "d"), tmp_path, [])
+
+
+def test_a_part_whose_record_is_lost_does_not_join_the_next_job(data, tmp_path):
+    run(data, out := tmp_path / "out", [], shard=(4, 5))
+    (out / ".arrowtok/tasks/write-00004.json").write_text("")  # As a power cut leaves it.
+    with pytest.raises(ArrowtokError, match=r"part-00004\.parquet, which is not this job's"):
+        run(data, out, [], limit=3, overwrite=True)
+    assert "UNFINISHED.parquet" in visible(out)
+    (out / "part-00004.parquet").unlink()
+    run(data, out, [], limit=3)
+    assert column(out, "id") == reviews()["id"][:3].to_pylist()
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*.parquet", "../in"])
+def test_an_output_that_a_second_run_would_read_is_refused_at_once(tmp_path, pattern):
+    (top := tmp_path / "in").mkdir()
+    save(reviews(), top / "reviews.parquet")
+    with pytest.raises(ArrowtokError, match="is inside the input"):
+        run(top / pattern, top / "deep/out", [])
+    assert not (top / "deep").exists()
+    for inputs, out in [(top / pattern, top / ".hidden/out"), (top / "*.parquet", top / "out")]:
+        assert run(inputs, out, []) == run(inputs, out, [])
+
+
+def test_overwrite_spares_the_files_of_the_dataset_being_read(data, tmp_path):
+    run(data, out := tmp_path / "out", [], format="arrow")
+    before = contents(out)
+    with pytest.raises(ArrowtokError, match="inside the output folder"):
+        run(datasets.load_from_disk(out), out, keep_short, overwrite=True)
+    assert contents(out) == before

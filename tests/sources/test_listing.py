@@ -65,7 +65,7 @@ def test_links_are_followed(data, tmp_path):
         ("data/*.csv", {}, "No file matches data/*.csv"),
         ([], {}, "No input"),
         (5, {}, "not int"),
-        (["data", "data/a.txt"], {}, "a.txt 2 times"),
+        (["data", "data/a.txt"], {}, "a.txt twice"),
         ("data/README.md", {}, "Pass input_format"),
         ("nowhere://a.txt", {}, "nowhere"),
         ("data", {"delimiter": ";"}, "delimiter does not apply to text files"),
@@ -137,3 +137,11 @@ def test_a_file_that_grows_after_planning(data):
 def test_importing_sources_is_light():
     code = "import sys, arrowtok.sources; print({'datasets', 'numba', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_second_way_into_a_folder_does_not_repeat_its_rows(tmp_path):
+    (tmp_path / "v2").mkdir()
+    (tmp_path / "v2/a.txt").write_text("a")
+    (tmp_path / "latest").symlink_to("v2")
+    for inputs in (tmp_path, [tmp_path / "v2", tmp_path / "v2/../v2/a.txt"]):
+        assert "a.txt twice (also as " in refusal_of(inputs)

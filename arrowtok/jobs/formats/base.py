@@ -16,6 +16,7 @@ from arrowtok.resources import thread_count
 
 # The splits of a job that has a validation share. Any other job has one split, named "".
 TRAIN, VALIDATION = "train", "validation"
+SUBFOLDERS = ("", TRAIN, VALIDATION)
 
 
 class Part(Protocol):
