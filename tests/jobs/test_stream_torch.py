@@ -1,4 +1,6 @@
+import json
 import pickle
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -6,6 +8,7 @@ import pytest
 
 import arrowtok
 from arrowtok import ArrowtokError, ArrowtokWarning, Pack, Tokenize, stream
+from tests.jobs.folders import in_child
 from tests.sources.reading import shrink
 from tests.support import FIXTURES
 
@@ -90,6 +93,25 @@ def test_the_rank_comes_from_torchrun(monkeypatch):
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("WORLD_SIZE", "2")
     assert ids(stream(pa.table({"id": range(8)}), [], batch_size=2).to_torch()) == [2, 3, 6, 7]
+
+
+def test_the_rank_comes_from_a_real_process_group(rows, tokenizer, tmp_path, monkeypatch):
+    def train(rank):
+        torch.set_num_threads(1)
+        store = (tmp_path / "store").as_uri()
+        torch.distributed.init_process_group("gloo", store, rank=rank, world_size=2)
+        seen = []
+        for batch in stream(rows, Tokenize(tokenizer), batch_size=4).to_torch(seed=0):
+            torch.distributed.barrier()  # Fails if the other rank has run out of batches.
+            seen += batch["id"].tolist()
+        torch.distributed.destroy_process_group()
+        (tmp_path / f"{rank}.json").write_text(json.dumps(seen))
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    with in_child(lambda: train(0)) as first, in_child(lambda: train(1)) as second:
+        assert (first.wait(), second.wait()) == (0, 0)
+    shares = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
+    assert sorted(shares[0] + shares[1]) == list(range(53))
 
 
 def test_values():
