@@ -1,6 +1,7 @@
 """Ray listens and calls out, so it runs only in a network namespace that has just loopback."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,10 @@ from tests.support import ROOT
 # With its own process ids too, so that nothing Ray starts can outlast the test.
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
 
+# Ray gives a node 30 s to start, whatever its settings say, and a busy machine may need more.
+SLOW_START = re.compile("node timed out during startup|while waiting for node to startup")
+STARTS = 4
+
 
 @pytest.mark.parametrize("scenario", ["two_nodes", "local_instance"])
 def test_on_ray(scenario):
@@ -24,6 +29,15 @@ def test_on_ray(scenario):
         pytest.skip("Ray is not installed")
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("network namespaces are not available")
+    for _ in range(STARTS):
+        done = run_isolated(scenario)
+        if not done.returncode or not SLOW_START.search(done.stderr):
+            break
+    assert done.returncode == 0, done.stderr[-5000:]
+    assert f"{scenario} holds" in done.stdout
+
+
+def run_isolated(scenario):
     # Not tmp_path, which is too long for the names of Ray's sockets.
     with tempfile.TemporaryDirectory() as home:
         # Without this file Ray asks cloud metadata services where it is, even with statistics off.
@@ -38,15 +52,15 @@ def test_on_ray(scenario):
             "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 << 20),
             # Patience for a busy machine.
             "RAY_raylet_start_wait_time_s": "240",
+            "RAY_gcs_server_port_wait_time_s": "240",
+            "RAY_gcs_rpc_server_connect_timeout_s": "240",
             "RAY_agent_register_timeout_ms": "240000",
             "RAY_worker_register_timeout_seconds": "240",
         }
         command = [*ISOLATED, sys.executable, "-m", "tests.jobs.ray_scenarios", scenario]
-        done = subprocess.run(
+        return subprocess.run(
             command, cwd=home, env=environment, capture_output=True, text=True, timeout=600
         )
-    assert done.returncode == 0, done.stderr[-5000:]
-    assert f"{scenario} holds" in done.stdout
 
 
 def test_without_ray_the_extra_is_named(data, tmp_path, monkeypatch):
