@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -66,7 +67,24 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     """`function` of each item, in order. The function must not call `in_threads` itself."""
     if len(items) < 2 or (threads := thread_count()) < 2:
         return [function(item) for item in items]
-    return list(_pool(threads).map(function, items))
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        for index in waiting:
+            results[index] = function(items[index])
+
+    # The caller works too, which saves waking one thread and being woken by it.
+    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        deque(waiting, maxlen=0)  # After a failure, nothing more is started.
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [results[index] for index in range(len(items))]
 
 
 def _in_worker() -> bool:

@@ -109,6 +109,9 @@ class Cuts:
     """`safe[left, right]`: whether text may be cut between characters of those kinds."""
 
     safe: Flags
+    # Whether ASCII whitespace may also be cut before a last space that printable ASCII follows.
+    # That takes a third character to tell, so every operation here forgets it.
+    before_last_space: bool = False
 
     @classmethod
     def none(cls) -> "Cuts":

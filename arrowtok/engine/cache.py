@@ -11,9 +11,9 @@ from arrowtok.engine.scanner import Scanner, Spans
 from arrowtok.engine.table import SpanTable
 from arrowtok.kernels.new_spans import number_new_spans, splice
 from arrowtok.kernels.span_table import (
+    GROUP_WORDS,
     INLINE_VALUES,
     PENDING_COLUMNS,
-    RING_WORDS,
     find_in_arena,
     gather_inline,
 )
@@ -40,8 +40,8 @@ class SpanCache:
 
         gathered = allocate(INLINE_VALUES * len(tags), np.int32)
         places, skipped = allocate(len(tags) + 1, np.int32), allocate(len(tags), np.int32)
-        ring = np.empty(RING_WORDS, np.int64)
-        skips = gather_inline(text, edges, tags, storage.slots, ring, gathered, places, skipped)
+        group = np.empty(GROUP_WORDS, np.int64)
+        skips = gather_inline(text, edges, tags, storage.slots, group, gathered, places, skipped)
         skipped = skipped[:skips]
 
         pending = allocate(PENDING_COLUMNS * skips, np.int64).reshape(skips, PENDING_COLUMNS)

@@ -7,7 +7,8 @@ import numpy as np
 from arrowtok.columns.pieces import Pieces
 from arrowtok.resources import thread_count
 
-CHUNK_BYTES = 1 << 20
+# Large, because threads wait for each other at every return to Python.
+CHUNK_BYTES = 1 << 21
 # Below this, waking a thread costs more than it saves.
 _LEAST_BYTES = 1 << 16
 

@@ -13,7 +13,7 @@ from arrowtok.engine.segments import Segments
 from arrowtok.kernels.types import Positions
 
 # With fewer words than this for each span, a second lookup would mostly miss again.
-_WORDS_WORTH_A_LOOKUP = 1.5
+_WORDS_WORTH_A_LOOKUP = 2
 
 
 class Route(ABC):

@@ -6,7 +6,7 @@ import numpy as np
 
 from arrowtok.columns.buffers import MAX_OFFSET, allocate
 from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.components.cuts import Cuts, kind_table
+from arrowtok.components.cuts import Cuts, Kind, kind_table
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.scan import EDGE_PADDING, TEXT_PADDING, list_edges, mark_span_ends, next_cuts
 from arrowtok.kernels.types import Bytes, Ids, Positions
@@ -14,6 +14,7 @@ from arrowtok.kernels.vectors import ASCII_KINDS, BLOCK
 
 # Four values for each byte must still have 32-bit positions.
 _MOST_BYTES = MAX_OFFSET // 4
+_BLANKS = [Kind.SPACE, Kind.NEWLINE, Kind.TAB]
 
 
 class Spans(NamedTuple):
@@ -27,7 +28,7 @@ class Spans(NamedTuple):
 
 class Scanner:
     def __init__(self, cuts: Cuts, *, keeps_places: bool = False) -> None:
-        self.cuts = cuts
+        self.cuts = cuts = _worth_making(cuts)
         self._keeps_places = keeps_places
         corner = np.packbits(cuts.safe[:ASCII_KINDS, :ASCII_KINDS], axis=1, bitorder="little")
         self._rules = int.from_bytes(corner.tobytes(), "little")
@@ -37,7 +38,7 @@ class Scanner:
         if size > _MOST_BYTES:
             raise ArrowtokError(f"A stretch of {size:,} bytes has no place where it can be cut.")
         text, marks = allocate(size + TEXT_PADDING, np.uint8), allocate(size // BLOCK + 1, np.int64)
-        rule = kind_table(), self.cuts.safe, self._rules
+        rule = kind_table(), self.cuts.safe, self._rules, self.cuts.before_last_space
         count = mark_span_ends(pieces.data, pieces.starts, pieces.ends, *rule, text, marks)
         edges = allocate(count + 1 + EDGE_PADDING, np.int32)
         firsts = allocate(len(pieces) + 1, np.int64)
@@ -54,3 +55,11 @@ class Scanner:
         moved = positions.copy()
         next_cuts(data, moved, ends, kind_table(), self.cuts.safe)
         return moved
+
+
+def _worth_making(cuts: Cuts) -> Cuts:
+    """If every space could be a span of its own, leave one with its word and the rest in runs."""
+    if not cuts.safe[_BLANKS, Kind.SPACE].all():
+        return cuts
+    fewer = cuts - Cuts.between([Kind.SPACE]) - Cuts.between(_BLANKS, _BLANKS)
+    return Cuts(fewer.safe, before_last_space=True)

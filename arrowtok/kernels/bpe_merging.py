@@ -1,16 +1,19 @@
 """Merging each word's symbols: the pair of lowest rank first, and the leftmost among equals.
 
-A word is a linked list over its first symbols' places. Its pairs are the leaves of a tournament
-tree, which unlike a heap has no stale entries and no branches to mispredict. That suits a word of
-five symbols, and keeps one of a million at n log n.
+Short words are merged in step. A long one is a linked list over its first symbols' places. Its
+pairs are the leaves of a tournament tree, which unlike a heap has no stale entries, and which keeps
+a word of a million symbols at n log n.
 """
 
 from typing import NamedTuple
 
+from arrowtok.kernels.bpe_lockstep import MOST_SYMBOLS, WORDS, Bench, lay_out, merge_all, write_out
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.pair_table import NO_RANK, PairTable, find_merge
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.vectors import get
+from arrowtok.kernels.warming import warm
 
 # A pair's turn is `rank << PLACE_BITS | place`, so that the least one is next.
 PLACE_BITS = 35
@@ -28,17 +31,32 @@ class Word(NamedTuple):
 
 
 @kernel
-def merge_symbols(room: TokenRoom, table: PairTable, links: Positions, tree: Positions) -> None:
+def merge_symbols(
+    room: TokenRoom, table: PairTable, bench: Bench, links: Positions, tree: Positions
+) -> None:
     """Merge in place. For n symbols in a word, `links` has three rows of n, and `tree` has 4n."""
-    start = written = 0
-    for piece in range(1, len(room.bounds)):
-        end = room.bounds[piece]
-        word = Word(room.ids[start:end], links[0], links[1], links[2])
-        link_places(word)
-        if end - start > 1:
-            _merge_word(word, table, tree)
-        room.bounds[piece] = written = keep_survivors(word, room, start, written)
-        start = end
+    bounds, start, written = room.bounds, 0, 0
+    warm(table.slots, bounds[-1])
+    for first in range(1, len(bounds), WORDS):
+        words, short, at = min(WORDS, len(bounds) - first), 0, start
+        for word in range(words):
+            end = get(bounds, first + word)
+            if 0 < end - at <= MOST_SYMBOLS:
+                lay_out(bench, table, word, room.ids, at, end - at)
+                bench.unfinished[short] = word
+                short += 1
+            at = end
+        merge_all(bench, table, short)
+        for word in range(words):
+            end = get(bounds, first + word)
+            if end - start > MOST_SYMBOLS:
+                long = Word(room.ids[start:end], links[0], links[1], links[2])
+                link_places(long)
+                _merge_word(long, table, tree)
+                written = keep_survivors(long, room, start, written)
+            elif end > start:
+                written = write_out(bench, word, room, start, written)
+            bounds[first + word], start = written, end
 
 
 @inlined

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.scrambling import GOLDEN, scale_hash, scramble, wrapping_product
 from arrowtok.kernels.types import Flags, Ids, Positions
+from arrowtok.kernels.vectors import choose, get
 
 # The rank of two symbols that do not merge, which comes after every real one.
 NO_RANK = (1 << 28) - 1
@@ -24,8 +25,8 @@ class PairTable(NamedTuple):
 def find_merge(table: PairTable, left: int, right: int) -> tuple[int, int]:
     """The rank of two symbols' merge, or `NO_RANK`, and the symbol that it makes."""
     hashed = _hash_pair(left, right)
-    slot = _slot(table, hashed, table.multipliers[scale_hash(hashed, len(table.multipliers))])
-    entry = table.slots[2 * slot + 1] | -(table.slots[2 * slot] != hashed)
+    slot = _slot(table, hashed, get(table.multipliers, scale_hash(hashed, len(table.multipliers))))
+    entry = choose(get(table.slots, 2 * slot) == hashed, get(table.slots, 2 * slot + 1), -1)
     return entry >> 32 & NO_RANK, entry & 0x7FFFFFFF
 
 

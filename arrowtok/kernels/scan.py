@@ -14,6 +14,11 @@ from arrowtok.kernels.vectors import BLOCK, get, pairs_allowed, put, wide_leads
 TEXT_PADDING = 2 * BLOCK
 EDGE_PADDING = 16
 
+_SPACE = 0x20
+# As `rules`. The kinds are space, newline, tab, and then four of printable characters.
+_BLANK_THEN_SPACE = 0x01_01_01
+_SPACE_THEN_WORD = 0b1111000
+
 
 @kernel
 def mark_span_ends(
@@ -23,6 +28,7 @@ def mark_span_ends(
     kinds: Bytes,
     safe: Flags,
     rules: int,
+    before_last_space: bool,
     text: Bytes,
     marks: Positions,
 ) -> int:
@@ -35,11 +41,17 @@ def mark_span_ends(
         text[position] = 0
     for block in range(len(marks)):
         marks[block] = pairs_allowed(text, block * BLOCK, rules)
+    if before_last_space:
+        for block in range(len(marks)):
+            inside_run = pairs_allowed(text, block * BLOCK, _BLANK_THEN_SPACE)
+            marks[block] |= inside_run & pairs_allowed(text, block * BLOCK + 1, _SPACE_THEN_WORD)
     if rules:
         _mark_beside_wide_characters(text, kinds, safe, marks)
     size = 0
     for string in range(len(starts)):
         size += ends[string] - starts[string]
+        if ends[string] - starts[string] > 1 and before_last_space and text[size - 1] == _SPACE:
+            marks[size - 2 >> 6] &= ~(1 << (size - 2 & 63))  # What follows is another string.
         if size:
             _mark(marks, size - 1, True)
     # The zeros after the text are of some kind too.

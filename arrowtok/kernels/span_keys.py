@@ -10,6 +10,7 @@ import numpy as np
 from arrowtok.kernels.intrinsics import load_word, shift_right
 from arrowtok.kernels.jit import inlined
 from arrowtok.kernels.types import Bytes
+from arrowtok.kernels.vectors import get
 
 SHORT = 15
 
@@ -17,20 +18,36 @@ _LONG = 1 << 62
 _LENGTH = (1 << 32) - 1
 _ODD = 0x9E3779B97F4A7C15 - (1 << 64)
 _OTHER_ODD = 0x2545F4914F6CDD1D
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1] * 8)
-_HIGH_BYTES = np.concatenate([np.zeros(8, np.int64), _LOW_BYTES[:8]])
+_SHAPES = np.arange(64)
+_BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1])
+# For each shape: the masks of a key's two words, and its top byte. No slot has that of length 0.
+_KEY_PARTS = np.column_stack(
+    [
+        _BYTE_MASKS[np.minimum(_SHAPES & SHORT, 8)],
+        _BYTE_MASKS[np.maximum((_SHAPES & SHORT) - 8, 0)],
+        np.where(_SHAPES & SHORT, _SHAPES << 56, 1),
+        _SHAPES,
+    ]
+).ravel()
 
 
 @inlined
-def short_key(text: Bytes, start: int, length: int, tag: int) -> tuple[int, int]:
-    first = load_word(text, start) & _LOW_BYTES[length & 15]
-    return first, load_word(text, start + 8) & _HIGH_BYTES[length & 15] | (length | tag << 4) << 56
+def shape_of(length: int, tag: int) -> int:
+    """A span's tag and length in one byte. A long span's length is given as 0."""
+    return (length if length <= SHORT else 0) | tag << 4
+
+
+@inlined
+def short_key(text: Bytes, start: int, shape: int) -> tuple[int, int]:
+    first = load_word(text, start) & get(_KEY_PARTS, 4 * shape)
+    second = load_word(text, start + 8) & get(_KEY_PARTS, 4 * shape + 1)
+    return first, second | get(_KEY_PARTS, 4 * shape + 2)
 
 
 @inlined
 def span_key(text: Bytes, start: int, length: int, tag: int) -> tuple[int, int]:
     if length <= SHORT:
-        return short_key(text, start, length, tag)
+        return short_key(text, start, shape_of(length, tag))
     digest = load_word(text, start + length - 8)
     for position in range(start, start + length - 8, 8):
         digest = _mix(digest, load_word(text, position))
@@ -46,12 +63,12 @@ def long_length(second: int) -> int:
 @inlined
 def key_hash(first: int, second: int) -> int:
     """Well mixed in its high bits."""
-    return _mix(first, second) * _ODD
+    return first * _ODD ^ second * _OTHER_ODD
 
 
 @inlined
 def _mix(first: int, second: int) -> int:
-    product = first * _ODD ^ second * _OTHER_ODD
+    product = key_hash(first, second)
     return product ^ shift_right(product, 32)  # type: ignore[no-any-return]
 
 

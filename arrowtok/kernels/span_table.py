@@ -16,7 +16,14 @@ from arrowtok.kernels.intrinsics import (
     store_word,
 )
 from arrowtok.kernels.jit import inlined, kernel
-from arrowtok.kernels.span_keys import SHORT, key_hash, long_length, same_bytes, short_key, span_key
+from arrowtok.kernels.span_keys import (
+    key_hash,
+    long_length,
+    same_bytes,
+    shape_of,
+    short_key,
+    span_key,
+)
 from arrowtok.kernels.types import Bytes, Ids, Positions
 from arrowtok.kernels.vectors import get, put
 
@@ -30,9 +37,11 @@ PENDING_COLUMNS = 4
 
 _IN_ARENA = 1 << 62
 _BELOW_COUNT = (1 << 56) - 1
-# How many lookups ahead a slot is prefetched. It is also the size of the ring of keys.
+# How many lookups ahead a slot is prefetched.
 _AHEAD = 32
-RING_WORDS = 4 * _AHEAD
+# Scratch for a group of spans: their home slots, and then their keys.
+_GROUP = _KEYS = 128
+GROUP_WORDS = 3 * _GROUP
 
 
 @inlined
@@ -46,7 +55,7 @@ def _probe(slots: Positions, slot: int, first: int, second: int) -> tuple[int, b
     """The slot that holds a key and True, or the empty one where it belongs and False."""
     while True:
         stored = load_published(slots, slot + 1)
-        if (stored == second) & (get(slots, slot) == first):
+        if stored == second and get(slots, slot) == first:
             return slot, True
         if stored == 0:
             return slot, False
@@ -59,7 +68,7 @@ def gather_inline(
     edges: Ids,
     tags: Bytes,
     slots: Positions,
-    ring: Positions,
+    group: Positions,
     out: Ids,
     places: Ids,
     skipped: Ids,
@@ -68,37 +77,39 @@ def gather_inline(
 
     `places[span]` is how much was written before that span. Returns the number skipped.
     """
-    spans, written, skips = len(tags), 0, 0
-    for ahead in range(spans + _AHEAD):
-        entry, span = 4 * (ahead & (_AHEAD - 1)), ahead - _AHEAD
-        if span >= 0:
-            put(places, span, written)
-            slot, found = _probe(
-                slots, get(ring, entry + 2), get(ring, entry), get(ring, entry + 1)
-            )
+    written, skips = 0, 0
+    for first_span in range(0, len(tags), _GROUP):
+        count = min(_GROUP, len(tags) - first_span)
+        starts = edges[first_span:]
+        _prepare(text, starts, tags[first_span : first_span + count], slots, group)
+        for index in range(count):
+            put(places, first_span + index, written)
+            first, second = get(group, _KEYS + 2 * index), get(group, _KEYS + 2 * index + 1)
+            slot, found = _probe(slots, get(group, index), first, second)
             upper = get(slots, slot + 3)
-            if found & (upper < _IN_ARENA):
+            if found and upper < _IN_ARENA:
                 store_word(out, written, get(slots, slot + 2))
                 store_word(out, written + 2, upper & _BELOW_COUNT)
                 written += upper >> 56
             else:
-                put(skipped, skips, span)
+                put(skipped, skips, first_span + index)
                 skips += 1
-        if ahead < spans:
-            start = get(edges, ahead)
-            length = get(edges, ahead + 1) - start
-            # A long span is looked up as the empty one, which no slot holds.
-            first, second = short_key(
-                text, start, length if length <= SHORT else 0, get(tags, ahead)
-            )
-            second |= second == 0
-            home = _home(slots, first, second)
-            prefetch(slots, home)
-            put(ring, entry, first)
-            put(ring, entry + 1, second)
-            put(ring, entry + 2, home)
-    places[spans] = written
+    places[len(tags)] = written
     return skips
+
+
+@inlined
+def _prepare(text: Bytes, edges: Ids, tags: Bytes, slots: Positions, group: Positions) -> None:
+    """Note each span's key and home slot, and start to fetch that."""
+    for index in range(len(tags)):  # A loop of its own, which can use vectors.
+        put(group, index, shape_of(get(edges, index + 1) - get(edges, index), get(tags, index)))
+    for index in range(len(tags)):
+        first, second = short_key(text, get(edges, index), get(group, index))
+        home = _home(slots, first, second)
+        prefetch(slots, home)
+        put(group, index, home)
+        put(group, _KEYS + 2 * index, first)
+        put(group, _KEYS + 2 * index + 1, second)
 
 
 @kernel

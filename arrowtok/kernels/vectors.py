@@ -4,10 +4,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from arrowtok.kernels.intrinsics import I8, I32, I64, intrinsic, pointer_into
 
 BLOCK = 64
+LANES = 64
 # How many kinds of ASCII character `pairs_allowed` tells apart.
 ASCII_KINDS = 7
 
@@ -97,6 +99,42 @@ def equals_any(typing: Any, data: Any, position: Any, word: Any) -> Any:
         return found
 
     return types.int64(data, types.int64, types.int64), emit
+
+
+@intrinsic
+def least_of_lanes(typing: Any, values: Any, position: Any) -> Any:
+    """The least of `LANES` int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = ir.VectorType(I32, LANES)
+        loaded = builder.load(pointer_into(context, builder, values, *args, lanes), align=4)
+        name, shape = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(I32, [lanes])
+        least = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [loaded])
+        return builder.sext(least, I64)
+
+    return types.int64(values, types.int64), emit
+
+
+@intrinsic
+def highest_one(typing: Any, word: Any) -> Any:
+    """The position of the highest set bit of a word that has one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.xor(builder.ctlz(args[0], cgutils.true_bit), I64(63))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression that the compiler does not turn into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
 
 
 @intrinsic

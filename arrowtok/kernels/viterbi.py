@@ -8,6 +8,7 @@ from arrowtok.kernels.token_room import TokenRoom, put_token
 from arrowtok.kernels.trie import child, look_up, value_of
 from arrowtok.kernels.types import Bytes, Ids, Positions
 from arrowtok.kernels.utf8 import byte_at
+from arrowtok.kernels.warming import warm
 
 # The id that `best_paths` gives to a character that is no token.
 UNKNOWN = -1
@@ -29,6 +30,7 @@ def best_paths(
 
     `totals` and `steps` are scratch, one longer than any word.
     """
+    warm(trie, len(room.ids))
     written = 0
     for piece in range(len(starts)):
         start, size = starts[piece], ends[piece] - starts[piece]

@@ -8,6 +8,7 @@ from arrowtok.kernels.token_room import TokenRoom, put_token
 from arrowtok.kernels.trie import descend, longest_match, look_up
 from arrowtok.kernels.types import Bytes, Positions
 from arrowtok.kernels.utf8 import byte_at, starts_character
+from arrowtok.kernels.warming import warm
 
 
 @kernel
@@ -38,6 +39,7 @@ def match_greedily(
     room: TokenRoom,
 ) -> int:
     """All matches but a word's first have `prefix`. A word with any gap is one unknown token."""
+    warm(trie, len(room.ids))
     after_prefix = descend(trie, trie[0], prefix, 0, len(prefix))
     written = 0
     for piece in range(len(starts)):

@@ -8,12 +8,15 @@ import numpy as np
 from arrowtok.columns.buffers import allocate
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.cuts import KINDS, Cuts, kind_table
+from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.bpe_dropout import merge_with_dropout, seed_pieces
 from arrowtok.kernels.bpe_joins import find_joins
+from arrowtok.kernels.bpe_lockstep import MOST_RANKS, WORDS, Bench
 from arrowtok.kernels.bpe_merging import merge_symbols
 from arrowtok.kernels.pair_table import PairTable, build_pair_table
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.vectors import LANES
 
 _PAIRS_PER_BUCKET = 3
 _SLOTS_PER_PAIR = 1.2
@@ -27,6 +30,10 @@ class Merges:
     symbols: Ids
     ranks: Ids
 
+    def __post_init__(self) -> None:
+        if self.ranks.max(initial=0) >= MOST_RANKS:
+            raise ArrowtokError(f"A model with over {MOST_RANKS:,} merges is not supported.")
+
     @cached_property
     def table(self) -> PairTable:
         count = len(self.ranks)
@@ -39,7 +46,8 @@ class Merges:
     def apply(self, room: TokenRoom) -> None:
         """Merge each piece's symbols in place."""
         links = _links_for(room)
-        merge_symbols(room, self.table, links, allocate(4 * links.shape[1], np.int64))
+        bench = Bench(*np.empty((3, WORDS * LANES), np.int32), *np.empty((2, WORDS), np.int64))
+        merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
     def apply_with_dropout(
         self, room: TokenRoom, pieces: Pieces, dropout: float, seed: int

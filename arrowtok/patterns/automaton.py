@@ -63,6 +63,15 @@ class Automaton(Matcher):
         return Cuts.by_class(self._classes, ~(self._follows @ ~(self._stops | resumes)))
 
     @cached_property
+    def ends_before_last_space(self) -> bool:
+        blanks, printables = self._classes[list(b" \t\n\r")], self._classes[ord("!") : ord("~") + 1]
+        states, space = self._follows[blanks].any(axis=0), blanks[0]
+        then = np.ix_(self._next[states, space], printables)
+        same_verdict = self._accepts[states, space] == self._accepts[states, -1]
+        goes_on = (self._next[then] != DEAD) | self._accepts[then]
+        return bool(self.tiles and same_verdict.all() and not goes_on.any())
+
+    @cached_property
     def _follows(self) -> Flags:
         return states_after(self._next[:, :-1])
 

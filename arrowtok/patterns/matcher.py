@@ -29,6 +29,11 @@ class Matcher(ABC):
         """Whether it is known that matches are never empty and leave no gaps."""
         return False
 
+    @property
+    def ends_before_last_space(self) -> bool:
+        """Whether matches tile, and are the same if text is cut at `Cuts.before_last_space`."""
+        return False
+
     def cuts(self, joins: Flags) -> tuple[Cuts, Cuts]:
         """Where searching both sides on their own finds the same matches: `(apart, sealed)`.
 

@@ -52,7 +52,8 @@ class Split(PreTokenizer):
         joins = joins.copy()
         joins[0, 0] = keeps[0]  # The two halves of a gap were one piece, unless it is dropped.
         apart, _ = self._matcher.cuts(joins)
-        return apart | (self._matcher.halving_cuts() & after)
+        cuts = apart | (self._matcher.halving_cuts() & after)
+        return Cuts(cuts.safe, self._pieces_are_matches and self._matcher.ends_before_last_space)
 
     @cached_property
     def _matcher(self) -> Matcher:

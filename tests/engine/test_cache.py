@@ -50,7 +50,7 @@ def spell_out(spans):
 def test_the_scanner_cuts_where_the_rule_says(seed):
     draw, kinds = random.Random(seed), kind_table()
     safe = np.random.default_rng(seed).random((KINDS, KINDS)) < 0.5
-    safe[Kind.OTHER] = safe[:, Kind.OTHER] = False
+    safe[Kind.OTHER] = safe[:, Kind.OTHER] = safe[Kind.SPACE, Kind.SPACE] = False
     alphabet = [*map(chr, range(128)), *"éж中\u0301—€▁😀" * (seed % 4)]
     texts = ["".join(draw.choices(alphabet, k=draw.choice([0, 1, 63, 64, 200]))) for _ in range(20)]
 
@@ -62,6 +62,15 @@ def test_the_scanner_cuts_where_the_rule_says(seed):
         expected = [row[start:end] for start, end in pairwise([0, *inner, len(row)]) if row]
         spans = pairwise(edges[first : stop + 1])
         assert [text[start:end].tobytes().decode() for start, end in spans] == expected
+
+
+@pytest.mark.parametrize(
+    "cuts", [Cuts(Cuts.between([Kind.LETTER], [Kind.SPACE]).safe, True), Cuts.between(rights=[0])]
+)
+def test_a_run_of_blanks_leaves_its_last_space_to_the_word(cuts):
+    text, edges, firsts, _ = Scanner(cuts).spans(pieces_of(["a \n  b   ", "c", " ", "d  é"]))
+    spans = [text[start:end].tobytes().decode() for start, end in pairwise(edges[: firsts[-1] + 1])]
+    assert spans == ["a", " \n ", " b", "   ", "c", " ", "d", "  é"]
 
 
 @pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24])
