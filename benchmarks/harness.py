@@ -2,11 +2,11 @@
 
 import multiprocessing
 import os
-import resource
 import statistics
 import time
 import zlib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -128,4 +128,13 @@ def _time(contender):
     for _ in contender.run():
         pass
     seconds = time.perf_counter() - started
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, contender.note()
+    return seconds, peak_bytes(os.getpid()), contender.note()
+
+
+def peak_bytes(pid):
+    """A process's largest resident size. Unlike `ru_maxrss`, it is not inherited."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:  # It has just ended.
+        return 0
+    return sum(int(line.split()[1]) * 1024 for line in status.splitlines() if "VmHWM" in line)

@@ -14,13 +14,13 @@ import string
 import subprocess
 import sys
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.harness import peak_bytes
 from benchmarks.inputs import text_column
 
 
@@ -48,21 +48,13 @@ def measure(path, output, tokenizer, workers):
         command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, cores)
     )
     while job.poll() is None:
-        peak = max(peak, *map(_high_water, [job, *job.children()]))
+        peak = max(peak, *(peak_bytes(each.pid) for each in [job, *job.children()]))
         time.sleep(0.1)
     if job.returncode:
         raise SystemExit("The job failed.")
     seconds = time.perf_counter() - started
     shutil.rmtree(output)
     return seconds, peak
-
-
-def _high_water(process):
-    try:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-    except OSError:  # It has just ended.
-        return 0
-    return sum(int(line.split()[1]) * 1024 for line in status.splitlines() if "VmHWM" in line)
 
 
 def main():
