@@ -39,7 +39,7 @@ def draw(groups):
     )
     yield f'<rect width="{WIDTH}" height="{height}" fill="white"/>'
     yield '<text x="12" y="26" font-size="15" font-weight="bold">'
-    yield "MB of English text per second: one cold pass on two cores, beside the fastest peer</text>"
+    yield "MB of English text per second: a cold pass on two cores, beside the fastest peer</text>"
     for index, (title, bars) in enumerate(groups.items()):
         top = TOP + index * (2 * BAR + GAP)
         yield f'<text x="{LEFT - 10}" y="{top + BAR + 4}" text-anchor="end">{title}</text>'
