@@ -25,7 +25,17 @@ def step_name(step: Any) -> str:
 def describe_step(step: Any) -> dict[str, Any]:
     if isinstance(step, BuiltinStep):
         return {"type": step_name(step), **step._describe()}
-    return {"type": "function", "name": step_name(step), "source": _digest(step, ())}
+    module = _installed_module(step)
+    source = _digest(step if module is None else [step, _source(module)], ())
+    return {"type": "function", "name": step_name(step), "source": source}
+
+
+def _installed_module(step: Any) -> ModuleType | None:
+    """A step is the user's code even if pip installed it, so then its whole module counts."""
+    if isinstance(step, partial):
+        return _installed_module(step.func)
+    module = inspect.getmodule(step)
+    return module if module is not None and _is_installed(module.__name__) else None
 
 
 def _digest(value: Any, within: tuple[int, ...]) -> str:
@@ -119,8 +129,11 @@ def _source(thing: Any) -> str | None:
 
 
 def _is_library(module: str) -> bool:
-    if module.partition(".")[0] in {*sys.stdlib_module_names, "arrowtok"}:
-        return True
+    package = module.partition(".")[0]
+    return package in {*sys.stdlib_module_names, "arrowtok"} or _is_installed(module)
+
+
+def _is_installed(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return module != "__main__" and bool({"site-packages", "dist-packages"} & {*Path(file).parts})
 

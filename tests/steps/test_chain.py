@@ -1,4 +1,5 @@
 import functools
+import importlib
 import json
 import os
 import pickle
@@ -272,3 +273,17 @@ def test_steps_held_by_a_function_and_our_own_are_described_by_their_settings():
     steps = [Tokenize(toy()), Tokenize(toy(), max_length=3), Pack(4), Pack(5)]
     steps += [functools.partial(lambda batch, step: step(batch), step=each) for each in steps]
     assert len({json.dumps(Chain([unchanged, step], SCHEMA).describe()) for step in steps}) == 8
+
+
+def test_an_edit_to_an_installed_step_is_seen(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    monkeypatch.syspath_prepend(folder)
+    descriptions = []
+    for count in ("1", "1", "22"):
+        source = f"ROWS = {count}\ndef step(batch):\n    return batch[:ROWS]\n"
+        (folder / "installed_steps.py").write_text(source)
+        importlib.invalidate_caches()
+        descriptions.append(describe_step(importlib.import_module("installed_steps").step))
+        del sys.modules["installed_steps"]
+    assert descriptions[0] == descriptions[1] != descriptions[2]
