@@ -2,7 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Encoder(Contender):
     tokenizer: str
     file: str
     batch_rows: int | None = None
+    # Not every peer can apply one, so none does.
+    template: dict = field(default_factory=lambda: {"add_special_tokens": False})
 
     def prepare(self):
         self.batches = [self.convert(batch) for batch in batches(self.file, self.batch_rows)]
@@ -44,7 +47,7 @@ class Arrowtok(Encoder):
         import arrowtok
 
         tok = arrowtok.Tokenizer.from_file(self.tokenizer)
-        return lambda texts: tok.encode_batch(texts, truncation=False, padding=False)
+        return partial(tok.encode_batch, truncation=False, padding=False, **self.template)
 
     def rows(self, batch):
         return split_rows(batch["input_ids"])
@@ -81,7 +84,7 @@ class Nanotoken(Encoder):
     def load(self):
         import nanotoken
 
-        return nanotoken.Tokenizer(self.tokenizer).encode_batch
+        return partial(nanotoken.Tokenizer(self.tokenizer).encode_batch, **self.template)
 
     def rows(self, result):
         return np.split(result.ids, result.offsets[1:-1].astype(np.int64))
@@ -93,7 +96,7 @@ class Tokie(Encoder):
     def load(self):
         import tokie
 
-        return tokie.Tokenizer.from_json(self.tokenizer).encode_batch_flat
+        return partial(tokie.Tokenizer.from_json(self.tokenizer).encode_batch_flat, **self.template)
 
     def rows(self, result):
         return np.split(result[0], result[1].astype(np.int64).cumsum()[:-1])
@@ -110,7 +113,7 @@ class Sentencepiece(Encoder):
 
 
 class Tokenizers(Encoder):
-    name = "tokenizers 0.23"
+    name, is_slow = "tokenizers 0.23", True
 
     def tokenizers(self):
         import tokenizers
@@ -121,7 +124,7 @@ class Tokenizers(Encoder):
         return tok
 
     def load(self):
-        return self.tokenizers().encode_batch_fast
+        return partial(self.tokenizers().encode_batch_fast, **self.template)
 
     def rows(self, encodings):
         return (each.ids for each in encodings)
@@ -130,7 +133,7 @@ class Tokenizers(Encoder):
 class TokenizersOne(Tokenizers):
     """Found in the folder that TOKENIZERS_1 names, since it cannot be installed beside 0.23."""
 
-    name = "tokenizers 1.0"
+    name, is_slow = "tokenizers 1.0", False
 
     def prepare(self):
         sys.path.insert(0, os.environ["TOKENIZERS_1"])
@@ -139,7 +142,9 @@ class TokenizersOne(Tokenizers):
     def load(self):
         import tokenizers
 
-        return tokenizers.Tokenizer.from_file(self.tokenizer).compile().encode_batch
+        return partial(
+            tokenizers.Tokenizer.from_file(self.tokenizer).compile().encode_batch, **self.template
+        )
 
 
 class ArrowtokOffsets(Arrowtok):
@@ -187,7 +192,7 @@ class ArrowtokDecoding(Encoder):
 
 
 class TokenizersDecoding(ArrowtokDecoding):
-    name = Tokenizers.name
+    name, is_slow = Tokenizers.name, True
 
     def convert(self, ids):
         return ids.to_pylist()
@@ -208,7 +213,7 @@ class ArrowtokSpeechT5(Arrowtok):
 
 
 class TransformersSpeechT5(Encoder):
-    name = "transformers"
+    name, is_slow = "transformers", True
 
     def load(self):
         from transformers import SpeechT5Tokenizer

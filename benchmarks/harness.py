@@ -15,6 +15,8 @@ class Contender:
     """Built in the main process from plain values. Everything else runs in its own process."""
 
     name = ""
+    # Whether a pass takes so long that `quick` races time only the one that is checked.
+    is_slow = False
 
     def prepare(self):
         """Read and convert the input. Not timed."""
@@ -50,22 +52,23 @@ class Outcome:
         return statistics.median(self.seconds)
 
 
-def race(contenders, cores, repeats):
+def race(contenders, cores, repeats, quick=False):
     """Check every contender's rows against the first one's, then time them in turns."""
     runners = [_Runner(each, getattr(each, "cores", cores)) for each in contenders]
+    once = [quick and each.is_slow for each in contenders]
     try:
-        expected = runners[0].ask("check")
+        checksums = [
+            runner.run("check", timed=timed) for runner, timed in zip(runners, once, strict=True)
+        ]
         if runners[0].outcome.failure:
             raise SystemExit(f"{contenders[0].name}: {runners[0].outcome.failure}")
-        for runner in runners[1:]:
-            if (sums := runner.ask("check")) is not None:
-                same = sum(a == b for a, b in zip(sums, expected, strict=False))
-                runner.outcome.differing = max(len(sums), len(expected)) - same
+        for runner, sums in zip(runners, checksums, strict=True):
+            same = sum(a == b for a, b in zip(sums, checksums[0], strict=False))
+            runner.outcome.differing = max(len(sums), len(checksums[0])) - same
         for _ in range(repeats):
-            for runner in runners:
-                if (answer := runner.ask("time")) is not None:
-                    seconds, runner.outcome.peak_bytes, runner.outcome.note = answer
-                    runner.outcome.seconds.append(seconds)
+            for runner, done in zip(runners, once, strict=True):
+                if not done:
+                    runner.run("time", timed=True)
         return [runner.outcome for runner in runners]
     finally:
         for runner in runners:
@@ -81,12 +84,18 @@ class _Runner:
         self._process.start()
         theirs.close()
 
-    def ask(self, request):
-        if self.outcome.failure:
-            return None
-        self._pipe.send(request)
-        answer, self.outcome.failure = self._pipe.recv()
-        return answer
+    def run(self, request, *, timed):
+        """Make one pass, and return its rows' checksums if the request is to check."""
+        outcome = self.outcome
+        if not outcome.failure:
+            self._pipe.send(request)
+            answer, outcome.failure = self._pipe.recv()
+        if outcome.failure:
+            return []
+        sums, seconds, outcome.note = answer
+        outcome.seconds += [seconds] * timed
+        outcome.peak_bytes = peak_bytes(self._process.pid)
+        return sums
 
     def stop(self):
         self._pipe.close()
@@ -105,30 +114,28 @@ def _serve(contender, cores, pipe):
         while True:
             request = pipe.recv()
             try:
-                pipe.send(((_check if request == "check" else _time)(contender), ""))
+                pipe.send((_one_pass(contender, check=request == "check"), ""))
             except BaseException as error:  # Rust's panics are not Exceptions.
                 pipe.send((None, f"{type(error).__name__}: {error}"[:200]))
     except EOFError:
         return
 
 
-def _check(contender):
-    contender.prepare()
+def _one_pass(contender, check):
+    if check:
+        contender.prepare()
     contender.fresh()
-    rows = (row for result in contender.run() for row in contender.rows(result))
-    return [
-        zlib.crc32(row.encode() if isinstance(row, str) else np.ascontiguousarray(row, np.int32))
-        for row in rows
-    ]
+    sums, seconds, started = [], 0, time.perf_counter()
+    for result in contender.run():
+        seconds += time.perf_counter() - started
+        if check:
+            sums += map(_checksum, contender.rows(result))
+        started = time.perf_counter()
+    return sums, seconds + time.perf_counter() - started, contender.note()
 
 
-def _time(contender):
-    contender.fresh()
-    started = time.perf_counter()
-    for _ in contender.run():
-        pass
-    seconds = time.perf_counter() - started
-    return seconds, peak_bytes(os.getpid()), contender.note()
+def _checksum(row):
+    return zlib.crc32(row.encode() if isinstance(row, str) else np.ascontiguousarray(row, np.int32))
 
 
 def peak_bytes(pid):

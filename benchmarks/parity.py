@@ -36,7 +36,7 @@ HUB = [
 
 def from_file(path):
     """Our tokenizer, and the oracle as a function from texts to rows of ids."""
-    oracle = (Sentencepiece if path.endswith(".model") else Tokenizers)(path, "")
+    oracle = (Sentencepiece if path.endswith(".model") else Tokenizers)(path, "", template={})
     encode = oracle.load()
     return arrowtok.Tokenizer.from_file(path), lambda texts: oracle.rows(encode(texts))
 

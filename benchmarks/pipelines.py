@@ -70,7 +70,7 @@ class ArrowtokMap(Mapped):
 
 
 class TransformersMap(Mapped):
-    title = "transformers"
+    title, is_slow = "transformers", True
 
     def load(self):
         import transformers
@@ -166,7 +166,7 @@ class GigatokenScript(ParquetJob):
                 awkward.from_arrow(batch["text"].cast(pa.large_string()))
             )
             ids = np.asarray(awkward.flatten(tokens)).view(np.int32)
-            bounds = np.concatenate([[0], np.cumsum(awkward.num(tokens))]).astype(np.int32)
+            bounds = np.append(0, np.asarray(awkward.num(tokens)).cumsum()).astype(np.int32)
             columns = {"input_ids": ids, "attention_mask": np.ones(len(ids), np.int8)}
             batch = batch.drop_columns("text")
             for name, values in columns.items():
@@ -227,7 +227,7 @@ class ArrowtokTraining(Contender):
 
 
 class TokenizersTraining(ArrowtokTraining):
-    name = "tokenizers 0.23"
+    name, is_slow = "tokenizers 0.23", True
 
     def run(self):
         from tokenizers import Tokenizer, models, pre_tokenizers, trainers

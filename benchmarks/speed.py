@@ -132,6 +132,7 @@ def main():
     parser.add_argument("--tokenizer", default=GPT2, help="with --file")
     parser.add_argument("--cores", type=int, default=2, help="with --file")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--quick", action="store_true", help="time the slowest peers only once")
     parser.add_argument("--json", type=Path, help="append each case's figures to this file")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
@@ -140,7 +141,7 @@ def main():
         for case in chosen_cases(arguments, scratch):
             if not case.name.startswith(tuple(arguments.cases) or ""):
                 continue
-            outcomes = race(case.contenders, case.cores, arguments.repeats)
+            outcomes = race(case.contenders, case.cores, arguments.repeats, arguments.quick)
             megabytes = pc.sum(pc.binary_length(text_column(case.contenders[0].file))).as_py() / 1e6
             report(case, outcomes, megabytes)
             if arguments.json:
