@@ -66,7 +66,8 @@ def _many_words() -> str:
 
 def _trained() -> Iterator[Tokenizer]:
     trimming = processors.ByteLevel(trim_offsets=True)
-    bpe, others = untrained("bpe"), map(untrained, ("wordpiece", "unigram", "wordlevel"))
+    bpe = untrained("bpe")
+    others = untrained("wordpiece"), untrained("unigram"), untrained("wordlevel")
     for definition in (replace(bpe, post_processor=trimming), *others, _llama()):
         start = Tokenizer._from_definition(definition)
         yield (trained := start.train(_TEXTS, vocab_size=600, show_progress=False))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 from arrowtok.kernels.disk_cache import KernelCache
 

@@ -107,7 +107,8 @@ def least_of_lanes(typing: Any, values: Any, position: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = ir.VectorType(I32, LANES)
-        loaded = builder.load(pointer_into(context, builder, values, *args, lanes), align=4)
+        source = pointer_into(context, builder, values, args[0], args[1], lanes)
+        loaded = builder.load(source, align=4)
         name, shape = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(I32, [lanes])
         least = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [loaded])
         return builder.sext(least, I64)

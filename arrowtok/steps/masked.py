@@ -68,7 +68,8 @@ class MaskingStep(TokenizingStep):
 
     def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
         if marked.spans is None or marked.counts is None:
-            return np.not_equal(numbers(columns["attention_mask"].flatten()), 0)
+            real: Flags = numbers(columns["attention_mask"].flatten()) != 0
+            return real
         of_text: Flags = numbers(columns["special_tokens_mask"].flatten()) == 0
         processor = self._snapshot.definition.post_processor
         trimmed = bool(processor and processor._offset_trims)

@@ -54,7 +54,7 @@ class StepRecipe:
         if tokenizer is None:
             raise ArrowtokError(f"{self.maker.__name__} needs a tokenizer, and none is named.")
         options = with_format_defaults(self.maker, self.options, tokenizer, format)
-        return cast(Step, self.maker(tokenizer, **options))
+        return cast(Step, self.maker(tokenizer, **options))  # type: ignore[call-arg]
 
 
 def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:
