@@ -103,7 +103,7 @@ class Tokie(Encoder):
 
 
 class Sentencepiece(Encoder):
-    name = "sentencepiece"
+    name, is_slow = "sentencepiece", True
 
     def load(self):
         import sentencepiece

@@ -202,9 +202,7 @@ _READY = []
 
 
 def _ready_made(batch):
-    from benchmarks import pipelines  # By name, so that the job does not hash the table.
-
-    tokens, rows = pipelines._READY
+    tokens, rows = globals()["_READY"]  # By a string, so that the job does not hash the table.
     first = rows[batch["id"][0].as_py()] if len(batch) else 0
     return tokens.slice(first, len(batch))
 
