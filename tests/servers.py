@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import fsspec
 import pytest
-from huggingface_hub import HfFileSystem
+from huggingface_hub import HfFileSystem, constants
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +60,7 @@ def hub_dataset(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     endpoint = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setitem(fsspec.config.conf, "hf", {"endpoint": endpoint, "token": False})
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # This Hub is on loopback.
     HfFileSystem.clear_instance_cache()
     yield folder
     HfFileSystem.clear_instance_cache()
