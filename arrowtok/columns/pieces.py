@@ -74,6 +74,12 @@ class Pieces:
         """New ranges of the same bytes, each inside the piece that `parents` names."""
         return Pieces(self.data, starts, ends, self.owners[parents], self.places, self.origins)
 
+    def without_empty(self) -> "Pieces":
+        kept = np.flatnonzero(self.starts != self.ends)
+        if len(kept) == len(self):
+            return self
+        return self.narrowed(self.starts[kept], self.ends[kept], kept)
+
     def rewritten(self, data: Bytes, bounds: Positions, sources: Positions) -> "Pieces":
         """The same pieces with new text, laid end to end at `bounds`.
 

@@ -19,9 +19,8 @@ from numpy.typing import NDArray
 from arrowtok.columns.pieces import Pieces
 from arrowtok.kernels.edges import edge_characters
 from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.unicode.classes import CODE_POINTS
 from arrowtok.unicode.mappings import combining_classes
-
-CODE_POINTS = 0x110000
 
 
 class Kind(IntEnum):

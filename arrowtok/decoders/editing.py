@@ -9,7 +9,6 @@ import numpy as np
 
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import CODE_POINTS
 from arrowtok.components.rewriting import replace, strip
 from arrowtok.components.roles import Decoder
 from arrowtok.decoders.base import ColumnDecoder, TokenwiseDecoder, fuse
@@ -18,6 +17,7 @@ from arrowtok.kernels.types import Flags
 from arrowtok.patterns import Regex, matcher_for, pattern_from_json, pattern_to_json
 from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.settings import check_at_least, check_value, settings
+from arrowtok.unicode.classes import CODE_POINTS
 
 _STRIP_KEYS = {"start": "left", "stop": "right"}
 

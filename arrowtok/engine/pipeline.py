@@ -2,8 +2,6 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.added_token import AddedToken
@@ -49,11 +47,11 @@ class Pipeline:
         if recorder.needs_origins or self._reads_origins:
             texts = texts.with_origins()
         if self._normalizer is not None:
-            texts = self._normalizer._normalize(_without_empty(texts))
+            texts = self._normalizer._normalize(texts.without_empty())
         segments = Segments(texts)
         if self._late_finder is not None:
             segments = self._late_finder.split(segments)
-        words = _without_empty(segments.texts())
+        words = segments.texts().without_empty()
         if self._pre_tokenizer is not None:
             words = self._pre_tokenizer._split(words)
         of_texts = recorder.words(words).grouped(words.string_bounds())
@@ -87,10 +85,3 @@ class Pipeline:
             if spelling:
                 tokens.setdefault(spelling, each)
         return AddedTokenFinder(tokens, split_special=split_special) if tokens else None
-
-
-def _without_empty(pieces: Pieces) -> Pieces:
-    filled = pieces.starts < pieces.ends
-    if filled.all():
-        return pieces
-    return pieces.narrowed(pieces.starts[filled], pieces.ends[filled], np.flatnonzero(filled))

@@ -9,7 +9,7 @@ import numpy as np
 
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import CODE_POINTS, Cuts, kind_table
+from arrowtok.components.cuts import Cuts, kind_table
 from arrowtok.components.roles import Model, Tokens
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.bpe_symbols import (
@@ -36,6 +36,7 @@ from arrowtok.models.vocabulary import (
     utf8,
 )
 from arrowtok.settings import settings
+from arrowtok.unicode.classes import CODE_POINTS
 
 
 @settings

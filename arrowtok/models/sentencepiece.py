@@ -14,7 +14,7 @@ from arrowtok.columns.buffers import allocate
 from arrowtok.columns.pieces import Pieces
 from arrowtok.columns.text import text_buffers
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import CODE_POINTS, Cuts, Kind, kind_table
+from arrowtok.components.cuts import Cuts, Kind, kind_table
 from arrowtok.components.roles import Model, Tokens
 from arrowtok.components.sentencepiece_cuts import outside_of
 from arrowtok.components.sentencepiece_file import Algorithm, ModelFile, PieceType
@@ -30,6 +30,7 @@ from arrowtok.models.sentencepiece_bpe import ScoredMerges
 from arrowtok.models.trie import trie_of
 from arrowtok.models.vocabulary import byte_ids, require_keys
 from arrowtok.settings import settings
+from arrowtok.unicode.classes import CODE_POINTS
 
 _TOKEN_TYPES = PieceType.NORMAL, PieceType.USER_DEFINED
 

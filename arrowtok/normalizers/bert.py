@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS, Cuts, edge_kinds
+from arrowtok.components.cuts import Cuts, edge_kinds
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels.types import Flags, Positions
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
@@ -16,6 +16,7 @@ from arrowtok.normalizers.forms import Form, form
 from arrowtok.normalizers.kinds import may_be_anything
 from arrowtok.settings import settings
 from arrowtok.unicode import mappings
+from arrowtok.unicode.classes import CODE_POINTS
 from arrowtok.unicode.mappings import Mapping
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from arrowtok.columns.buffers import bounds_from
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS
 from arrowtok.components.rewriting import rewrite
 from arrowtok.kernels.character_map import (
     LENGTH_MASK,
@@ -16,6 +15,7 @@ from arrowtok.kernels.character_map import (
 )
 from arrowtok.kernels.edges import edge_characters
 from arrowtok.kernels.types import Flags, Positions
+from arrowtok.unicode.classes import CODE_POINTS
 from arrowtok.unicode.mappings import Mapping
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from arrowtok.columns.buffers import bounds_from
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, Kind
+from arrowtok.components.cuts import KINDS, Cuts, Kind
 from arrowtok.components.rewriting import rewrite, utf8
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels import quantities
 from arrowtok.kernels.number_words import spell_numbers
 from arrowtok.kernels.types import Bytes, Positions
 from arrowtok.settings import settings
+from arrowtok.unicode.classes import CODE_POINTS
 from arrowtok.unicode.mappings import code_points, members, named_set
 
 # In the order that the kernel counts on.

@@ -7,7 +7,7 @@ import numpy as np
 
 from arrowtok.columns.buffers import allocate
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS, KINDS, Cuts, edge_kinds, kind_table
+from arrowtok.components.cuts import KINDS, Cuts, edge_kinds, kind_table
 from arrowtok.components.rewriting import rewrite
 from arrowtok.components.roles import Normalizer
 from arrowtok.kernels.normal_forms import (
@@ -23,6 +23,7 @@ from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings, regular_characters
 from arrowtok.settings import settings
 from arrowtok.unicode import mappings
+from arrowtok.unicode.classes import CODE_POINTS
 
 
 class Form:

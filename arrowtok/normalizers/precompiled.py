@@ -9,7 +9,7 @@ import numpy as np
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.charsmap import Charsmap, read_charsmap
 from arrowtok.components.component import Json
-from arrowtok.components.cuts import CODE_POINTS, Cuts, Kind, edge_kinds
+from arrowtok.components.cuts import Cuts, Kind, edge_kinds
 from arrowtok.components.rewriting import rewrite
 from arrowtok.components.roles import Normalizer
 from arrowtok.errors import ArrowtokError
@@ -25,6 +25,7 @@ from arrowtok.normalizers.kinds import (
     regular_characters,
 )
 from arrowtok.settings import settings
+from arrowtok.unicode.classes import CODE_POINTS
 from arrowtok.unicode.mappings import code_points, members
 
 _TRAITS = {

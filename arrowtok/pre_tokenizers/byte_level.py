@@ -13,7 +13,6 @@ from arrowtok.components.byte_alphabet import (
 from arrowtok.components.cuts import Cuts, Kind
 from arrowtok.components.roles import PreTokenizer
 from arrowtok.patterns import Regex
-from arrowtok.pre_tokenizers.sequence import without_empty
 from arrowtok.pre_tokenizers.split import Split
 from arrowtok.settings import settings
 
@@ -40,9 +39,9 @@ class ByteLevel(PreTokenizer):
 
     def _split(self, pieces: Pieces) -> Pieces:
         if self.add_prefix_space:
-            pieces = without_empty(pieces)
+            pieces = pieces.without_empty()
             pieces = space_respelling(" ")(pieces, pieces.data[pieces.starts] != ord(" "))
-        words = _gpt2_split()._split(pieces) if self.use_regex else without_empty(pieces)
+        words = _gpt2_split()._split(pieces) if self.use_regex else pieces.without_empty()
         return to_byte_alphabet(words)
 
     def _cuts(self, after: Cuts) -> Cuts:

@@ -16,7 +16,6 @@ from arrowtok.kernels.edges import edge_characters
 from arrowtok.kernels.types import Flags
 from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
-from arrowtok.pre_tokenizers.sequence import without_empty
 from arrowtok.settings import check_value, settings
 from arrowtok.unicode.classes import CodeSet
 
@@ -38,7 +37,7 @@ class Metaspace(PreTokenizer):
         require_one_character("replacement", self.replacement)
 
     def _split(self, pieces: Pieces) -> Pieces:
-        pieces = without_empty(pieces)
+        pieces = pieces.without_empty()
         pieces = space_respelling(self.replacement)(pieces, self._needs_prefix(pieces))
         return self._splitter.split(pieces) if self.split else pieces
 

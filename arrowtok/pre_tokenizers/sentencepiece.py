@@ -10,7 +10,6 @@ from arrowtok.components.component import Json, read_component
 from arrowtok.components.cuts import Cuts
 from arrowtok.components.roles import PreTokenizer
 from arrowtok.normalizers.sentencepiece import SentencePiece
-from arrowtok.pre_tokenizers.sequence import without_empty
 from arrowtok.settings import settings
 
 
@@ -35,7 +34,7 @@ class SentencePieceStretches(PreTokenizer):
         if self.prefix == "first":
             places = np.where(pieces.places == Place.ROW_START, Place.ROW_START, Place.CONTINUATION)
             pieces = replace(pieces, places=places.astype(np.uint8))
-        return without_empty(self.normalizer._rewrite(pieces, tiled=self.offsets == "tiled"))
+        return self.normalizer._rewrite(pieces, tiled=self.offsets == "tiled").without_empty()
 
     def _cuts(self, after: Cuts) -> Cuts:
         return self.normalizer._cuts(after)

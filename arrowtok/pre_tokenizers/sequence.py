@@ -2,8 +2,6 @@
 
 from collections import abc
 
-import numpy as np
-
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.component import Json
 from arrowtok.components.cuts import Cuts
@@ -28,7 +26,7 @@ class Sequence(PreTokenizer):
     def _split(self, pieces: Pieces) -> Pieces:
         for each in self.pretokenizers:
             pieces = each._split(pieces)
-        return pieces if self.pretokenizers else without_empty(pieces)
+        return pieces if self.pretokenizers else pieces.without_empty()
 
     def _cuts(self, after: Cuts) -> Cuts:
         for each in reversed(self.pretokenizers):
@@ -46,10 +44,3 @@ class Sequence(PreTokenizer):
     def _to_json(self) -> Json:
         members = [each._to_json() for each in self.pretokenizers]
         return {"type": "Sequence", "pretokenizers": members}
-
-
-def without_empty(pieces: Pieces) -> Pieces:
-    kept = np.flatnonzero(pieces.starts != pieces.ends)
-    if len(kept) == len(pieces):
-        return pieces
-    return pieces.narrowed(pieces.starts[kept], pieces.ends[kept], kept)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from arrowtok.columns.text import text_buffers
-from arrowtok.components.cuts import CODE_POINTS
 from arrowtok.engine.counting import WordCounts
 from arrowtok.kernels.bpe_symbols import FORMS
 from arrowtok.kernels.character_counts import count_characters
 from arrowtok.kernels.types import Positions
+from arrowtok.unicode.classes import CODE_POINTS
 
 
 def characters_of(words: WordCounts) -> dict[str, Positions]:

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import CODE_POINTS
 from arrowtok.engine.counting import WordCounts
 from arrowtok.kernels.repeats import WORD_END, find_repeats
 from arrowtok.kernels.types import Positions
+from arrowtok.unicode.classes import CODE_POINTS
 
 
 def best_repeats(words: WordCounts, max_length: int, most: int) -> tuple[pa.Array, Positions]:
