@@ -65,7 +65,7 @@ def as_json(report: Report, *, without: Collection[str] = ()) -> dict[str, Any]:
         **{name: getattr(report, name) for name in COUNTS},
         "padding_share": report.padding_share,
         "fill_rate": report.fill_rate,
-        "lengths": {"percentiles": percentiles, **report.lengths.to_json()},
+        "lengths": {"percentiles": percentiles, **report.lengths._to_json()},
         "files": list(report.files),
     }
     return {name: value for name, value in everything.items() if name not in without}

@@ -20,7 +20,7 @@ class Histogram:
     rows: Counter[int] = field(default_factory=Counter)
     longest: int = 0
 
-    def add(self, lengths: NDArray[Any]) -> None:
+    def _add(self, lengths: NDArray[Any]) -> None:
         if not len(lengths):
             return
         lengths = lengths.astype(np.int64)
@@ -29,7 +29,7 @@ class Histogram:
         self.rows.update(dict(zip(bins.tolist(), counts.tolist(), strict=True)))
         self.longest = max(self.longest, int(lengths.max()))
 
-    def merge(self, other: "Histogram") -> None:
+    def _merge(self, other: "Histogram") -> None:
         self.rows.update(other.rows)
         self.longest = max(self.longest, other.longest)
 
@@ -44,11 +44,11 @@ class Histogram:
                 return min(length, self.longest)
         return 0
 
-    def to_json(self) -> dict[str, Any]:
+    def _to_json(self) -> dict[str, Any]:
         rows = {str(length): count for length, count in sorted(self.rows.items())}
         return {"longest": self.longest, "rows": rows}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Histogram":
+    def _from_json(cls, stored: dict[str, Any]) -> "Histogram":
         rows = Counter({int(length): count for length, count in stored["rows"].items()})
         return cls(rows, stored["longest"])

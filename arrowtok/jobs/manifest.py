@@ -104,7 +104,7 @@ def digest_of(value: Any) -> str:
 def _result_to_json(report: Report, files: Sequence[File]) -> dict[str, Any]:
     return {
         "counts": {name: getattr(report, name) for name in COUNTS},
-        "lengths": report.lengths.to_json(),
+        "lengths": report.lengths._to_json(),
         "files": [asdict(file) for file in files],
     }
 
@@ -114,7 +114,7 @@ def _result_from_json(result: dict[str, Any] | None) -> dict[str, Any]:
         return {}
     files = [File.from_json(file) for file in result["files"]]
     report = Report(
-        lengths=Histogram.from_json(result["lengths"]),
+        lengths=Histogram._from_json(result["lengths"]),
         files=tuple(file.name for file in files),
         # An earlier release may have known fewer counts.
         **{name: result["counts"].get(name, 0) for name in COUNTS},

@@ -12,7 +12,7 @@ from arrowtok.columns.text import require_column
 from arrowtok.errors import ArrowtokError, ArrowtokWarning, RowError
 from arrowtok.jobs.formats.arrow import Arrow
 from arrowtok.jobs.formats.base import TRAIN, VALIDATION, Format
-from arrowtok.jobs.formats.flat import IDS, Datatrove, Flat, IdType, Megatron, NanoGPT
+from arrowtok.jobs.formats.flat import COUNTED, IDS, Datatrove, Flat, IdType, Megatron, NanoGPT
 from arrowtok.jobs.formats.parquet import Parquet, ParquetEncoding
 from arrowtok.settings import check_at_least, settings
 from arrowtok.sources import Inputs, ReadOptions, Source, Unit, open_source
@@ -96,7 +96,7 @@ class Plan:
         if options.format in FLAT_FORMATS:
             if not steps:
                 require_column(source.schema, IDS)
-            removed += [name for name in source.schema.names if name not in (IDS, "attention_mask")]
+            removed += [name for name in source.schema.names if name not in COUNTED]
         chain = Chain(steps, source.schema, remove_columns=removed)
         return cls(source, chain, options, reading.changed())
 

@@ -58,7 +58,7 @@ class Record:
 
     def to_json(self) -> dict[str, Any]:
         files = [asdict(file) for file in self.files]
-        return vars(self) | {"files": files, "lengths": self.lengths.to_json()}
+        return vars(self) | {"files": files, "lengths": self.lengths._to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
@@ -67,7 +67,7 @@ class Record:
             input_rows=stored["input_rows"],
             input_bytes=stored["input_bytes"],
             counts=[Counter(own) for own in stored["counts"]],
-            lengths=Histogram.from_json(stored["lengths"]),
+            lengths=Histogram._from_json(stored["lengths"]),
             padding=stored["padding"],
             notes=stored["notes"],
         )

@@ -57,7 +57,7 @@ def totals(records: Collection[Record], files: Sequence[File], *, finished: bool
     whole = Record()
     for record in records:
         whole.count(record.counts)
-        whole.lengths.merge(record.lengths)
+        whole.lengths._merge(record.lengths)
     counts: dict[str, Any] = {
         name: int(count) for name, count in Chain.total(whole.counts).items() if name in COUNTS
     }

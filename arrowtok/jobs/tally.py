@@ -27,7 +27,7 @@ class Tally:
         for padded, unpadded in _row_lengths(batch):
             self.tokens += int(unpadded.sum())
             self.padding += int(padded.sum() - unpadded.sum())
-            self.lengths.add(unpadded)
+            self.lengths._add(unpadded)
 
 
 def _row_lengths(batch: pa.RecordBatch) -> Iterator[tuple[Positions, Positions]]:

@@ -168,7 +168,7 @@ class _Lane:
         self._rows.close()
         record, tally = self._delivery.record, self._rows.tally
         record.count(self.steps.counts)
-        record.lengths.merge(tally.lengths)
+        record.lengths._merge(tally.lengths)
         record.padding += tally.padding
 
     def _open(self, schema: pa.Schema) -> Part:

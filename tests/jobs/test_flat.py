@@ -152,3 +152,22 @@ def test_packed_rows_are_the_documents_of_a_flat_file(data, tmp_path):
     lengths = np.diff(np.fromfile(out / "train.ds.index", "<i8"), prepend=0)
     total = len(concatenated(oracle_ids(eos=True)))
     assert sorted(lengths) == [total % 100] + [100] * (total // 100)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("last", [[], [lambda batch: batch]], ids=["own", "user's"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_padding_is_written_but_not_counted_as_tokens(tmp_path, packed, last, shuffle):
+    table = pa.table({"text": ["one", "one two three four", ""]})
+    padded = Tokenize(tokenizer(), padding="max_length", max_length=32)
+    steps = [documents(), Pack(32, remainder="pad")] if packed else [padded]
+    table_report, flat = (
+        run(table, tmp_path / format, steps + last, format=format, shuffle=shuffle)
+        for format in ("parquet", "megatron")
+    )
+    assert flat.lengths == table_report.lengths
+    assert 0 < flat.lengths.longest < 32
+    assert (flat.tokens, flat.padding) == (table_report.tokens, table_report.padding)
+    written = np.fromfile(tmp_path / "megatron/train.bin", np.uint16)
+    assert len(written) == 32 * flat.rows == flat.tokens + flat.padding
+    assert Inspection(str(tmp_path / "megatron")).problems() == []

@@ -117,8 +117,8 @@ def test_histograms_merge_and_bound_their_percentiles(lengths, drawn):
     cut, percent = drawn.draw(st.integers(0, len(lengths))), drawn.draw(st.integers(0, 100))
     whole, first, second = Histogram(), Histogram(), Histogram()
     for histogram, some in ((whole, lengths), (first, lengths[:cut]), (second, lengths[cut:])):
-        histogram.add(np.array(some, np.int64))
-    first.merge(Histogram.from_json(json.loads(json.dumps(second.to_json()))))
+        histogram._add(np.array(some, np.int64))
+    first._merge(Histogram._from_json(json.loads(json.dumps(second._to_json()))))
     assert first == whole
     exact = sorted(lengths)[max(-(-percent * len(lengths) // 100) - 1, 0)]
     assert exact <= whole.percentile(percent) <= (exact if exact <= 256 else exact * 1.01)

@@ -23,6 +23,8 @@ from arrowtok.jobs.records import Delivery, File
 IdType = Literal["uint16", "int32", "uint32"]
 
 IDS = "input_ids"
+# Only the ids are written. The other two tell a job's counts which of them are padding.
+COUNTED = (IDS, "attention_mask", "seq_lengths")
 # Magic, version, type code, sequences, document boundaries.
 MEGATRON_HEADER = struct.Struct("<9sQBQQ")
 _INDEX_BLOCK = 1 << 20
@@ -80,7 +82,7 @@ class Flat(Format):
         is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
         if not is_list or not pa.types.is_integer(kind.value_type):
             raise ArrowtokError(f"A flat file needs lists of integers in {IDS!r}, not {kind}.")
-        return pa.record_batch({IDS: batch[IDS]})
+        return pa.record_batch({n: batch[n] for n in COUNTED if n in batch.schema.names})
 
     def part(self, delivery: Delivery, split: str, stem: str, schema: pa.Schema) -> Part:
         return _FlatPart(delivery, split, stem, self.id_type)
