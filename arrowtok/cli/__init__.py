@@ -3,12 +3,13 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
 import click
 
 from arrowtok import __version__
 from arrowtok.cli import inspecting, showing, tokenizing, training, verifying, warming
+from arrowtok.cli.hints import with_hints
 from arrowtok.cli.terminal import complain
 from arrowtok.errors import ArrowtokError
 
@@ -34,14 +35,19 @@ def arrowtok() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     # Python's own record of what it has shown is reset by any library that touches the filters.
-    warn_once = cache(partial(complain, "warning"))
+    warn_once = cache(lambda message: complain("warning", _explained(message, arguments)))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         sys.exit(_exit_status(arguments))
 
 
-def _exit_status(arguments: Sequence[str] | None) -> int:
+def _explained(message: str, arguments: Sequence[str]) -> str:
+    return with_hints(message, arrowtok.commands.get(arguments[0]) if arguments else None)
+
+
+def _exit_status(arguments: Sequence[str]) -> int:
     try:
         return arrowtok.main(arguments, prog_name="arrowtok", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
@@ -52,7 +58,7 @@ def _exit_status(arguments: Sequence[str] | None) -> int:
         complain("error", f"{error.format_message()} See `{command} --help`.")
         return error.exit_code
     except (ArrowtokError, OSError) as error:
-        complain("error", str(error))
+        complain("error", _explained(str(error), arguments))
         return 1
     except click.Abort as abort:
         complain("interrupted", " ".join(getattr(abort.__cause__, "__notes__", ["Stopped."])))

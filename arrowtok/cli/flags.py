@@ -190,7 +190,7 @@ step = group(
     flag(
         "--truncation",
         type=choice("longest_first", "only_first", "only_second", "do_not_truncate"),
-        help="Which text of a pair to cut.",
+        help="Whether to cut, and which text of a pair.",
     ),
     flag("--truncation-side", type=_SIDE, help="Which end to cut."),
     flag("--return-overflowing-tokens", is_flag=True, help="Write a row for each window."),
@@ -212,7 +212,11 @@ step = group(
     flag("--return-position-ids", is_flag=True, help="Write position_ids."),
     flag("--return-length", is_flag=True, help="Write length."),
     flag("--chat", is_flag=True, help="The column holds conversations: write labels too."),
-    flag("--train-on", type=choice("assistant", "last", "all"), help="With --chat (assistant)."),
+    flag(
+        "--train-on",
+        type=choice("assistant", "last", "all"),
+        help="With --chat: the turns that get labels (assistant).",
+    ),
     flag("--tools-column", help="With --chat: the column with each row's tools."),
     flag(
         "--chat-template",
@@ -227,9 +231,24 @@ step = group(
 packing = group(
     "packing",
     "Packing",
-    flag("--pack", "length", type=int, metavar="N", help="Pack the rows into rows of N tokens."),
-    flag("--pack-strategy", "strategy", type=choice("concat", "best_fit"), help="How (concat)."),
-    flag("--long-rows", type=choice("split", "truncate", "drop"), help="For best_fit (split)."),
-    flag("--remainder", type=choice("keep", "pad", "drop"), help="The last, short row (keep)."),
+    flag(
+        "--pack", "length", type=click.IntRange(1), metavar="N", help="Join into rows of N tokens."
+    ),
+    flag(
+        "--pack-strategy",
+        "strategy",
+        type=choice("concat", "best_fit"),
+        help="concat cuts anywhere; best_fit keeps rows whole (concat; needed with labels).",
+    ),
+    flag(
+        "--long-rows",
+        type=choice("split", "truncate", "drop"),
+        help="What best_fit does with a row over N (split).",
+    ),
+    flag(
+        "--remainder",
+        type=choice("keep", "pad", "drop"),
+        help="The last, short row; pad fills all short rows (keep).",
+    ),
     flag("--return-labels", is_flag=True, help="With --pack: write labels."),
 )

@@ -20,7 +20,9 @@ _FINGERPRINTS = ("tokenizer", "source", "behaviour")
 @click.command(cls=flags.Sectioned)
 @click.argument("folder", metavar="DIR")
 @click.option("--check", is_flag=True, help="Verify every checksum and the row totals.")
-@click.option("--rows", type=click.IntRange(0), default=3, help="How many rows to decode (3).")
+@click.option(
+    "--rows", type=click.IntRange(0), default=3, metavar="N", help="How many rows to decode (3)."
+)
 @flags.as_json
 def inspect(folder: str, check: bool, rows: int, as_json: bool) -> int:
     """Show the settings, counts and first rows of a job's output."""

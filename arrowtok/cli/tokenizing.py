@@ -24,7 +24,9 @@ Given = dict[str, Any]
 def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> None:
     """Tokenize files into a folder of parts.
 
-    INPUT is a file, folder, glob or URL. Run the same command again to finish an interrupted job.
+    INPUT is a file, folder, glob or URL. Defaults are in parentheses.
+
+    Run the same command again to finish an interrupted job.
     """
     from arrowtok.cli import jobs, planning
 

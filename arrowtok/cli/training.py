@@ -1,19 +1,24 @@
 """`train`: a new tokenizer from files."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from arrowtok.cli import flags, terminal
 from arrowtok.errors import ArrowtokError
 
+if TYPE_CHECKING:
+    from arrowtok.components.definition import Definition
+
+_MODELS = ("bpe", "wordpiece", "unigram", "wordlevel")
+
 
 @click.command(cls=flags.Sectioned)
 @flags.inputs
 @click.option(
     "--model",
-    type=flags.choice("bpe", "wordpiece", "unigram", "wordlevel"),
+    type=flags.choice(*_MODELS),
     help="Use the built-in pipeline for this kind of model.",
 )
 @click.option("--like", metavar="NAME", help="Use this tokenizer's pipeline and special tokens.")
@@ -22,7 +27,9 @@ from arrowtok.errors import ArrowtokError
 @flags.group(
     "options",
     "Options",
-    flags.flag("--vocab-size", type=int, metavar="N", help="Entries; with --like, as many as it."),
+    flags.flag(
+        "--vocab-size", type=int, metavar="N", help="The most tokens (with --like, its size)."
+    ),
     flags.flag("--extend", is_flag=True, help="Add merges to the BPE of --like, keeping its ids."),
     flags.flag("--max-word-bytes", type=int, metavar="N", help="Cap on distinct words (128 MiB)."),
 )
@@ -53,9 +60,7 @@ def train(
     from arrowtok.trainers.held_out import HeldOut
 
     _check(model, like, options, output, overwrite)
-    start = Tokenizer.from_pretrained(like)._definition if like else presets.untrained(model)
-    if model and not isinstance(start.model, type(presets.untrained(model).model)):
-        raise ArrowtokError(f"{like} has a {type(start.model).__name__} model, not {model}.")
+    start = _like(like, model, "extend" in options) if like else presets.untrained(model)
     corpus, aside = open_files(list(inputs), column, ReadOptions(**reading)), HeldOut()
     corpus = aside.taken_from(corpus) if held_out else corpus
     learned = training.train(start, corpus, None, training.TrainOptions(**options))
@@ -75,10 +80,27 @@ def train(
         terminal.say("  There were too few rows to hold any out and measure on.")
 
 
+def _like(name: str, model: str | None, extend: bool) -> "Definition":
+    from arrowtok.tokenizer import Tokenizer
+
+    definition = Tokenizer.from_pretrained(name)._definition
+    kind = type(definition.model).__name__
+    if kind.lower() not in _MODELS:
+        raise ArrowtokError(
+            f"--like cannot follow {name}, which is a SentencePiece model. Name a tokenizer that "
+            "has a tokenizer.json, or give --model unigram or --model bpe in place of --like."
+        )
+    if model not in (None, kind.lower()):
+        raise ArrowtokError(f"{name} has a {kind} model, not {model}.")
+    if extend and kind != "BPE":
+        raise ArrowtokError(f"--extend needs a BPE model, and {name} has a {kind} model.")
+    return definition
+
+
 def _check(model: str | None, like: str | None, options: Any, folder: str, overwrite: bool) -> None:
-    if like is None and (model is None or "vocab_size" not in options):
+    if not like and (model is None or "vocab_size" not in options):
         raise click.UsageError("Give --model and --vocab-size, or --like.")
-    if like is None and "extend" in options:
+    if not like and "extend" in options:
         raise click.UsageError("--extend needs --like.")
     if not folder or "://" in folder:
         raise ArrowtokError(f"A tokenizer is saved in a local folder, not at {folder!r}.")

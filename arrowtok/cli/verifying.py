@@ -17,7 +17,9 @@ _CONTEXT_TOKENS = 5
 @flags.inputs
 @flags.tokenizer
 @click.option("--column", default="text", help="The column with the text (text).")
-@click.option("--rows", type=click.IntRange(1), default=2000, help="How many to compare (2000).")
+@click.option(
+    "--rows", type=click.IntRange(1), default=2000, metavar="N", help="How many to compare (2000)."
+)
 @flags.reading
 def verify(
     inputs: tuple[str, ...],

@@ -75,7 +75,7 @@ def _library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:
-        raise ArrowtokError(f"This needs {name}. Install arrowtok with its verify extra.") from None
+        raise ArrowtokError(f'This needs {name}: pip install "arrowtok[verify]".') from None
 
 
 def _title(library: Any) -> str:

@@ -75,7 +75,7 @@ def take(folder: Folder, plan: Plan, new: Manifest, share: Share, *, overwrite: 
     if old and not same and not overwrite and (share != Share() or _has_work(folder, old)):
         raise ArrowtokError(
             f"{folder} was written by another job: {old.changes_to(new)}. Choose another folder, "
-            "or pass overwrite=True (--overwrite) to delete what arrowtok wrote there."
+            "or pass overwrite=True to delete what arrowtok wrote there."
         )
     if share == Share():
         folder.remove_tree(DRAFTS)
@@ -104,7 +104,7 @@ def _earlier_manifest(folder: Folder, *, overwrite: bool) -> Manifest | None:
     except DamagedManifest as error:
         if overwrite:
             return None
-        raise ArrowtokError(f"{error} Pass overwrite=True (--overwrite) to start again.") from None
+        raise ArrowtokError(f"{error} Pass overwrite=True to start again.") from None
 
 
 def _has_work(folder: Folder, manifest: Manifest) -> bool:

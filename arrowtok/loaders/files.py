@@ -15,6 +15,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 _LFS_POINTER = b"version https://git-lfs."
 
+FROM_TIKTOKEN = "Tokenizer.from_tiktoken(path, pattern=...)"
+
 
 class UnreadableFile(ArrowtokError):
     """Its message names the file already."""
@@ -50,8 +52,7 @@ def check_size(size: int) -> None:
     if size > (limit := resources.current.max_tokenizer_bytes):
         raise ArrowtokError(
             f"It is larger than the limit of {limit:,} bytes for a tokenizer file. "
-            "Raise that with arrowtok.configure(max_tokenizer_bytes=...), the flag "
-            "--max-tokenizer-bytes, or the key of that name in a recipe's [tokenizer]."
+            "Raise that with arrowtok.configure(max_tokenizer_bytes=...)."
         )
 
 

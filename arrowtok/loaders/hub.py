@@ -77,7 +77,7 @@ def _cached(api: HfApi, repository: str, revision: str | None, subfolder: str) -
 
 @contextmanager
 def _explained(revision: str | None) -> Iterator[None]:
-    log_in = "pass token=... or run `hf auth login`"
+    log_in = "pass token=... in Python, set HF_TOKEN or run `hf auth login`"
     try:
         yield
     except errors.HFValidationError:

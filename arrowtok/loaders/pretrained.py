@@ -10,7 +10,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import saved, tokenizer_json, vocabulary_files
 from arrowtok.loaders.class_defaults import BERT, GPT2, ClassDefaults
 from arrowtok.loaders.config import configured, defaults_of, read_config, with_model_roles
-from arrowtok.loaders.files import FilePath, as_path, read_json, reading
+from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, as_path, read_json, reading
 from arrowtok.loaders.folder import Folder
 
 
@@ -53,14 +53,17 @@ def load_file(path: Path, merges: FilePath | None) -> Definition:
         if re.search(r"\.(model(\.v\d\w*)?|spm)$", path.name, re.IGNORECASE):
             return _load_sentencepiece(path)
         if path.suffix.lower() == ".tiktoken":
-            raise ArrowtokError("A rank file needs its pattern. Use Tokenizer.from_tiktoken.")
+            raise ArrowtokError(f"It is a rank file. Use {FROM_TIKTOKEN}.")
         if path.suffix.lower() == ".txt":
             return vocabulary_files.bert(path, {}, BERT)
         content = read_json(path)
         if _is_vocabulary(path, content):
             beside = path.with_name(path.name.removesuffix("vocab.json") + "merges.txt")
             if not beside.exists():
-                raise ArrowtokError("It is a vocabulary alone. Pass its merges.txt as merges=...")
+                raise ArrowtokError(
+                    "It is a vocabulary alone. Put its merges.txt beside it, or in Python pass "
+                    "that as merges=..."
+                )
             return vocabulary_files.byte_level(content, beside, {}, GPT2)
         return from_json_alone(_from_json(content))
 
@@ -85,7 +88,7 @@ def _from_json(content: Json) -> Definition:
     if content == saved.PLACEHOLDER:
         raise ArrowtokError(
             f"The tokenizer is in the {saved.OWN_FILE} that was saved beside it. "
-            "Use Tokenizer.from_pretrained on their folder."
+            "Load their folder instead, as Tokenizer.from_pretrained does."
         )
     return tokenizer_json.from_json(content)
 

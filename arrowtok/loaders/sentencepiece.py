@@ -11,7 +11,7 @@ from arrowtok.components.sentencepiece_file import ModelFile, PieceType
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.added_tokens import with_tokens
 from arrowtok.loaders.config import configured, defaults_of, read_config
-from arrowtok.loaders.files import FilePath, read_bytes, reading
+from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_bytes, reading
 from arrowtok.loaders.folder import Folder
 from arrowtok.loaders.vocabulary_files import with_bos_and_eos
 from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
@@ -36,7 +36,7 @@ def read_model(path: FilePath) -> models.SentencePiece:
     with reading(path):
         content = read_bytes(path)
         if _RANK_LINE.match(content):  # Llama 3 calls its rank file tokenizer.model.
-            raise ArrowtokError("It is a rank file. Use Tokenizer.from_tiktoken, with its pattern.")
+            raise ArrowtokError(f"It is a rank file. Use {FROM_TIKTOKEN}.")
         return models.SentencePiece(content)
 
 

@@ -10,7 +10,7 @@ from arrowtok.components.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.class_defaults import ClassDefaults
 from arrowtok.loaders.config import configured, named_roles
-from arrowtok.loaders.files import FilePath, read_lines, reading
+from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_lines, reading
 
 _CAPITALIZED_WORD = re.compile(r"[A-Z][a-z]*")
 
@@ -43,7 +43,7 @@ def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
     if roles["unk_token"] not in vocabulary:
         raise ArrowtokError(
             f"No line is {roles['unk_token']}, so it is not a WordPiece vocabulary of one token "
-            "to a line. For a rank file, use Tokenizer.from_tiktoken."
+            f"to a line. For a rank file, use {FROM_TIKTOKEN}."
         )
     lowercase = config.get("do_lower_case")
     if lowercase is None:

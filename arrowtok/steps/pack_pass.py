@@ -74,7 +74,7 @@ class PackPass(BuiltinPass):
         names = token_columns(batch.schema, self._pack.token_columns)
         if "labels" in names and self._pack.strategy is None:
             raise ArrowtokError(
-                "These rows have labels, so name Pack's strategy: 'best_fit' keeps each row "
+                "These rows have labels, so choose how to pack: strategy='best_fit' keeps each row "
                 "whole, and 'concat' cuts wherever a packed row ends."
             )
         documents = Documents.read(batch, names)

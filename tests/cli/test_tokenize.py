@@ -106,7 +106,7 @@ def test_other_settings_need_overwrite(arrowtok, refused):
         ("--column label", "holds int64, not text"),
         ("--tokenizer ./nowhere", "No such file"),
         ("--max-tokenizer-bytes 100", "--max-tokenizer-bytes"),
-        ("--max-row-bytes 10", "max_row_bytes"),
+        ("--max-row-bytes 10", "--max-row-bytes"),
         ("--tokenizer fixtures/bpe/tokenizer.json --padding longest", "--pad-token"),
         ("--pad-token nothing-like-it", "not in the vocabulary"),
         ("--tokenizer fixtures/wordpiece --format megatron", "--no-append-eos"),

@@ -100,7 +100,7 @@ def test_in_a_job_padding_is_the_tokenizers():
 
 def test_labelled_rows_need_a_strategy():
     batch = tokens("abc de", labels=rows("--c de"))
-    with pytest.raises(ArrowtokError, match="name Pack's strategy"):
+    with pytest.raises(ArrowtokError, match="choose how to pack"):
         Pack(5)(batch)
     assert Pack(5, strategy="best_fit")(batch)["labels"].to_pylist() == rows("--c-e")
 

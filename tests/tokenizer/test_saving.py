@@ -85,7 +85,7 @@ def test_what_only_arrowtok_can_do_opens_nowhere_else(tmp_path):
         auto(tmp_path)
     with pytest.raises(ArrowtokError, match="no equivalent of EnglishNumbers"):
         tok.to_transformers()
-    with pytest.raises(ArrowtokError, match="from_pretrained on their folder"):
+    with pytest.raises(ArrowtokError, match="Load their folder"):
         Tokenizer.from_file(tmp_path / "tokenizer.json")
 
 

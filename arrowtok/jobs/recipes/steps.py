@@ -64,8 +64,7 @@ def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format
     if tokenizer._definition.special_id("eos_token") is None:
         raise ArrowtokError(
             f"In the format {format} each row ends with EOS, and this tokenizer has none. Name one "
-            "with --eos-token or go without by --no-append-eos (in a recipe, eos_token under "
-            "[tokenizer], or append_eos = false in the step)."
+            "as eos_token, or go without by append_eos=False."
         )
     return {**options, "append_eos": True}
 

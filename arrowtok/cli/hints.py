@@ -1,0 +1,74 @@
+"""Messages name options as Python does. A hint after one says how to write them here.
+
+The message itself is never rewritten, since it may hold the user's own text.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+import click
+
+from arrowtok.cli import flags, tokenizing
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_MENTION = re.compile(
+    rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>True|False|\d+|\.\.\.|{_QUOTED}))?)"
+)
+# The named values that Python's True and False stand for.
+_CHOICES = {
+    ("padding", "True"): "longest",
+    ("padding", "False"): "do_not_pad",
+    ("truncation", "True"): "longest_first",
+    ("truncation", "False"): "do_not_truncate",
+}
+_TABLES = {"Input": "[read]", "Output": "[output]", "Tokenizer": "[tokenizer]"}
+
+
+def with_hints(message: str, command: click.Command | None) -> str:
+    if command is None:
+        return message
+    own = _options(command)
+    in_recipe = _options(tokenizing.tokenize) if command is tokenizing.run else {}
+    as_flags: dict[str, str] = {}
+    as_keys: dict[str, str] = {}
+    for name, value in _mentions(message):
+        if name in own and own[name].opts[0] not in message:
+            as_flags[name] = as_flags.get(name) or _as_flag(own[name], value)
+        elif name in in_recipe and name not in own:
+            as_keys[name] = as_keys.get(name) or _as_key(in_recipe[name], value, message)
+    for place, hints in (("On the command line", as_flags), ("In a recipe", as_keys)):
+        if listed := ", ".join(filter(None, hints.values())):
+            message += f" ({place}: {listed})"
+    return message
+
+
+def _options(command: click.Command) -> dict[str | None, click.Option]:
+    return {each.name: each for each in command.params if isinstance(each, click.Option)}
+
+
+def _mentions(message: str) -> Iterator[tuple[str, str]]:
+    """Words outside quotes that are code and not English, each with its value or ""."""
+    for match in _MENTION.finditer(message):
+        name, value = match["name"], match["value"] or ""
+        if name and (value or "_" in name):
+            yield name, "" if value == "..." else value
+
+
+def _as_flag(option: click.Option, value: str) -> str:
+    if option.is_flag:
+        return "".join(option.secondary_opts) if value == "False" else option.opts[0]
+    if not value:
+        return option.opts[0]
+    text = value[1:-1] if value[0] in "'\"" else _CHOICES.get((str(option.name), value), value)
+    return f"{option.opts[0]} {shlex.quote(text)}"
+
+
+def _as_key(option: click.Option, value: str, message: str) -> str:
+    """Nothing, where the message already shows what to write and where."""
+    table = _TABLES.get(option.heading) if isinstance(option, flags.Flag) else None
+    where = f" under {table}" if table and table not in message else ""
+    if not value:
+        return where and f"{option.name}{where}"
+    written = f'"{value[1:-1]}"' if value[0] in "'\"" else value.lower()
+    return f"{option.name} = {written}{where}"

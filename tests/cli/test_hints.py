@@ -1,0 +1,97 @@
+"""A message names an option as Python does, and then as the user must write it."""
+
+from pathlib import Path
+
+import pytest
+
+from arrowtok.cli import tokenizing
+from arrowtok.cli.hints import with_hints
+from tests.cli.common import REVIEWS, write_jsonl
+
+OPTIONS = "--tokenizer fixtures/bpe --output out"
+
+
+@pytest.fixture(autouse=True)
+def awkward_inputs(workplace):
+    write_jsonl("null.jsonl", [{"text": "fine"}, {"text": None}])
+    Path("quote.csv").write_text('text\n"5 feet\n')
+    Path("semicolons.csv").write_text("id;text\n1;a\n")
+    Path("latin.txt").write_bytes(b"caf\xe9\n")
+    Path("ranks.tiktoken").write_text("YQ== 0\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint", "mended"),
+    [
+        ("null.jsonl", "--nulls keep", True),
+        ("null.jsonl --num-proc 2", "--nulls keep", True),
+        ("quote.csv", "--no-quoting", True),
+        ("semicolons.csv", "--delimiter ';'", True),
+        ("latin.txt", "--encoding cp1252", True),
+        ("fixtures/chats.jsonl --chat --pack 64", "--pack-strategy best_fit", True),
+        (f"{REVIEWS} --pad-to-multiple-of 8", "--pad-to-multiple-of, --padding longest", False),
+        (f"{REVIEWS} --max-length 0", "--max-length", False),
+        (f"{REVIEWS} --tokenizer ranks.tiktoken", "--pattern", False),
+        (
+            f"{REVIEWS} --padding max_length --max-length 2 --truncation do_not_truncate",
+            "--truncation longest_first, --max-length",
+            False,
+        ),
+    ],
+)
+def test_the_flag_is_named(arrowtok, refused, arguments, hint, mended):
+    command = f"tokenize {OPTIONS} {arguments}"
+    assert refused(command).endswith(f" (On the command line: {hint})")
+    if mended:
+        arrowtok(f"{command} {hint}")
+
+
+@pytest.mark.parametrize(
+    ("change", "hint"),
+    [
+        ("inputs=null.jsonl", '(In a recipe: nulls = "keep")'),
+        ("inputs=quote.csv", "(In a recipe: quoting = false under [read])"),
+        ("read.max_row_bytes=10", "(In a recipe: max_row_bytes under [read])"),
+        ("read.max_row_bytes=0", "max_row_bytes must be at least 1, not 0."),
+    ],
+)
+def test_the_recipe_key_is_named(refused, change, hint):
+    assert refused(f"run recipes/megatron.toml --set {change}").endswith(hint)
+
+
+def test_a_recipe_is_told_the_flags_of_run(refused):
+    message = refused("run recipes/megatron.toml --address somewhere")
+    assert message.endswith("(On the command line: --engine ray)")
+
+
+@pytest.mark.filterwarnings("always::arrowtok.ArrowtokWarning")
+def test_a_warning_has_its_hint(attempt):
+    outcome = attempt(f"tokenize fixtures/chats.jsonl {OPTIONS} --chat --max-length 2")
+    assert "untrained_rows. (On the command line: --max-length)\n" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "There is no column 'max_length'.",
+        'There is no column "it\'s nulls=True".',
+        "Cannot read data/max_length=3/part.csv",
+        "The format of the padding is a limit.",
+    ],
+)
+def test_data_and_plain_words_get_no_hint(message):
+    assert with_hints(message, tokenizing.tokenize) == message
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--like fixtures/speecht5", "give --model unigram"),
+        ("--like fixtures/ernie-m", "give --model unigram"),
+        ("--like fixtures/ernie-m/sentencepiece.bpe.model --model bpe", "give --model unigram"),
+        ("--like fixtures/wordpiece --extend --vocab-size 900", "--extend needs a BPE model"),
+        ("--like fixtures/bpe --extend", "(On the command line: --extend, --vocab-size)"),
+    ],
+)
+def test_train_refuses_in_its_own_words(refused, flags, cause):
+    assert cause in refused(f"train {REVIEWS} --output out {flags}")
