@@ -19,6 +19,10 @@ from arrowtok.sources import ReadOptions
 from arrowtok.steps.protocol import Step
 from arrowtok.tokenizer import Tokenizer
 
+KEYS = ("inputs", "read", "tokenizer", "steps", "output")
+READ_KEYS = {each.name for each in fields(ReadOptions)}
+OUTPUT_KEYS = {each.name for each in fields(OutputOptions)} - {"limit"} | {"path", "remove_columns"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
@@ -38,19 +42,18 @@ class Recipe:
 
     @classmethod
     def _of(cls, document: Json, folder: Path) -> "Recipe":
-        refuse_unknown("A recipe", document, ("inputs", "read", "tokenizer", "steps", "output"))
+        refuse_unknown("A recipe", document, KEYS)
         for key in ("inputs", "steps", "output"):
             if not document.get(key):
                 raise ArrowtokError(f"A recipe needs {key}.")
         with within("[read]"):
-            reading = ReadOptions(**_table(document.get("read", {}), _keys(ReadOptions)))
+            reading = ReadOptions(**_table(document.get("read", {}), READ_KEYS))
         with within("[tokenizer]"):
             table = dict(_table(document.get("tokenizer", {})))
             max_tokenizer_bytes = table.pop("max_tokenizer_bytes", None)
             tokenizer = read_tokenizer(table) if "tokenizer" in document else None
         with within("[output]"):
-            keys = _keys(OutputOptions) - {"limit"} | {"path", "remove_columns"}
-            output = dict(_table(document["output"], keys))
+            output = dict(_table(document["output"], OUTPUT_KEYS))
             path, removed = output.pop("path", None), output.pop("remove_columns", [])
             if not path:
                 raise ArrowtokError("It needs the key path.")
@@ -104,10 +107,6 @@ def within(place: str) -> Iterator[None]:
 
 def _is_within(path: str, folder: str) -> bool:
     return Path(path).resolve().is_relative_to(Path(folder).resolve())
-
-
-def _keys(options: Any) -> set[str]:
-    return {each.name for each in fields(options)}
 
 
 def _table(value: Any, keys: set[str] | None = None) -> Json:

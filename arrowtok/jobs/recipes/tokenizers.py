@@ -15,6 +15,9 @@ from arrowtok.trainers.corpus import corpus_of
 from arrowtok.trainers.presets import ModelName, untrained
 from arrowtok.trainers.training import TrainOptions, train
 
+# Besides the fields of `Named`.
+OTHER_KEYS = ("family", "train", "max_tokenizer_bytes")
+
 
 @settings
 class Named:
@@ -103,8 +106,7 @@ def read_tokenizer(table: Json) -> Named | Family | Trained:
     if "train" in table:
         check_call("It", Trained, table)
         return Trained(**table)
-    others = ("family", "train", "max_tokenizer_bytes")
-    refuse_unknown("It", table, [*inspect.signature(Named).parameters, *others])
+    refuse_unknown("It", table, [*inspect.signature(Named).parameters, *OTHER_KEYS])
     if "name" not in table:
         raise ArrowtokError("It needs one of the keys name, family and train.")
     return Named(**table)
