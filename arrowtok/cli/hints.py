@@ -15,6 +15,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _MENTION = re.compile(
     rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>True|False|\d+|\.\.\.|{_QUOTED}))?)"
 )
+_NO_DEFAULT_COLUMN = re.compile(r"There is no column '(text|messages)'")
 # The named values that Python's True and False stand for.
 _CHOICES = {
     ("padding", "True"): "longest",
@@ -49,6 +50,8 @@ def _options(command: click.Command) -> dict[str | None, click.Option]:
 
 def _mentions(message: str) -> Iterator[tuple[str, str]]:
     """Words outside quotes that are code and not English, each with its value or ""."""
+    if _NO_DEFAULT_COLUMN.search(message):
+        yield "column", ""
     for match in _MENTION.finditer(message):
         name, value = match["name"], match["value"] or ""
         if name and (value or "_" in name):

@@ -27,6 +27,7 @@ def awkward_inputs(workplace):
         ("null.jsonl --num-proc 2", "--nulls keep", True),
         ("quote.csv", "--no-quoting", True),
         ("semicolons.csv", "--delimiter ';'", True),
+        ("fixtures/pairs.csv", "--column", False),
         ("latin.txt", "--encoding cp1252", True),
         ("fixtures/chats.jsonl --chat --pack 64", "--pack-strategy best_fit", True),
         (f"{REVIEWS} --pad-to-multiple-of 8", "--pad-to-multiple-of, --padding longest", False),
