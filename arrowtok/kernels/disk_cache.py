@@ -33,7 +33,17 @@ def cache_folder() -> Path:
 
 @cache
 def _announce() -> None:
-    compile_log.warning("arrowtok: first use on this machine; compiling into %s", cache_folder())
+    folder = cache_folder()
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        compile_log.warning("arrowtok: first use on this machine; compiling into %s", folder)
+    else:
+        compile_log.warning(
+            "arrowtok: compiling, as every run will while %s cannot be written. "
+            "Set ARROWTOK_CACHE_DIR to a folder that can.",
+            folder,
+        )
 
 
 @cache

@@ -35,11 +35,11 @@ def start(folder, program=PROGRAM):
     return subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes)
 
 
-def compilations(process):
+def compilations(process, notice="first use on this machine; compiling"):
     out, log = process.communicate(timeout=300)
     assert out == "['a', 'bc']\n", log
     count = log.count("INFO:arrowtok.compile")
-    assert ("first use on this machine; compiling" in log) == bool(count)
+    assert (notice in log) == bool(count)
     return count
 
 
@@ -54,7 +54,7 @@ def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp
 
 def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
     (tmp_path / "file").touch()
-    assert compilations(start(tmp_path / "file" / "cache")) == 1
+    assert compilations(start(tmp_path / "file" / "cache"), "Set ARROWTOK_CACHE_DIR") == 1
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
