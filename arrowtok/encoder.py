@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -30,7 +31,8 @@ class Encoded(NamedTuple):
     columns: dict[str, pa.Array]
     # The input row of each output row. None when they are one to one.
     rows: Positions | None
-    counts: Counter[str]
+    # Worked out only if asked for.
+    tally: Callable[[], Counter[str]]
 
 
 class Encoder:
@@ -60,7 +62,7 @@ class Encoder:
         }
         if windows.truncated_rows and plan.truncation and plan.truncation.unasked:
             self._warn_of(plan.truncation)
-        return Encoded(columns, sources, self._count(inputs, tokens, rows))
+        return Encoded(columns, sources, lambda: self._count(inputs, tokens, rows))
 
     def lengths(self, texts: Any, pairs: Any, options: EncodeOptions) -> Positions:
         """The length of each output row before padding."""
@@ -113,7 +115,7 @@ class Encoder:
         padding, unknown = int(rows.pads.sum()), self.definition.model._unknown_id
         starts, lengths, _, truncated_rows = rows.windows
         return Counter(
-            tokens=int(rows.bounds[-1]) - padding,
+            tokens=rows.size - padding,
             padding=padding,
             truncated_rows=truncated_rows,
             null_rows=inputs.null_rows,

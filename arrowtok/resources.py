@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+import pyarrow as pa
+
 from arrowtok.settings import check_at_least, check_value, strict_options
 
 Item = TypeVar("Item")
@@ -64,7 +66,7 @@ def thread_count() -> int:
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order. The function must not call `in_threads` itself."""
+    """`function` of each item, in order."""
     if len(items) < 2 or (threads := thread_count()) < 2:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
@@ -85,6 +87,15 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     for helper in started:
         helper.result()
     return [results[index] for index in range(len(items))]
+
+
+def release_memory() -> None:
+    """Hand freed pages back. Arrow's pool, in each thread, and NumPy all keep their own."""
+    release = pa.default_memory_pool().release_unused
+    helpers = thread_count() - 1
+    wait([_pool(helpers).submit(release) for _ in range(helpers)])
+    release()
+    pa.system_memory_pool().release_unused()
 
 
 def _in_worker() -> bool:

@@ -1,5 +1,6 @@
 """Where tests find their data. What cannot be had skips the test, with the reason."""
 
+import json
 import os
 from functools import cache
 from pathlib import Path
@@ -47,3 +48,8 @@ def _download(name):
         return Path(snapshot_download(name, allow_patterns=TOKENIZER_FILES)), None
     except OSError as error:
         return None, type(error).__name__
+
+
+def json_of(component):
+    """As it would be read back from a file."""
+    return json.loads(json.dumps(component._to_json()))

@@ -1,5 +1,8 @@
-"""NumPy views of Arrow memory, and Arrow arrays over NumPy memory. Nothing here copies values."""
+"""Flat memory: taking it, and sharing it between NumPy and Arrow without a copy."""
 
+import mmap
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,10 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.types import Flags, Positions
 
 MAX_OFFSET = 2**31 - 1
-_POOLED_FROM_BYTES = 1 << 16
+_POOLED_FROM_ITEMS = 1 << 14
+
+# Building a type would show in a call on a few short rows.
+_arrow_type = cache(pa.from_numpy_dtype)
 
 
 class _WritableView:
@@ -30,15 +36,24 @@ def view(buffer: pa.Buffer | None, dtype: DTypeLike) -> NDArray[Any]:
     """A whole Arrow buffer, for kernels to read."""
     if buffer is None or buffer.size == 0:
         return np.empty(0, dtype)
+    if buffer.is_mutable:
+        return np.frombuffer(buffer, dtype, buffer.size // np.dtype(dtype).itemsize)
     return np.asarray(_WritableView(buffer, np.dtype(dtype)))
 
 
 def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """Like `np.empty`, but large arrays come from Arrow's pool, which reuses its pages."""
-    size = int(count) * np.dtype(dtype).itemsize
-    if size < _POOLED_FROM_BYTES:
+    if count < _POOLED_FROM_ITEMS:
         return np.empty(count, dtype)
-    return np.frombuffer(pa.allocate_buffer(size), dtype)
+    return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
+
+
+def zeroed_pages(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Like `np.zeros`, for large tables: aligned, free until touched, and given back in full."""
+    pages = mmap.mmap(-1, max(int(count), 1) * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # Only Linux has huge pages, and not every build.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype, count)
 
 
 def bounds_from(lengths: NDArray[Any]) -> Positions:
@@ -64,7 +79,7 @@ def validity_bitmap(valid: Flags | None) -> pa.Buffer | None:
 
 def number_array(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
     buffers = [validity_bitmap(valid), pa.py_buffer(values)]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), buffers)
 
 
 def list_array(values: pa.Array, bounds: Positions, valid: Flags | None = None) -> pa.ListArray:

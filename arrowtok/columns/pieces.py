@@ -14,6 +14,7 @@ from arrowtok.columns.buffers import (
     validity_bitmap,
 )
 from arrowtok.columns.text import text_buffers
+from arrowtok.kernels.extents import bounds_of_owners, measure
 from arrowtok.kernels.ranges import join_ranges
 from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.utf8 import number_characters
@@ -62,7 +63,10 @@ class Pieces:
         return len(self.starts)
 
     def byte_count(self) -> int:
-        return int((self.ends - self.starts).sum())
+        return measure(self.starts, self.ends)[0]
+
+    def longest(self) -> int:
+        return measure(self.starts, self.ends)[1]
 
     def with_origins(self) -> "Pieces":
         """Start to track origins. Each string must still be one untouched piece."""
@@ -75,9 +79,9 @@ class Pieces:
         return Pieces(self.data, starts, ends, self.owners[parents], self.places, self.origins)
 
     def without_empty(self) -> "Pieces":
-        kept = np.flatnonzero(self.starts != self.ends)
-        if len(kept) == len(self):
+        if not measure(self.starts, self.ends)[2]:
             return self
+        kept = np.flatnonzero(self.starts != self.ends)
         return self.narrowed(self.starts[kept], self.ends[kept], kept)
 
     def rewritten(self, data: Bytes, bounds: Positions, sources: Positions) -> "Pieces":
@@ -102,7 +106,9 @@ class Pieces:
 
     def string_bounds(self) -> Positions:
         """String `i` has the pieces from `bounds[i]` to `bounds[i + 1]`."""
-        return self.owners.searchsorted(np.arange(len(self.places) + 1))
+        bounds = allocate(len(self.places) + 1, np.int64)
+        bounds_of_owners(self.owners, bounds)
+        return bounds
 
     def to_strings(self, valid: Flags | None = None) -> pa.StringArray:
         """One Arrow string for each piece."""

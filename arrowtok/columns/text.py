@@ -9,15 +9,18 @@ import pyarrow as pa
 from arrowtok.columns.buffers import view
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.types import Bytes, Positions
+from arrowtok.kernels.validation import TAIL_BYTES, holds_text
 
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
+
+_TEXT_TYPES = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())}
 
 
 def is_text_type(kind: pa.DataType) -> bool:
     """Whether a column of this type can be read as text. One of all nulls can."""
     if pa.types.is_dictionary(kind):
         return is_text_type(kind.value_type)
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
+    return kind.id in _TEXT_TYPES
 
 
 def require_column(schema: pa.Schema, name: str) -> pa.DataType:
@@ -42,7 +45,7 @@ def text_array(texts: Texts) -> pa.LargeStringArray:
     if pa.types.is_dictionary(texts.type):
         # Widen the values first: spelled out, they may pass what 32-bit offsets can hold.
         texts = texts.cast(pa.dictionary(texts.type.index_type, pa.large_string()))
-    array = texts.cast(pa.large_string())
+    array = texts if texts.type == pa.large_string() else texts.cast(pa.large_string())
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     _require_utf8(array)
@@ -57,10 +60,10 @@ def text_buffers(array: pa.LargeStringArray) -> tuple[Bytes, Positions, Position
         array = array.fill_null("")  # Arrow allows a null row to cover bytes.
     _, offsets, data = array.buffers()
     bounds = view(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
-    first = bounds[0]
+    first = bounds.item(0)
     if first:
         bounds = bounds - first
-    return view(data, np.uint8)[first : first + bounds[-1]], bounds[:-1], bounds[1:]
+    return view(data, np.uint8)[first : first + bounds.item(-1)], bounds[:-1], bounds[1:]
 
 
 def _list_columns(schema: pa.Schema) -> str:
@@ -86,11 +89,19 @@ def _from_python(texts: Any) -> pa.LargeStringArray:
 
 def _require_utf8(array: pa.LargeStringArray) -> None:
     try:
-        array.validate(full=True)
+        array.validate()  # That the buffers are large enough for the kernel.
+        tail = np.zeros(TAIL_BYTES, np.uint8)
+        if not array.null_count and holds_text(*text_buffers(array), tail):
+            return
+        rows = array.view(pa.large_binary())
+        rows.validate(full=True)
     except pa.ArrowInvalid as invalid:
-        for row, raw in enumerate(array.view(pa.large_binary())):
-            try:
-                (raw.as_py() or b"").decode()
-            except UnicodeDecodeError as error:
-                raise RowError(row, f"byte {error.start} is not valid UTF-8.") from None
         raise ArrowtokError(f"The Arrow array is damaged: {invalid}") from None
+    if array.null_count:
+        _require_utf8(array.fill_null(""))
+        return
+    for row, raw in enumerate(rows):
+        try:
+            raw.as_py().decode()
+        except UnicodeDecodeError as error:
+            raise RowError(row, f"byte {error.start} is not valid UTF-8.") from None

@@ -6,23 +6,19 @@ import numpy as np
 
 from arrowtok.columns.buffers import allocate
 from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.engine.scanner import Scanner, Spans
-from arrowtok.engine.table import SpanTable
+from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.engine.scanner import Scanner
+from arrowtok.engine.table import SpanTable, Storage
 from arrowtok.kernels.new_spans import number_new_spans, splice
-from arrowtok.kernels.span_table import (
-    GROUP_WORDS,
-    INLINE_VALUES,
-    PENDING_COLUMNS,
-    find_in_arena,
-    gather_inline,
-)
-from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
+from arrowtok.kernels.span_table import INLINE_VALUES
+from arrowtok.kernels.types import Bytes, Ids, Positions
 
 # Gives a list of int32 for each string, and allows the scanner's cuts.
 Compute = Callable[[Pieces], Lists]
 
 _NOTHING = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
+_INNER_PLACE = int(Place.CONTINUATION)
 
 
 class SpanCache:
@@ -35,37 +31,35 @@ class SpanCache:
 
         It is not kept: a cycle through its owner would hold the table until a full collection.
         """
-        spans = text, edges, firsts, tags = self.scanner.spans(pieces)
-        storage = self._table.storage(budget)
-
-        gathered = allocate(INLINE_VALUES * len(tags), np.int32)
-        places, skipped = allocate(len(tags) + 1, np.int32), allocate(len(tags), np.int32)
-        group = np.empty(GROUP_WORDS, np.int64)
-        skips = gather_inline(text, edges, tags, storage.slots, group, gathered, places, skipped)
-        skipped = skipped[:skips]
+        spans = text, _, firsts, _ = self.scanner.spans(pieces)
+        storage, count = self._table.storage(budget), firsts.item(-1)
+        table, group = (storage.slots, storage.arena_values), np.empty(GROUP_WORDS, np.int64)
+        gathered, bounds = allocate(INLINE_VALUES * count, np.int32), np.empty_like(firsts)
+        skipped = allocate(SKIPPED_COLUMNS * count, np.int32).reshape(count, SKIPPED_COLUMNS)
+        skips = gather(*spans, _INNER_PLACE, *table, group, gathered, bounds, skipped)
+        gathered, skipped = gathered[: bounds.item(-1)], skipped[:skips]
 
         pending = allocate(PENDING_COLUMNS * skips, np.int64).reshape(skips, PENDING_COLUMNS)
-        found = find_in_arena(text, edges, tags, skipped, storage.slots, storage.arena, pending)
-        new, new_total = self._learn(compute, spans, skipped, pending)
+        new, more = self._learn(compute, text, storage, skipped, pending)
 
-        out = Lists(allocate(places[-1] + found + new_total, np.int32), np.empty_like(firsts))
-        splice(gathered, places, skipped, pending, storage.arena_values, *new, firsts, *out)
-        return out
+        values = allocate(len(gathered) + more, np.int32)
+        splice(gathered, skipped, pending, storage.arena_values, *new, firsts, values, bounds)
+        return Lists(values, bounds)
 
     def _learn(
-        self, compute: Compute, spans: Spans, skipped: Ids, pending: Positions
+        self, compute: Compute, text: Bytes, storage: Storage, skipped: Ids, pending: Positions
     ) -> tuple[Lists, int]:
-        """Compute and store the distinct new spans. Also counts the values of all their uses."""
+        """Compute and store the distinct new spans. Also counts the values of all skipped ones."""
         most = len(skipped)
         seen = allocate(2 << most.bit_length(), np.int32)
-        seen.fill(0)
         keys = allocate(2 * most, np.int64).reshape(most, 2)
         new, places = allocate(3 * most, np.int64).reshape(3, most), allocate(most, np.uint8)
-        text, edges, _, tags = spans
-        count = number_new_spans(text, edges, tags, skipped, pending, seen, keys, new, places)
+        count, found = number_new_spans(
+            text, skipped, storage.slots, storage.arena, pending, seen, keys, new, places
+        )
         if not count:
-            return _NOTHING, 0
+            return _NOTHING, found
         starts, ends, uses = new[0, :count], new[1, :count], new[2, :count]
         values = compute(Pieces.whole(text, starts, ends, places[:count]))
         self._table.add(text, starts, keys[:count], values)
-        return values, int(values.lengths @ uses)
+        return values, found + int(values.lengths.dot(uses))

@@ -2,29 +2,35 @@
 
 from itertools import pairwise
 
-import numpy as np
-
 from arrowtok.columns.pieces import Pieces
 from arrowtok.resources import thread_count
 
-# Large, because threads wait for each other at every return to Python.
-CHUNK_BYTES = 1 << 21
 # Below this, waking a thread costs more than it saves.
 _LEAST_BYTES = 1 << 16
 
 
-def in_chunks(texts: Pieces) -> list[Pieces]:
-    """Runs of whole strings, each one piece, of about equal size."""
-    if len(texts.data) < 2 * _LEAST_BYTES:
+def chunk_bytes() -> int:
+    """Each chunk has a fixed cost, but small ones even out the threads and need less scratch."""
+    return 1 << 21 if thread_count() == 1 else 1 << 19
+
+
+def in_chunks(texts: Pieces, most_bytes: int, bytes_seen: int) -> list[Pieces]:
+    """Runs of whole strings, each one piece, of about equal size.
+
+    Until a cache has seen some text, nearly every span takes the slow way. So the first chunks are
+    small, and each doubles what has been seen.
+    """
+    if len(texts.data) < 2 * _LEAST_BYTES or len(texts) < 2:
         return [texts]
     sizes = (texts.ends - texts.starts).cumsum()
-    total = int(sizes[-1]) if len(sizes) else 0
-    threads = max(1, min(thread_count(), total // _LEAST_BYTES))
-    count = threads * -(-total // (threads * CHUNK_BYTES))
-    if count < 2:
-        return [texts]
-    inner = sizes.searchsorted(np.arange(1, count) * (total // count)) + 1
-    bounds = sorted({0, *inner.tolist(), len(texts)})
+    total, edges = sizes.item(-1), [0]
+    while (size := max(bytes_seen + edges[-1], _LEAST_BYTES)) < min(most_bytes, total // 4):
+        edges.append(edges[-1] + size)
+    rest = total - edges[-1]
+    threads = max(1, min(thread_count(), rest // _LEAST_BYTES))
+    count = threads * -(-rest // (threads * most_bytes))
+    edges += [edges[-1] + rest * part // count for part in range(1, count)]
+    bounds = sorted({0, *(sizes.searchsorted(edges[1:]) + 1).tolist(), len(texts)})
     return [_strings(texts, *run) for run in pairwise(bounds)]
 
 

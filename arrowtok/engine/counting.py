@@ -13,7 +13,7 @@ from arrowtok.columns.pieces import Pieces
 from arrowtok.columns.text import Texts, text_array
 from arrowtok.components.cuts import Cuts
 from arrowtok.components.definition import Definition
-from arrowtok.engine.engine import encode_segments
+from arrowtok.engine.engine import encode_rows
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute
 from arrowtok.engine.segments import Segments
@@ -54,7 +54,7 @@ class WordCounter:
     def add(self, texts: Texts) -> None:
         """Count the words of more rows. Nulls have none."""
         rows = Pieces.of(text_array(texts))
-        numbers, _ = encode_segments(self._route, self._pipeline.segments(rows))
+        numbers, _ = encode_rows(self._route, rows)
         if len(self._counts) < self._numbering.count:
             room = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
             self._counts = np.concatenate([self._counts, room])
@@ -63,17 +63,14 @@ class WordCounter:
             self._start_from(self._within_cap(self._merged()))
 
     def result(self) -> WordCounts:
-        self._start_from(known := self._merged())  # Which lets go of the caches.
-        pa.default_memory_pool().release_unused()
-        return known
+        return self._merged()
 
     def _merged(self) -> WordCounts:
-        numbering = self._numbering
-        table = pa.table(
-            {"word": pa.chunked_array(numbering.words_seen), "n": self._counts[: numbering.count]}
-        )
-        merged = table.group_by("word", use_threads=False).aggregate([("n", "sum")]).sort_by("word")
-        return WordCounts(merged["word"].combine_chunks(), merged["n_sum"].to_numpy().copy())
+        encoded = pa.concat_arrays(self._numbering.words_seen).dictionary_encode()
+        counts = np.zeros(len(encoded.dictionary), np.int64)
+        np.add.at(counts, encoded.indices.to_numpy(), self._counts[: len(encoded)])
+        order = pc.array_sort_indices(encoded.dictionary)
+        return WordCounts(encoded.dictionary.take(order), counts[order.to_numpy()])
 
     def _start_from(self, known: WordCounts) -> None:
         self._numbering, self._counts = _Numbering(known), known.counts.copy()

@@ -12,7 +12,8 @@ from arrowtok.columns.pieces import Pieces
 from arrowtok.columns.tokens import TokenColumns
 from arrowtok.components.cuts import Cuts
 from arrowtok.components.definition import Definition
-from arrowtok.engine.chunks import CHUNK_BYTES, in_chunks
+from arrowtok.engine.cache import Compute
+from arrowtok.engine.chunks import chunk_bytes, in_chunks
 from arrowtok.engine.offsets import OffsetRoute
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute, Route
@@ -51,7 +52,7 @@ class Engine:
         if enough and (not route.scanner.cuts or (enough.from_end and detail is not Detail.IDS)):
             enough = None
         try:
-            return route.columns(_encode(route, rows, enough))
+            return route.columns(encode_rows(route, rows, enough))
         except RowError as error:
             # The model saw spans, and knows no rows.
             row = bisect_left(
@@ -82,21 +83,36 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)
 
 
-def encode_segments(route: Route, segments: Segments) -> Lists:
-    segments = segments.in_slices(CHUNK_BYTES, route.scanner)
-    of_texts = Lists.concatenate(resources.in_threads(route.texts, in_chunks(segments.texts())))
-    return segments.join(
-        of_texts, route.early_added_tokens(segments) if len(segments.added()) else None
-    )
+def encode_rows(route: Route, rows: Pieces, enough: Enough | None = None) -> Lists:
+    """Threads take whole rows or, if one is too long for that, slices of text."""
+    if rows.longest() > chunk_bytes():
+        return _encode(route, rows, enough)
+    return _in_threads(route, lambda chunk: _encode(route, chunk, enough), rows)
+
+
+def _in_threads(route: Route, encode: Compute, strings: Pieces) -> Lists:
+    chunks = in_chunks(strings, chunk_bytes(), route.bytes_seen)
+    route.bytes_seen += len(strings.data)
+    return Lists.concatenate(resources.in_threads(encode, chunks))
+
+
+def _encode_segments(route: Route, segments: Segments) -> Lists:
+    if segments.pieces.byte_count() <= 2 * chunk_bytes():
+        of_texts = route.texts(segments.texts())
+    else:
+        segments = segments.in_slices(chunk_bytes(), route.scanner)
+        of_texts = _in_threads(route, route.texts, segments.texts())
+    has_added = segments.ids is not None and len(segments.added())
+    return segments.join(of_texts, route.early_added_tokens(segments) if has_added else None)
 
 
 def _encode(route: Route, rows: Pieces, enough: Enough | None, growth: int = 1) -> Lists:
     segments = route.pipeline.segments(rows)
     size = 0 if enough is None else growth * (_BYTES_PER_TOKEN * enough.tokens + 32)
-    if enough is None or (rows.ends - rows.starts).max(initial=0) <= size:
-        return encode_segments(route, segments)
+    if enough is None or rows.longest() <= size:
+        return _encode_segments(route, segments)
     segments, clipped = segments.clipped(rows, size, route.scanner, from_end=enough.from_end)
-    lists = encode_segments(route, segments)
+    lists = _encode_segments(route, segments)
     short = clipped & (route.token_counts(lists) < enough.tokens)
     if not short.any():
         return lists
@@ -110,7 +126,7 @@ def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:
 
 def _fails(route: Route, rows: Pieces, last: int, enough: Enough | None) -> bool:
     try:
-        _encode(route, _chosen(rows, slice(last + 1)), enough)
+        encode_rows(route, _chosen(rows, slice(last + 1)), enough)
     except RowError:
         return True
     return False

@@ -1,6 +1,7 @@
 """Routes: a pipeline, what is recorded for each token, and the cache in front of both."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
@@ -29,12 +30,13 @@ class Route(ABC):
         self.pipeline = pipeline
         cuts = Cuts.none() if inside_words is None else pipeline.cuts(inside_words)
         self.scanner = Scanner(cuts, keeps_places=pipeline.reads_places)
-        self._spans = SpanCache(self.scanner)
+        self._spans = SpanCache(self.scanner) if self.scanner.cuts else None
         # Set by the engine, which shares a tokenizer's budget out among its routes.
         self.budget = 0
+        self.bytes_seen = 0
 
     def texts(self, texts: Pieces) -> Lists:
-        if self.budget and self.scanner.cuts:
+        if self.budget and self._spans:
             return self._spans.apply(self._plain, texts, self._span_budget())
         return self._plain(texts)
 
@@ -73,9 +75,7 @@ class IdRoute(Route):
     def words(self, words: Pieces) -> Lists:
         if self._words and self.budget and len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places):
             return self._words.apply(self._tokenize, words, self.budget - self._span_budget())
-        return self._tokenize(
-            Pieces(words.data, words.starts, words.ends, words.owners, words.places)
-        )
+        return self._tokenize(words if words.origins is None else replace(words, origins=None))
 
     def added_tokens(self, segments: Segments) -> Lists:
         return segments.added_ids()
@@ -87,4 +87,4 @@ class IdRoute(Route):
         return TokenColumns(lists.bounds, lists.values)
 
     def _span_budget(self) -> int:
-        return self.budget * 3 // 4 if self.scanner.cuts else 0
+        return self.budget * 3 // 4 if self._spans else 0

@@ -5,24 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowtok.columns.buffers import MAX_OFFSET, allocate
-from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.columns.pieces import Pieces
 from arrowtok.components.cuts import Cuts, Kind, kind_table
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.scan import EDGE_PADDING, TEXT_PADDING, list_edges, mark_span_ends, next_cuts
-from arrowtok.kernels.types import Bytes, Ids, Positions
+from arrowtok.kernels.scan import TEXT_PADDING, mark_span_ends, next_cuts
+from arrowtok.kernels.types import Bytes, Positions
 from arrowtok.kernels.vectors import ASCII_KINDS, BLOCK
 
 # Four values for each byte must still have 32-bit positions.
 _MOST_BYTES = MAX_OFFSET // 4
+_NO_PLACES = np.empty(0, np.uint8)
 _BLANKS = [Kind.SPACE, Kind.NEWLINE, Kind.TAB]
 
 
 class Spans(NamedTuple):
-    """Span `i` is `text[edges[i]:edges[i + 1]]`. Piece `p` starts with span `firsts[p]`."""
+    """A bit of `marks` is set at each span's last byte. Piece `p` starts with span `firsts[p]`."""
 
     text: Bytes
-    edges: Ids
+    marks: Positions
     firsts: Positions
+    # Each piece's `Place`, if they matter.
     places: Bytes
 
 
@@ -39,16 +41,10 @@ class Scanner:
             raise ArrowtokError(f"A stretch of {size:,} bytes has no place where it can be cut.")
         text, marks = allocate(size + TEXT_PADDING, np.uint8), allocate(size // BLOCK + 1, np.int64)
         rule = kind_table(), self.cuts.safe, self._rules, self.cuts.before_last_space
-        count = mark_span_ends(pieces.data, pieces.starts, pieces.ends, *rule, text, marks)
-        edges = allocate(count + 1 + EDGE_PADDING, np.int32)
         firsts = allocate(len(pieces) + 1, np.int64)
-        list_edges(marks, pieces.starts, pieces.ends, edges, firsts)
-        places = allocate(count, np.uint8)
-        places.fill(Place.CONTINUATION)
-        if self._keeps_places:
-            filled = pieces.starts < pieces.ends
-            places[firsts[:-1][filled]] = pieces.places[pieces.owners[filled]]
-        return Spans(text, edges, firsts, places)
+        mark_span_ends(pieces.data, pieces.starts, pieces.ends, *rule, text, marks, firsts)
+        places = pieces.places[pieces.owners] if self._keeps_places else _NO_PLACES
+        return Spans(text, marks, firsts, places)
 
     def cuts_after(self, data: Bytes, positions: Positions, ends: Positions) -> Positions:
         """The first cut at or after each position, or the end of its piece."""

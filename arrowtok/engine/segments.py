@@ -10,6 +10,8 @@ from arrowtok.engine.scanner import Scanner
 from arrowtok.kernels.added_tokens import TEXT
 from arrowtok.kernels.types import Flags, Ids, Positions
 
+_ONE_TEXT = np.array([TEXT], np.int32)
+
 
 class Segments(NamedTuple):
     pieces: Pieces
@@ -17,7 +19,7 @@ class Segments(NamedTuple):
     ids: Ids | None = None
 
     def token_ids(self) -> Ids:
-        return np.full(len(self.pieces), TEXT, np.int32) if self.ids is None else self.ids
+        return _ONE_TEXT.repeat(len(self.pieces)) if self.ids is None else self.ids
 
     def texts(self) -> Pieces:
         """The stretches of text, each as a string of its own."""
@@ -54,10 +56,10 @@ class Segments(NamedTuple):
 
     def in_slices(self, size: int, scanner: Scanner) -> "Segments":
         """The same, with long texts cut about every `size` bytes."""
-        pieces, lengths = self.pieces, self.pieces.ends - self.pieces.starts
-        if len(pieces.data) <= size or lengths.max(initial=0) <= size or not scanner.cuts:
+        pieces = self.pieces
+        if not scanner.cuts:
             return self
-        ids = self.token_ids()
+        ids, lengths = self.token_ids(), pieces.ends - pieces.starts
         counts = np.where(ids == TEXT, np.maximum(lengths // size, 1), 1)
         parents = np.arange(len(pieces)).repeat(counts)
         steps = np.arange(len(parents)) - (counts.cumsum() - counts)[parents]

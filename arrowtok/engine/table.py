@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arrowtok.columns.buffers import zeroed_pages
 from arrowtok.columns.lists import Lists
 from arrowtok.kernels.span_table import SLOT_WORDS, insert, rehash
 from arrowtok.kernels.types import Bytes, Ids, Positions
 
 _SLOT_BYTES = 8 * SLOT_WORDS
-_CACHE_LINE_WORDS = 8
 _FEWEST_SLOTS = 2
 _FIRST_SLOTS = 1 << 12
 
@@ -51,10 +51,11 @@ class SpanTable:
 
 def _empty(budget: int, slots: int = _FIRST_SLOTS) -> Storage:
     # Untouched pages cost nothing, so the arena can have its half of the budget at once.
-    arena_values = np.empty(budget // 2 // 4, np.int32)
+    arena_values = zeroed_pages(budget // 2 // 4, np.int32)
     slots = min(slots, _most_slots(budget))
     free = np.array([_capacity(slots) if budget else 0, len(arena_values)])
-    return Storage(_zeroed_slots(slots), arena_values.view(np.uint8), arena_values, free, budget)
+    words = zeroed_pages(slots * SLOT_WORDS, np.int64)
+    return Storage(words, arena_values.view(np.uint8), arena_values, free, budget)
 
 
 def _with_room(storage: Storage, entries: int) -> Storage:
@@ -65,7 +66,7 @@ def _with_room(storage: Storage, entries: int) -> Storage:
     if slots == old_slots:
         return storage
     free = np.array([_capacity(slots) - used, storage.free[1]])
-    grown = storage._replace(slots=_zeroed_slots(slots), free=free)
+    grown = storage._replace(slots=zeroed_pages(slots * SLOT_WORDS, np.int64), free=free)
     rehash(storage.slots, grown.slots)
     return grown
 
@@ -76,13 +77,6 @@ def _capacity(slots: int) -> int:
 
 def _most_slots(budget: int) -> int:
     return 1 << (max(budget // 2 // _SLOT_BYTES, _FEWEST_SLOTS).bit_length() - 1)
-
-
-def _zeroed_slots(count: int) -> Positions:
-    """Aligned, so that no slot straddles two cache lines. NumPy asks for huge pages."""
-    words = np.zeros(count * SLOT_WORDS + _CACHE_LINE_WORDS, np.int64)
-    skip = -words.ctypes.data // 8 % _CACHE_LINE_WORDS
-    return words[skip : skip + count * SLOT_WORDS]
 
 
 def _renew_lock() -> None:

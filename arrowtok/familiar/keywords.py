@@ -38,7 +38,8 @@ def encode_options(
     owner: str, given: Mapping[str, Any], *, also: tuple[str, ...] = ()
 ) -> EncodeOptions:
     """`also` names the owner's other options, as spellings to suggest."""
-    refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
+    if not given.keys() <= EncodeKeywords.__optional_keys__:
+        refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
     if all(isinstance(value, Hashable) for value in given.values()):
         return _remembered(**given)
     return EncodeOptions(**given)

@@ -1,100 +1,123 @@
 """Merging many short words in step.
 
-One word's merges wait on each other, and each on a look-up. Taking a turn in each of many words
-lets the processor overlap those waits. A word lies in a row of lanes, between two symbols that
-merge with nothing, and a bit mask says which lanes still hold a symbol.
+One word's merges wait on each other, and each on a look-up. Taking a turn in each of many words,
+in loops without branches, lets the processor overlap those waits. Symbols stay where they are, and
+a bit mask says which of a word's lanes still hold one.
 """
 
 from typing import NamedTuple
 
-from arrowtok.kernels.intrinsics import lowest_one
-from arrowtok.kernels.jit import inlined
-from arrowtok.kernels.pair_table import PairTable, find_merge
-from arrowtok.kernels.token_room import TokenRoom
+from arrowtok.kernels.intrinsics import choose, get, highest_one, lowest_one, prefetch, put
+from arrowtok.kernels.jit import inlined, subroutine
+from arrowtok.kernels.pair_table import PairTable, hash_pair, read_merge, slot_of
 from arrowtok.kernels.types import Ids, Positions
-from arrowtok.kernels.vectors import LANES, get, highest_one, least_of_lanes, put
+from arrowtok.kernels.vectors import FEW_LANES, LANES, least_of_few_lanes, least_of_lanes
 
-WORDS = 32
-MOST_SYMBOLS = LANES - 2
+WORDS = 256
 # A pair's turn is `rank * LANES + lane`, which must fit 31 bits.
 MOST_RANKS = (1 << 31) // LANES - 1
+# In place of a symbol that was merged into the one before it.
+GONE = -1
 
 _NEVER = MOST_RANKS * LANES
-_WALL = (1 << 31) - 1
 
 
 class Bench(NamedTuple):
-    """Scratch. The first three have `LANES` entries for each word; the others have one."""
+    """Scratch. The first two have an entry for each symbol, and `LANES` more."""
 
-    symbols: Ids
-    merged: Ids
+    # Of the pair that starts at a symbol: `rank * LANES`, and what it would make.
     turns: Ids
+    merged: Ids
+    # For each unfinished word: where it starts, its mask, and the lane that merges next.
+    starts: Positions
     alive: Positions
-    unfinished: Positions
+    lanes: Positions
+    # Up to two for each word: where new pairs start, their hashes, and their slots.
+    changed: Positions
+    hashes: Positions
+    slots: Positions
 
 
 @inlined
-def lay_out(bench: Bench, table: PairTable, word: int, ids: Ids, start: int, count: int) -> None:
-    row = word * LANES
-    for lane in range(LANES):
-        put(bench.turns, row + lane, _NEVER)
-    left = get(ids, start)
-    put(bench.symbols, row, _WALL)
-    for lane in range(1, count):
-        right = get(ids, start + lane)
-        put(bench.symbols, row + lane, left)
-        _rank(bench, table, row, lane, left, right)
-        left = right
-    put(bench.symbols, row + count, left)
-    put(bench.symbols, row + count + 1, _WALL)
-    put(bench.alive, word, (2 << count + 1) - 1)
-
-
-@inlined
-def merge_all(bench: Bench, table: PairTable, count: int) -> None:
-    """Finish the first `count` words of `unfinished`."""
-    while count:
-        going_on = 0
+def rank_all(symbols: Ids, bench: Bench, table: PairTable) -> None:
+    """Look up each symbol with the next, whether or not that is in the same word."""
+    for first in range(0, len(symbols) - 1, 2 * WORDS):
+        count = min(2 * WORDS, len(symbols) - 1 - first)
         for index in range(count):
-            word = get(bench.unfinished, index)
-            turn = least_of_lanes(bench.turns, word * LANES)
-            if turn < _NEVER:
-                _merge(bench, table, word, turn & LANES - 1)
-                put(bench.unfinished, going_on, word)
-                going_on += 1
-        count = going_on
+            place = first + index
+            put(bench.changed, index, place)
+            put(bench.hashes, index, hash_pair(get(symbols, place), get(symbols, place + 1)))
+        _rank_changed(bench, table, count)
+
+
+@subroutine
+def merge_words(
+    symbols: Ids, bounds: Positions, bench: Bench, table: PairTable, wide: bool
+) -> None:
+    """Of up to `WORDS` words, finish those that need `LANES`, or else those that need few."""
+    least, most = (FEW_LANES + 1, LANES) if wide else (2, FEW_LANES)
+    count = 0
+    for word in range(len(bounds) - 1):
+        start, size = get(bounds, word) - bounds[0], get(bounds, word + 1) - get(bounds, word)
+        if size:
+            put(bench.turns, start + size - 1, _NEVER)
+        put(bench.starts, count, start)
+        put(bench.alive, count, ~(-2 << (size - 1 & LANES - 1)))
+        count += (least <= size) & (size <= most)
+    while count:
+        count = _choose_pairs(bench, count, wide)
+        _rank_changed(bench, table, _join_pairs(symbols, bench, count))
 
 
 @inlined
-def write_out(bench: Bench, word: int, room: TokenRoom, start: int, written: int) -> int:
-    """Put what is left of the word that began at `start` at `written`."""
-    lane, rest = 1, get(bench.alive, word) & -4
-    while rest:
-        after = lowest_one(rest)
-        put(room.ids, written, get(bench.symbols, word * LANES + lane))
-        if len(room.ranges):
-            room.ranges[written, 0] = room.ranges[start + lane - 1, 0]
-            room.ranges[written, 1] = room.ranges[start + after - 2, 1]
-        written, lane, rest = written + 1, after, rest ^ 1 << after
-    return written
+def _choose_pairs(bench: Bench, count: int, wide: bool) -> int:
+    """Find each word's next pair, drop the words that have none, and count the rest."""
+    going_on = 0
+    for word in range(count):
+        start, alive = get(bench.starts, word), get(bench.alive, word)
+        if wide:
+            turn = least_of_lanes(bench.turns, start, alive)
+        else:
+            turn = least_of_few_lanes(bench.turns, start, alive)
+        put(bench.starts, going_on, start)
+        put(bench.alive, going_on, alive)
+        put(bench.lanes, going_on, turn & LANES - 1)
+        going_on += turn < _NEVER
+    return going_on
 
 
 @inlined
-def _merge(bench: Bench, table: PairTable, word: int, lane: int) -> None:
-    row, alive = word * LANES, get(bench.alive, word)
-    gone = lowest_one(alive & -2 << lane)
-    alive ^= 1 << gone
-    before, after = highest_one(alive & ~(-1 << lane)), lowest_one(alive & -2 << lane)
-    made = get(bench.merged, row + lane)
-    put(bench.alive, word, alive)
-    put(bench.symbols, row + lane, made)
-    put(bench.turns, row + gone, _NEVER)
-    _rank(bench, table, row, before, get(bench.symbols, row + before), made)
-    _rank(bench, table, row, lane, made, get(bench.symbols, row + after))
+def _join_pairs(symbols: Ids, bench: Bench, count: int) -> int:
+    """Merge each word's chosen pair. List the pairs that this makes, and count them."""
+    listed = 0
+    for word in range(count):
+        start, lane = get(bench.starts, word), get(bench.lanes, word)
+        earlier, later = get(bench.alive, word) & ~(-1 << lane), get(bench.alive, word) & -2 << lane
+        gone, made = lowest_one(later), get(bench.merged, start + lane)
+        later ^= 1 << gone
+        put(bench.alive, word, earlier | 1 << lane | later)
+        put(symbols, start + lane, made)
+        put(symbols, start + gone, GONE)
+        put(bench.turns, start + lane, _NEVER)
+        # A pair that would leave the word is written too, and then overwritten.
+        before = start + highest_one(earlier | 1)
+        put(bench.changed, listed, before)
+        put(bench.hashes, listed, hash_pair(get(symbols, before), made))
+        listed += earlier != 0
+        after = start + choose(later != 0, lowest_one(later), lane)
+        put(bench.changed, listed, start + lane)
+        put(bench.hashes, listed, hash_pair(made, get(symbols, after)))
+        listed += later != 0
+    return listed
 
 
 @inlined
-def _rank(bench: Bench, table: PairTable, row: int, lane: int, left: int, right: int) -> None:
-    rank, made = find_merge(table, left, right)
-    put(bench.turns, row + lane, min(rank, MOST_RANKS) * LANES + lane)
-    put(bench.merged, row + lane, made)
+def _rank_changed(bench: Bench, table: PairTable, count: int) -> None:
+    for index in range(count):  # In two loops, more look-ups are under way at once.
+        slot = slot_of(table, get(bench.hashes, index))
+        prefetch(table.slots, 2 * slot)
+        put(bench.slots, index, slot)
+    for index in range(count):
+        rank, made = read_merge(table, get(bench.hashes, index), get(bench.slots, index))
+        put(bench.turns, get(bench.changed, index), min(rank, MOST_RANKS) * LANES)
+        put(bench.merged, get(bench.changed, index), made)

@@ -7,12 +7,13 @@ a word of a million symbols at n log n.
 
 from typing import NamedTuple
 
-from arrowtok.kernels.bpe_lockstep import MOST_SYMBOLS, WORDS, Bench, lay_out, merge_all, write_out
+from arrowtok.kernels.bpe_lockstep import GONE, WORDS, Bench, merge_words, rank_all
+from arrowtok.kernels.intrinsics import get, put
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.pair_table import NO_RANK, PairTable, find_merge
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Ids, Positions
-from arrowtok.kernels.vectors import get
+from arrowtok.kernels.vectors import LANES
 from arrowtok.kernels.warming import warm
 
 # A pair's turn is `rank << PLACE_BITS | place`, so that the least one is next.
@@ -35,28 +36,44 @@ def merge_symbols(
     room: TokenRoom, table: PairTable, bench: Bench, links: Positions, tree: Positions
 ) -> None:
     """Merge in place. For n symbols in a word, `links` has three rows of n, and `tree` has 4n."""
-    bounds, start, written = room.bounds, 0, 0
-    warm(table.slots, bounds[-1])
-    for first in range(1, len(bounds), WORDS):
-        words, short, at = min(WORDS, len(bounds) - first), 0, start
-        for word in range(words):
-            end = get(bounds, first + word)
-            if 0 < end - at <= MOST_SYMBOLS:
-                lay_out(bench, table, word, room.ids, at, end - at)
-                bench.unfinished[short] = word
-                short += 1
-            at = end
-        merge_all(bench, table, short)
-        for word in range(words):
-            end = get(bounds, first + word)
-            if end - start > MOST_SYMBOLS:
-                long = Word(room.ids[start:end], links[0], links[1], links[2])
+    warm(table.slots, room.bounds[-1])
+    start = written = 0
+    for first in range(0, len(room.bounds) - 1, WORDS):
+        bounds = room.bounds[first : first + WORDS + 1]
+        bounds[0] = start  # The last group left it at `written`.
+        symbols, start = room.ids[start : bounds[-1]], bounds[-1]
+        rank_all(symbols, bench, table)
+        merge_words(symbols, bounds, bench, table, False)
+        merge_words(symbols, bounds, bench, table, True)
+        for word in range(len(bounds) - 1):
+            if get(bounds, word + 1) - get(bounds, word) > LANES:
+                long = Word(room.ids[bounds[word] : bounds[word + 1]], links[0], links[1], links[2])
                 link_places(long)
                 _merge_word(long, table, tree)
-                written = keep_survivors(long, room, start, written)
-            elif end > start:
-                written = write_out(bench, word, room, start, written)
-            bounds[first + word], start = written, end
+        written = _close_gaps(room, bounds, bench.turns, written)
+
+
+@inlined
+def _close_gaps(room: TokenRoom, bounds: Positions, new_places: Ids, written: int) -> int:
+    """Move what is left of some words down to `written`, and their bounds with them."""
+    start, end = bounds[0], bounds[-1]
+    if len(room.ranges):
+        token = written - 1
+        for place in range(start, end):
+            if get(room.ids, place) != GONE:
+                token += 1
+                room.ranges[token, 0] = room.ranges[place, 0]
+            room.ranges[token, 1] = room.ranges[place, 1]
+    kept = 0
+    for place in range(start, end):
+        symbol = get(room.ids, place)
+        put(new_places, place - start, kept)
+        put(room.ids, written + kept, symbol)
+        kept += symbol != GONE
+    put(new_places, end - start, kept)
+    for word in range(len(bounds)):
+        put(bounds, word, written + get(new_places, get(bounds, word) - start))
+    return written + kept
 
 
 @inlined
@@ -114,6 +131,7 @@ def _merge_word(word: Word, table: PairTable, tree: Positions) -> None:
         place = turn & PLACE_MASK
         before, gone = word.previous[place], word.following[place]
         after = join_pair(word, place)
+        word.symbols[gone] = GONE
         # Both look-ups start before the tree is touched, so that their cache misses overlap.
         right_turn = rank_pair(word, table, place, after) if after < count else NEVER
         left_turn = rank_pair(word, table, before, place) if before >= 0 else NEVER

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from arrowtok.kernels.intrinsics import get
 from arrowtok.kernels.jit import inlined, kernel, subroutine
 from arrowtok.kernels.token_room import TokenRoom, put_token
 from arrowtok.kernels.trie import look_up
@@ -64,7 +65,7 @@ def _read_symbol(
     """The symbol, end and form of the character at `position` of a word."""
     code, after = read_character(data, position)
     form = PREFIXED * (position > start) + SUFFIXED * (after == end)
-    return alphabet.symbols[min(code, len(alphabet.symbols) - 1), form], after, form
+    return get(alphabet.symbols, FORMS * min(code, len(alphabet.symbols) - 1) + form), after, form
 
 
 @subroutine

@@ -27,6 +27,10 @@ def pointer_into(
     return builder.bitcast(builder.gep(data, [position]), pointee.as_pointer())
 
 
+def _widened(kind: Any) -> Any:
+    return types.float64 if isinstance(kind, types.Float) else types.int64
+
+
 @intrinsic
 def load_word(typing: Any, array: Any, position: Any) -> Any:
     """The 8 bytes at any position, as one little-endian integer."""
@@ -110,3 +114,50 @@ def lowest_one(typing: Any, word: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def highest_one(typing: Any, word: Any) -> Any:
+    """The position of the highest set bit of a word that has one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.xor(builder.ctlz(args[0], cgutils.true_bit), I64(63))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression that the compiler does not turn into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    kind = _widened(if_true)
+    return kind(types.boolean, kind, kind), emit
+
+
+@intrinsic
+def get(typing: Any, array: Any, position: Any) -> Any:
+    """`array[position]`, widened, without the test for a negative position."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(array.dtype)
+        value = builder.load(pointer_into(context, builder, array, args[0], args[1], item))
+        return context.cast(builder, value, array.dtype, signature.return_type)
+
+    return _widened(array.dtype)(array, types.int64), emit
+
+
+@intrinsic
+def put(typing: Any, array: Any, position: Any, value: Any) -> Any:
+    """`array[position] = value`, without the test for a negative position."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        item = context.get_data_type(array.dtype)
+        target = pointer_into(context, builder, array, args[0], args[1], item)
+        builder.store(context.cast(builder, args[2], signature.args[2], array.dtype), target)
+
+    return types.void(array, types.int64, _widened(array.dtype)), emit

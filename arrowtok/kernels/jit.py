@@ -20,6 +20,11 @@ def kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
 
 
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, because it ends sooner than another thread would wake."""
+    return _cached(function, _nrt=False, nogil=False)
+
+
 def allocating_kernel(function: Function) -> Function:
     """A kernel that may create arrays. It is slower to compile, and to call helpers from.
 
@@ -48,7 +53,7 @@ def _helper(function: Function, **options: bool) -> Function:
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    dispatcher = njit(**_SHARED_OPTIONS, **options)(function)
+    dispatcher = njit(**_SHARED_OPTIONS | options)(function)
     disk_cache = dispatcher._cache = KernelCache(function)
     load_or_compile = dispatcher.compile
 

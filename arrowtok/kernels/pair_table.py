@@ -6,10 +6,10 @@ pairs to slots which no other pair has.
 
 from typing import NamedTuple
 
+from arrowtok.kernels.intrinsics import choose, get
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.scrambling import GOLDEN, scale_hash, scramble, wrapping_product
 from arrowtok.kernels.types import Flags, Ids, Positions
-from arrowtok.kernels.vectors import choose, get
 
 # The rank of two symbols that do not merge, which comes after every real one.
 NO_RANK = (1 << 28) - 1
@@ -24,8 +24,17 @@ class PairTable(NamedTuple):
 @inlined
 def find_merge(table: PairTable, left: int, right: int) -> tuple[int, int]:
     """The rank of two symbols' merge, or `NO_RANK`, and the symbol that it makes."""
-    hashed = _hash_pair(left, right)
-    slot = _slot(table, hashed, get(table.multipliers, scale_hash(hashed, len(table.multipliers))))
+    hashed = hash_pair(left, right)
+    return read_merge(table, hashed, slot_of(table, hashed))
+
+
+@inlined
+def slot_of(table: PairTable, hashed: int) -> int:
+    return _slot(table, hashed, get(table.multipliers, scale_hash(hashed, len(table.multipliers))))
+
+
+@inlined
+def read_merge(table: PairTable, hashed: int, slot: int) -> tuple[int, int]:
     entry = choose(get(table.slots, 2 * slot) == hashed, get(table.slots, 2 * slot + 1), -1)
     return entry >> 32 & NO_RANK, entry & 0x7FFFFFFF
 
@@ -42,7 +51,7 @@ def build_pair_table(
     heads, sizes, hashes, links = buckets[0], buckets[1], chains[0], chains[1]
     largest = 0
     for merge in range(len(ranks) - 1, -1, -1):
-        hashed = hashes[merge] = _hash_pair(merges[0, merge], merges[1, merge])
+        hashed = hashes[merge] = hash_pair(merges[0, merge], merges[1, merge])
         bucket = scale_hash(hashed, len(heads))
         other = first = heads[bucket] if sizes[bucket] else -1
         while other >= 0 and hashes[other] != hashed:
@@ -82,7 +91,7 @@ def _claim(
 
 
 @inlined
-def _hash_pair(left: int, right: int) -> int:
+def hash_pair(left: int, right: int) -> int:
     # Odd, so that every multiplier moves it somewhere else.
     return wrapping_product(left << 32 ^ right << 1 ^ 1, GOLDEN)
 

@@ -2,6 +2,7 @@
 
 from arrowtok.kernels.charsmap import NOT_FOUND, find_key, replacement_end
 from arrowtok.kernels.graphemes import CARRIAGE_RETURN, grapheme_end
+from arrowtok.kernels.intrinsics import get
 from arrowtok.kernels.jit import inlined, kernel, subroutine
 from arrowtok.kernels.output import attribute, insert, keep
 from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
@@ -54,6 +55,15 @@ def _next_unit(
 
 
 @inlined
+def _pass_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
+    """The end of a run of inert bytes, less the last if a wide character may attach to it."""
+    position = start
+    while position < end and get(inert, byte_at(data, position)):
+        position += 1
+    return position - (start < position < end and byte_at(data, position) >= 0x80)
+
+
+@inlined
 def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last: int) -> None:
     """Let the first character that is not deleted stand at the start, where `Metaspace` looks for
     it. A space needs no such help, and without it text can be cut before one."""
@@ -73,15 +83,21 @@ def apply_charsmap(
     units: Positions,
     pool: Bytes,
     traits: Ids,
+    inert: Flags,
     out: Bytes,
     bounds: Positions,
     sources: Positions,
 ) -> int:
+    """`inert` says of each byte whether it is ASCII that has no replacement and joins no other."""
     written = bounds[0] = 0
     for piece in range(len(starts)):
         position = copied = grapheme = starts[piece]
         end, unpaired = ends[piece], -1
         while position < end:
+            if position == grapheme:
+                position = grapheme = _pass_inert(data, position, end, inert)
+                if position == end:
+                    break
             after, found, grapheme = _next_unit(data, position, end, grapheme, units, traits)
             if found != NOT_FOUND:
                 if unpaired >= 0 and copied == position and not pool[found]:

@@ -4,10 +4,10 @@ A record is (id, start, end, 1 if it begins a word). In the relative form, start
 the end of the record before, so the records of any stretches of text can simply be joined.
 """
 
+from arrowtok.kernels.intrinsics import get, put
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.utf8 import byte_at, previous_character, read_character, starts_character
-from arrowtok.kernels.vectors import get, put
 
 WIDTH = 4
 # Ids of records that are not tokens. One passes over characters or a word that gave no token.

@@ -1,11 +1,9 @@
 """Repeated substrings, by sorting suffixes one character at a time."""
 
 from arrowtok.kernels.jit import inlined, kernel
+from arrowtok.kernels.lattice import WORD_END
 from arrowtok.kernels.types import Bytes, Ids, Positions
 from arrowtok.kernels.utf8 import byte_at, read_character
-
-# Follows each word. UTF-8 has no such byte.
-WORD_END = 0xFF
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Rewriting text one byte at a time."""
 
-from arrowtok.kernels.intrinsics import store_word
+from arrowtok.kernels.intrinsics import get, store_word
 from arrowtok.kernels.jit import kernel
 from arrowtok.kernels.types import Bytes, Flags, Positions
 from arrowtok.kernels.utf8 import byte_at
@@ -32,7 +32,7 @@ def respell_bytes(
         first = starts[piece]
         extra = 1 if len(spaced) and spaced[piece] else 0
         for position in range(first - extra, ends[piece]):
-            spelling = spellings[SPACE if position < first else byte_at(data, position)]
+            spelling = get(spellings, SPACE if position < first else byte_at(data, position))
             store_word(out, written, spelling)
             length = spelling >> LENGTH_SHIFT
             if len(sources):

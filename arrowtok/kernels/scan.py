@@ -4,20 +4,18 @@
 corner of `safe` in the form that `pairs_allowed` takes.
 """
 
-from arrowtok.kernels.intrinsics import copy, count_ones, lowest_one
+from arrowtok.kernels.intrinsics import copy, count_ones, get, lowest_one, put, shift_right
 from arrowtok.kernels.jit import inlined, kernel
-from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.types import Bytes, Flags, Positions
 from arrowtok.kernels.utf8 import byte_at, previous_character, read_character, starts_character
-from arrowtok.kernels.vectors import BLOCK, get, pairs_allowed, put, wide_leads
+from arrowtok.kernels.vectors import BLOCK, pairs_allowed, printables, wide_leads
 
-# Slack after the text and after the edges, which lets wide loads and stores run over their ends.
+# Slack after the text, which lets wide loads run over its end.
 TEXT_PADDING = 2 * BLOCK
-EDGE_PADDING = 16
 
 _SPACE = 0x20
-# As `rules`. The kinds are space, newline, tab, and then four of printable characters.
+# As `rules`. The first three kinds are space, newline and tab.
 _BLANK_THEN_SPACE = 0x01_01_01
-_SPACE_THEN_WORD = 0b1111000
 
 
 @kernel
@@ -31,35 +29,37 @@ def mark_span_ends(
     before_last_space: bool,
     text: Bytes,
     marks: Positions,
-) -> int:
-    """Join the strings into `text`, mark each span's last byte with a bit, and count the spans."""
+    firsts: Positions,
+) -> None:
+    """Join the strings into `text`, and mark each span's last byte with a bit. `firsts` becomes
+    the number of spans before each string, and then of all."""
     size = 0
     for string in range(len(starts)):
         copy(text, size, data, starts[string], ends[string] - starts[string])
         size += ends[string] - starts[string]
     for position in range(size, len(text)):
         text[position] = 0
+    wide = 0
     for block in range(len(marks)):
-        marks[block] = pairs_allowed(text, block * BLOCK, rules)
-    if before_last_space:
-        for block in range(len(marks)):
-            inside_run = pairs_allowed(text, block * BLOCK, _BLANK_THEN_SPACE)
-            marks[block] |= inside_run & pairs_allowed(text, block * BLOCK + 1, _SPACE_THEN_WORD)
-    if rules:
+        at = block * BLOCK
+        runs = pairs_allowed(text, at, _BLANK_THEN_SPACE) if before_last_space else 0
+        put(marks, block, pairs_allowed(text, at, rules) | runs & printables(text, at + 2))
+        wide |= wide_leads(text, at)
+    if rules and wide:
         _mark_beside_wide_characters(text, kinds, safe, marks)
-    size = 0
+    size = block = count = firsts[0] = 0
     for string in range(len(starts)):
         size += ends[string] - starts[string]
         if ends[string] - starts[string] > 1 and before_last_space and text[size - 1] == _SPACE:
             marks[size - 2 >> 6] &= ~(1 << (size - 2 & 63))  # What follows is another string.
         if size:
             _mark(marks, size - 1, True)
+        while block < size >> 6:
+            count += count_ones(get(marks, block))
+            block += 1
+        firsts[string + 1] = count + count_ones(get(marks, block) & ~(-1 << (size & 63)))
     # The zeros after the text are of some kind too.
-    marks[size >> 6] &= (1 << (size & 63)) - 1
-    count = 0
-    for block in range(len(marks)):
-        count += count_ones(marks[block])
-    return count
+    marks[block] &= ~(-1 << (size & 63))
 
 
 @inlined
@@ -69,43 +69,24 @@ def _mark(marks: Positions, position: int, wanted: bool) -> None:
 
 @inlined
 def _mark_beside_wide_characters(text: Bytes, kinds: Bytes, safe: Flags, marks: Positions) -> None:
-    last_end, last_kind = -1, 0
+    """Mark before each wide character, and after it where ASCII follows."""
+    last_end, last_kind, width = -1, 0, len(safe)
     for block in range(len(marks)):
-        leads = wide_leads(text, block * BLOCK)
+        leads, before = wide_leads(text, block * BLOCK), 0
         while leads:
-            start = block * BLOCK + lowest_one(leads)
-            leads &= leads - 1
+            lane = lowest_one(leads)
+            start, leads = block * BLOCK + lane, leads & leads - 1
             code, end = read_character(text, start)
-            kind = get(kinds, code)
-            if start:
-                before = last_kind if last_end == start else get(kinds, get(text, start - 1))
-                _mark(marks, start - 1, safe[before, kind])
-            following = get(text, end)
-            _mark(marks, end - 1, (following < 0x80) & safe[kind, get(kinds, following)])
+            kind, following = get(kinds, code), get(text, end)
+            if last_end != start:
+                last_kind = get(kinds, get(text, max(start - 1, 0)))
+            before |= get(safe, last_kind * width + kind) << lane
+            if following < 0x80:
+                _mark(marks, end - 1, get(safe, kind * width + get(kinds, following)) != 0)
             last_end, last_kind = end, kind
-
-
-@kernel
-def list_edges(
-    marks: Positions, starts: Positions, ends: Positions, edges: Ids, firsts: Positions
-) -> None:
-    """Span `i` is from `edges[i]` to `edges[i + 1]`. String `s` starts with span `firsts[s]`."""
-    edges[0] = 0
-    count, string, string_start = 0, 0, 0
-    for block in range(len(marks)):
-        bits = marks[block]
-        while string <= len(starts) and string_start < (block + 1) * BLOCK:
-            firsts[string] = count + count_ones(bits & ~(-1 << (string_start & 63)))
-            string_start += ends[string] - starts[string] if string < len(starts) else 0
-            string += 1
-        total = count + count_ones(bits)
-        # Writing a fixed number, some of them for nothing, spares a mispredicted branch per block.
-        while count < total:
-            for lane in range(EDGE_PADDING):
-                put(edges, count + 1 + lane, block * BLOCK + lowest_one(bits) + 1)
-                bits &= bits - 1
-            count += EDGE_PADDING
-        count = total
+        put(marks, block, get(marks, block) | shift_right(before, 1))
+        if block:
+            _mark(marks, block * BLOCK - 1, before & 1 != 0)
 
 
 @kernel

@@ -7,16 +7,15 @@ is padded, so that words can be read past the end of a span.
 
 import numpy as np
 
-from arrowtok.kernels.intrinsics import load_word, shift_right
+from arrowtok.kernels.intrinsics import get, load_word, shift_right
 from arrowtok.kernels.jit import inlined
+from arrowtok.kernels.scrambling import GOLDEN
 from arrowtok.kernels.types import Bytes
-from arrowtok.kernels.vectors import get
 
 SHORT = 15
 
 _LONG = 1 << 62
 _LENGTH = (1 << 32) - 1
-_ODD = 0x9E3779B97F4A7C15 - (1 << 64)
 _OTHER_ODD = 0x2545F4914F6CDD1D
 _SHAPES = np.arange(64)
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1])
@@ -63,7 +62,7 @@ def long_length(second: int) -> int:
 @inlined
 def key_hash(first: int, second: int) -> int:
     """Well mixed in its high bits."""
-    return first * _ODD ^ second * _OTHER_ODD
+    return first * GOLDEN ^ second * _OTHER_ODD
 
 
 @inlined

@@ -1,6 +1,6 @@
 """From ids to text, by way of a table with an entry for each token."""
 
-from arrowtok.kernels.intrinsics import copy, load_word, store_word
+from arrowtok.kernels.intrinsics import copy, get, load_word, put, store_word
 from arrowtok.kernels.jit import kernel
 from arrowtok.kernels.types import Bytes, Ids, Positions
 
@@ -25,11 +25,12 @@ def select_entries(
     count = entry_bounds[0] = 0
     for row in range(len(bounds) - 1):
         for place in range(bounds[row], bounds[row + 1]):
-            id = ids[place] + 0
-            if not 0 <= id < len(entry_of) or entry_of[id] == 0:
+            id = get(ids, place)
+            entry = get(entry_of, id) if 0 <= id < len(entry_of) else 0
+            if entry == 0:
                 return place
-            entries[count] = abs(entry_of[id] + 0) - 1
-            count += entry_of[id] > 0 or not skip_special
+            put(entries, count, abs(entry) - 1)
+            count += (entry > 0) | (not skip_special)
         entry_bounds[row + 1] = count
     return ALL_KNOWN
 
@@ -41,8 +42,8 @@ def measure_entries(
     """Where the text of each range of `entries` will be."""
     size = text_bounds[0] = 0
     for row in range(len(bounds) - 1):
-        for entry in entries[bounds[row] : bounds[row + 1]]:
-            size += offsets[entry + 1] - offsets[entry]
+        for place in range(bounds[row], bounds[row + 1]):
+            size += get(offsets, get(entries, place) + 1) - get(offsets, get(entries, place))
         text_bounds[row + 1] = size
 
 
@@ -50,9 +51,9 @@ def measure_entries(
 def spell_entries(entries: Ids, table: Bytes, offsets: Positions, out: Bytes) -> None:
     """Write `table[offsets[entry]:offsets[entry + 1]]` for each entry, end to end."""
     written = 0
-    for entry in entries:
-        start = offsets[entry]
-        size = offsets[entry + 1] - start
+    for place in range(len(entries)):
+        start = get(offsets, get(entries, place))
+        size = get(offsets, get(entries, place) + 1) - start
         if size <= SLACK:
             store_word(out, written, load_word(table, start))
             store_word(out, written + 8, load_word(table, start + 8))

@@ -1,8 +1,7 @@
 """Splitting pieces. Each kernel writes a new piece's start, end and parent down a column of
 `found`, and returns their number."""
 
-import numpy as np
-
+from arrowtok.kernels.intrinsics import get, put
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.utf8 import byte_at, read_character, starts_character
@@ -18,19 +17,32 @@ def split_by_class(
 ) -> int:
     """Follow `steps[state + class]`, which is the next state above an action, from state 0.
 
-    The loop does not branch on the action: what is not wanted goes to one spare column.
+    What is not wanted goes to one spare column.
     """
-    count = 0
+    count, new_starts, new_ends, parents = 0, found[0], found[1], found[2]
     for piece in range(len(starts)):
         state, position, end = 0, starts[piece], ends[piece]
         while position < end:
             code, after = read_character(data, position)
-            step = steps[np.uint64(state + classes[np.uint64(code)])] + 0
-            found[0, np.uint64(count)], found[2, np.uint64(count)] = position, piece
+            step = get(steps, state + get(classes, code))
+            put(new_starts, count, position)
+            put(parents, count, piece)
             count += step >> 1 & 1
-            found[1, np.uint64(count - (step & 1))] = after
-            state, position = step >> ACTION_BITS, after
+            state = step >> ACTION_BITS
+            position = _run_end(data, after, end, classes, steps, state) if step & 1 else after
+            put(new_ends, count - (step & 1), position)
     return count
+
+
+@inlined
+def _run_end(data: Bytes, position: int, end: int, classes: Bytes, steps: Ids, state: int) -> int:
+    """Past the ASCII that extends a piece and leaves the state as it is."""
+    while position < end and byte_at(data, position) < 0x80:
+        step = get(steps, state + get(classes, byte_at(data, position)))
+        if step != state << ACTION_BITS | EXTEND:
+            break
+        position += 1
+    return position
 
 
 @kernel

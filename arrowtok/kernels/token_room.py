@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from arrowtok.kernels.intrinsics import put
 from arrowtok.kernels.jit import inlined
 from arrowtok.kernels.types import Ids, Positions
 
@@ -18,7 +19,8 @@ class TokenRoom(NamedTuple):
 @inlined
 def put_token(room: TokenRoom, index: int, id: int, start: int, end: int) -> int:
     """Write token number `index`, and return the next number."""
-    room.ids[index] = id
+    put(room.ids, index, id)
     if len(room.ranges):
-        room.ranges[index, 0], room.ranges[index, 1] = start, end
+        put(room.ranges, 2 * index, start)
+        put(room.ranges, 2 * index + 1, end)
     return index + 1

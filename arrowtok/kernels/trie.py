@@ -5,7 +5,7 @@ a byte is `nodes[base ^ byte]`, if that has the byte for its label. No two nodes
 a base. The first block holds only the root, and is where nodes without children point.
 """
 
-from arrowtok.kernels.intrinsics import lowest_one, shift_right
+from arrowtok.kernels.intrinsics import choose, get, lowest_one, shift_right
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.utf8 import byte_at
@@ -20,10 +20,15 @@ _OPEN_SLOTS = 4 * BLOCK
 
 
 @inlined
+def child_slot(node: int, byte: int) -> int:
+    return (node >> _LABEL_BITS & MAX_NODES - 1) ^ byte
+
+
+@inlined
 def child(nodes: Positions, node: int, byte: int) -> int:
     """The node that `byte` leads to, or 0, which has no value and no children."""
-    found: int = nodes[(node >> _LABEL_BITS & MAX_NODES - 1) ^ byte]
-    return found if found & (1 << _LABEL_BITS) - 1 == byte + 1 else 0
+    found = get(nodes, child_slot(node, byte))
+    return choose(found & (1 << _LABEL_BITS) - 1 == byte + 1, found, 0)  # type: ignore[no-any-return]
 
 
 @inlined

@@ -1,12 +1,13 @@
 """Reading and writing UTF-8. Text is validated once, on the way in, and trusted afterwards."""
 
+from arrowtok.kernels.intrinsics import get
 from arrowtok.kernels.jit import inlined, kernel
 from arrowtok.kernels.types import Bytes, Ids, Positions
 
 
 @inlined
 def byte_at(data: Bytes, position: int) -> int:
-    return data[position] + 0  # type: ignore[no-any-return]  # The sum widens it to int64.
+    return get(data, position)  # type: ignore[no-any-return]
 
 
 @inlined

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from arrowtok.kernels.intrinsics import I8, I32, I64, intrinsic, pointer_into
 
 BLOCK = 64
-LANES = 64
+LANES, FEW_LANES = 64, 16
 # How many kinds of ASCII character `pairs_allowed` tells apart.
 ASCII_KINDS = 7
 
@@ -53,10 +53,14 @@ def _repeated(byte: int) -> Any:
     return ir.Constant(_BYTES, [byte] * BLOCK)
 
 
+def _spread(builder: Any, word: Any, vector: Any) -> Any:
+    """The low bits of `word` in every lane."""
+    first = builder.insert_element(vector(None), builder.trunc(word, vector.element), I32(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(I32, vector.count), None))
+
+
 def _repeated_byte_of(builder: Any, word: Any, index: int) -> Any:
-    byte = builder.trunc(builder.lshr(word, I64(8 * index)), I8)
-    first = builder.insert_element(_repeated(0), byte, I32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(I32, BLOCK), None))
+    return _spread(builder, builder.lshr(word, I64(8 * index)), _BYTES)
 
 
 @intrinsic
@@ -76,14 +80,22 @@ def pairs_allowed(typing: Any, data: Any, position: Any, rules: Any) -> Any:
     return types.int64(data, types.int64, types.int64), emit
 
 
-@intrinsic
-def wide_leads(typing: Any, data: Any, position: Any) -> Any:
-    """The bytes that start a character outside ASCII."""
+def bytes_within(first: int, last: int) -> Any:
+    """Make the test for a range of bytes, which takes an array and a position."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(_Block(context, builder, data, *args).within("\xc0", "\xff"), I64)
+    def define(typing: Any, data: Any, position: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            block = _Block(context, builder, data, *args)
+            return builder.bitcast(block.within(chr(first), chr(last)), I64)
 
-    return types.int64(data, types.int64), emit
+        return types.int64(data, types.int64), emit
+
+    return intrinsic(define)
+
+
+printables = bytes_within(0x21, 0x7E)
+# The bytes that start a character outside ASCII.
+wide_leads = bytes_within(0xC0, 0xFF)
 
 
 @intrinsic
@@ -101,62 +113,23 @@ def equals_any(typing: Any, data: Any, position: Any, word: Any) -> Any:
     return types.int64(data, types.int64, types.int64), emit
 
 
-@intrinsic
-def least_of_lanes(typing: Any, values: Any, position: Any) -> Any:
-    """The least of `LANES` int32."""
+def _least_of(count: int) -> Any:
+    def define(typing: Any, values: Any, position: Any, mask: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            lanes = ir.VectorType(I32, count)
+            source = pointer_into(context, builder, values, args[0], args[1], lanes)
+            numbered = builder.or_(builder.load(source, align=4), lanes(list(range(count))))
+            bits = builder.trunc(args[2], ir.IntType(count))
+            wanted = builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
+            chosen = builder.select(wanted, numbered, lanes([2**31 - 1] * count))
+            name, shape = f"llvm.vector.reduce.smin.v{count}i32", ir.FunctionType(I32, [lanes])
+            least = cgutils.get_or_insert_function(builder.module, shape, name)
+            return builder.sext(builder.call(least, [chosen]), I64)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = ir.VectorType(I32, LANES)
-        source = pointer_into(context, builder, values, args[0], args[1], lanes)
-        loaded = builder.load(source, align=4)
-        name, shape = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(I32, [lanes])
-        least = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [loaded])
-        return builder.sext(least, I64)
+        return types.int64(values, types.int64, types.int64), emit
 
-    return types.int64(values, types.int64), emit
-
-
-@intrinsic
-def highest_one(typing: Any, word: Any) -> Any:
-    """The position of the highest set bit of a word that has one."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.xor(builder.ctlz(args[0], cgutils.true_bit), I64(63))
-
-    return types.int64(types.int64), emit
+    return intrinsic(define)
 
 
-@intrinsic
-def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A conditional expression that the compiler does not turn into a branch."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chosen = builder.select(*args)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return types.int64(types.boolean, types.int64, types.int64), emit
-
-
-@intrinsic
-def get(typing: Any, array: Any, position: Any) -> Any:
-    """`array[position]` as int64, without the test for a negative position."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        item = context.get_data_type(array.dtype)
-        value = builder.load(pointer_into(context, builder, array, args[0], args[1], item))
-        return context.cast(builder, value, array.dtype, types.int64)
-
-    return types.int64(array, types.int64), emit
-
-
-@intrinsic
-def put(typing: Any, array: Any, position: Any, value: Any) -> Any:
-    """`array[position] = value`, without the test for a negative position."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        item = context.get_data_type(array.dtype)
-        target = pointer_into(context, builder, array, args[0], args[1], item)
-        builder.store(context.cast(builder, args[2], types.int64, array.dtype), target)
-
-    return types.void(array, types.int64, types.int64), emit
+# The least `values[position + lane] | lane`, of the lanes whose bits are set in `mask`.
+least_of_lanes, least_of_few_lanes = _least_of(LANES), _least_of(FEW_LANES)

@@ -1,17 +1,40 @@
 """The segmentation of each word that has the highest sum of scores."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from arrowtok.kernels.intrinsics import choose, copy, get, put
 from arrowtok.kernels.jit import inlined, kernel
+from arrowtok.kernels.lattice import (
+    WINDOW,
+    WORD_END,
+    Walks,
+    find_edges,
+    id_of,
+    make_edge,
+    place_of,
+    width_of,
+)
 from arrowtok.kernels.token_room import TokenRoom, put_token
-from arrowtok.kernels.trie import child, look_up, value_of
+from arrowtok.kernels.trie import look_up
 from arrowtok.kernels.types import Bytes, Ids, Positions
-from arrowtok.kernels.utf8 import byte_at
 from arrowtok.kernels.warming import warm
 
 # The id that `best_paths` gives to a character that is no token.
 UNKNOWN = -1
+# Words are taken in groups that just pass this many bytes.
+GROUP_BYTES = 2 * WINDOW - 64
+
+
+class Group(NamedTuple):
+    """Scratch, with room for `GROUP_BYTES`, any one word, and two more."""
+
+    text: Bytes
+    # For each place, the score and the last edge of the best path to it.
+    totals: NDArray[np.float64]
+    steps: Positions
 
 
 @kernel
@@ -21,72 +44,72 @@ def best_paths(
     ends: Positions,
     trie: Positions,
     scores: NDArray[np.float64],
-    unknown_score: float,
-    totals: NDArray[np.float64],
-    steps: Positions,
+    group: Group,
+    walks: Walks,
     room: TokenRoom,
 ) -> None:
     """Of equal paths to a place, the one whose last token is longest wins.
 
-    `totals` and `steps` are scratch, one longer than any word.
+    `scores` starts with that of an unknown character, and so goes by `id + 1`.
     """
     warm(trie, len(room.ids))
-    written = 0
-    for piece in range(len(starts)):
-        start, size = starts[piece], ends[piece] - starts[piece]
-        word = data[start : start + size]
-        _find_steps(word, trie, scores, unknown_score, totals, steps)
-        place = size
-        while place:
-            place -= steps[place] >> 32
-            written += 1
-        room.bounds[piece + 1] = index = written
-        place = size
-        while place:
-            width, id = steps[place] >> 32, (steps[place] & 0xFFFFFFFF) - 1
-            index -= 1
-            put_token(room, index, id, start + place - width, start + place)
-            place -= width
+    first = 0
+    while first < len(starts):
+        stop, size = first, 0
+        while stop < len(starts) and size < GROUP_BYTES:
+            length = get(ends, stop) - get(starts, stop)
+            copy(group.text, size, data, get(starts, stop), length)
+            put(group.text, size + length, WORD_END)
+            stop, size = stop + 1, size + length + 1
+        _clear(group, size)
+        for window in range(0, size, WINDOW):
+            count = find_edges(group.text[window:], min(WINDOW, size - window), trie, walks)
+            _offer(walks.edges[:count], scores, group.totals[window:], group.steps[window:])
+        _follow_steps(group, size, starts, ends, first, room)
+        first = stop
 
 
 @inlined
-def _find_steps(
-    word: Bytes,
-    trie: Positions,
-    scores: NDArray[np.float64],
-    unknown_score: float,
-    totals: NDArray[np.float64],
-    steps: Positions,
-) -> None:
-    """For each place, the last token of the best path to it, as `width << 32 | id + 1`."""
-    for place in range(len(word) + 1):
-        totals[place] = np.nan
-    totals[0] = 0
-    place = 0
-    while place < len(word):
-        lead = byte_at(word, place)
-        next_place = place + 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
-        so_far, node, is_known = totals[place], trie[0], False
-        for last in range(place, len(word)):
-            node = child(trie, node, byte_at(word, last))
-            if not node:
-                break
-            id = value_of(node)
-            if id >= 0:
-                _offer(totals, steps, place, last + 1, id, scores[id] + so_far)
-                is_known |= last + 1 == next_place
-        if not is_known:
-            _offer(totals, steps, place, next_place, UNKNOWN, unknown_score + so_far)
-        place = next_place
+def _clear(group: Group, size: int) -> None:
+    """No place is reached but the start of each word, by a step over the end of the last."""
+    group.totals[0] = 0.0
+    for place in range(size):
+        put(group.totals, place + 1, 0.0 if get(group.text, place) == WORD_END else np.nan)
+        put(group.steps, place + 1, make_edge(0, 1, UNKNOWN))
 
 
 @inlined
 def _offer(
-    totals: NDArray[np.float64], steps: Positions, start: int, end: int, id: int, total: float
+    edges: Positions, scores: NDArray[np.float64], totals: NDArray[np.float64], steps: Positions
 ) -> None:
-    if not total <= totals[end]:  # Also true of the NaN at a place not yet reached.
-        totals[end] = total
-        steps[end] = end - start << 32 | id + 1
+    for index in range(len(edges)):
+        edge = get(edges, index)
+        end = place_of(edge) + width_of(edge)
+        total, best = get(scores, id_of(edge) + 1) + get(totals, place_of(edge)), get(totals, end)
+        is_worse = total <= best  # Never true of the NaN at a place not yet reached.
+        put(totals, end, choose(is_worse, best, total))
+        put(steps, end, choose(is_worse, get(steps, end), edge))
+
+
+@inlined
+def _follow_steps(
+    group: Group, size: int, starts: Positions, ends: Positions, word: int, room: TokenRoom
+) -> None:
+    """Write the tokens of the group that begins with `word`."""
+    place = top = size
+    while place:  # The path is stacked over the steps that are done with.
+        step = get(group.steps, place)
+        put(group.steps, top, step)
+        place, top = place - width_of(step), top - 1
+    written = get(room.bounds, word)
+    while top < size:
+        position, top = get(starts, word), top + 1
+        while position < get(ends, word):
+            step = get(group.steps, top)
+            written = put_token(room, written, id_of(step), position, position + width_of(step))
+            position, top = position + width_of(step), top + 1
+        word += 1
+        put(room.bounds, word, written)
 
 
 @kernel
@@ -99,20 +122,20 @@ def resolve_unknowns(
     """
     written = index = 0
     for piece in range(1, len(paths.bounds)):
-        while index < paths.bounds[piece]:
-            id, first = paths.ids[index], index
-            while index < paths.bounds[piece] and _is_unknown(paths.ids[index], unknown):
-                index += 1
-            is_run, index = index > first, max(index, first + 1)
-            start, end = paths.ranges[first, 0], paths.ranges[index - 1, 1]
-            if is_run:
-                id = look_up(trie, data, start, end)
+        stop = get(paths.bounds, piece)
+        while index < stop:
+            id, start, index = get(paths.ids, index), get(paths.ranges, 2 * index), index + 1
+            if _is_unknown(id, unknown):
+                while index < stop and _is_unknown(get(paths.ids, index), unknown):
+                    index += 1
+                id = look_up(trie, data, start, get(paths.ranges, 2 * index - 1))
+            end = get(paths.ranges, 2 * index - 1)
             if id < 0 and _has_bytes(data, start, end, byte_ids):
                 for position in range(start, end):
                     written = put_token(room, written, byte_ids[data[position]], start, end)
             else:
                 written = put_token(room, written, unknown if id < 0 else id, start, end)
-        room.bounds[piece] = written
+        put(room.bounds, piece, written)
 
 
 @inlined

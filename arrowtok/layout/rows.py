@@ -17,10 +17,8 @@ from arrowtok.layout.windows import Windows
 
 
 def unpadded_lengths(plan: Plan, windows: Windows, valid: Flags | None) -> Positions:
-    lengths: Positions = np.full(windows.lengths.shape[1], len(plan.template))
-    for item in plan.template:
-        if isinstance(item, Slot):
-            lengths += windows.lengths[item.sequence] - 1
+    texts = [windows.lengths[item.sequence] for item in plan.template if isinstance(item, Slot)]
+    lengths: Positions = sum(texts[1:], texts[0] + (len(plan.template) - len(texts)))
     return lengths if valid is None else lengths * valid
 
 
@@ -36,6 +34,7 @@ class Rows:
         if plan.padding is not None and len(self.lengths):
             self.pads = self._pad_counts(plan.padding, longest)
         self.bounds = bounds_from(self.lengths + self.pads)
+        self.size = self.bounds.item(-1)
         self._buffers = [validity_bitmap(valid), narrow_offsets(self.bounds, "ids")]
         self._pad_left = plan.padding is not None and plan.padding.side == "left"
         texts = [item.sequence if isinstance(item, Slot) else -1 for item in plan.template]
@@ -56,10 +55,15 @@ class Rows:
         self, dtype: DTypeLike, value: Callable[[Special | Slot], int], pad: int
     ) -> NDArray[Any]:
         """A column that has one value for each item of the template."""
-        return self._fill(np.empty(0, dtype), list(map(value, self.plan.template)), pad)
+        constants = list(map(value, self.plan.template))
+        if len(set(constants)) > 1 or self.plan.padding is not None:
+            return self._fill(np.empty(0, dtype), constants, pad)
+        out = allocate(self.size, dtype)
+        out.fill(constants[0])
+        return out
 
     def positions(self) -> Ids:
-        out = allocate(self.bounds[-1], np.int32)
+        out = allocate(self.size, np.int32)
         number_rows(out, self.bounds, self.pads, self._pad_left)
         return out
 
@@ -68,10 +72,10 @@ class Rows:
         return pa.Array.from_buffers(kind, len(self.lengths), self._buffers, children=[values])
 
     def _holds_only(self, tokens: int) -> bool:
-        return bool(self.bounds[-1] == tokens and not self.pads.any())
+        return self.size == tokens and (self.plan.padding is None or not self.pads.any())
 
     def _fill(self, values: NDArray[Any], constants: list[int], pad: int) -> NDArray[Any]:
-        out = allocate(self.bounds[-1], values.dtype)
+        out = allocate(self.size, values.dtype)
         starts, lengths = self.windows[:2]
         runs = self._texts, np.array([*constants, pad], np.int64)
         fill_rows(out, self.bounds, self.pads, self._pad_left, starts, lengths, *runs, values)

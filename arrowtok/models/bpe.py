@@ -74,7 +74,7 @@ class BPE(Model):
         _ = self._merges  # A merge of tokens that do not exist is an error now, not at first use.
 
     def _to_json(self) -> Json:
-        description = super()._to_json() | {"merges": list(map(list, self.merges))}
+        description = super()._to_json()
         if not self.seed:
             del description["seed"]
         return description

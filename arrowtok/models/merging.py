@@ -13,6 +13,7 @@ from arrowtok.kernels.bpe_dropout import merge_with_dropout, seed_pieces
 from arrowtok.kernels.bpe_joins import find_joins
 from arrowtok.kernels.bpe_lockstep import MOST_RANKS, WORDS, Bench
 from arrowtok.kernels.bpe_merging import merge_symbols
+from arrowtok.kernels.extents import measure
 from arrowtok.kernels.pair_table import PairTable, build_pair_table
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Ids, Positions
@@ -46,7 +47,8 @@ class Merges:
     def apply(self, room: TokenRoom) -> None:
         """Merge each piece's symbols in place."""
         links = _links_for(room)
-        bench = Bench(*np.empty((3, WORDS * LANES), np.int32), *np.empty((2, WORDS), np.int64))
+        by_symbol = allocate(2 * (len(room.ids) + LANES), np.int32).reshape(2, -1)
+        bench = Bench(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
         merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
     def apply_with_dropout(
@@ -73,5 +75,5 @@ class Merges:
 
 
 def _links_for(room: TokenRoom) -> Positions:
-    longest = (room.bounds[1:] - room.bounds[:-1]).max(initial=1)
-    return allocate(3 * longest, np.int64).reshape(3, -1)
+    _, longest, _ = measure(room.bounds[:-1], room.bounds[1:])
+    return allocate(3 * longest, np.int64).reshape(3, longest)

@@ -1,28 +1,47 @@
 """Segmenting words by their tokens' scores."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowtok.columns.buffers import allocate
+from arrowtok.columns.text import text_buffers
+from arrowtok.kernels.extents import measure
+from arrowtok.kernels.lattice import WINDOW, Walks
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Bytes, Positions
-from arrowtok.kernels.viterbi import best_paths
+from arrowtok.kernels.viterbi import GROUP_BYTES, Group, best_paths
 from arrowtok.models.room import make_room
+from arrowtok.models.trie import trie_of
 
 
-def segment(
-    text: tuple[Bytes, Positions, Positions],
-    trie: Positions,
-    scores: NDArray[np.float64],
-    unknown_score: float,
-    *,
-    ranges: bool = False,
-) -> TokenRoom:
-    """The best path through each range of `text`. A character that is no token is `UNKNOWN`."""
-    data, starts, ends = text
-    sizes = ends - starts
-    room = make_room(len(sizes), sizes.sum(), ranges=ranges)
-    places = sizes.max(initial=0) + 1
-    scratch = allocate(places, np.float64), allocate(places, np.int64)
-    best_paths(data, starts, ends, trie, scores, unknown_score, *scratch, room)
-    return room
+@dataclass(frozen=True, eq=False)
+class Segmenter:
+    trie: Positions
+    # That of an unknown character, and then each token's.
+    scores: NDArray[np.float64]
+    most_edges_per_place: int
+
+    @classmethod
+    def of(
+        cls, tokens: pa.LargeStringArray, scores: NDArray[np.float64], unknown_score: float
+    ) -> Self:
+        data, starts, ends = text_buffers(tokens)
+        trie = trie_of(data, starts, ends, np.arange(len(tokens), dtype=np.int32))
+        return cls(trie, np.append(unknown_score, scores), len(np.unique(ends - starts)) + 1)
+
+    def segment(
+        self, text: tuple[Bytes, Positions, Positions], *, ranges: bool = False
+    ) -> TokenRoom:
+        """The best path through each range of `text`. A character that is no token is `UNKNOWN`."""
+        data, starts, ends = text
+        size, longest, _ = measure(starts, ends)
+        room, places = make_room(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2
+        group = Group(*(allocate(places, dtype) for dtype in (np.uint8, np.float64, np.int64)))
+        edges = allocate(2 * (WINDOW * self.most_edges_per_place + 1), np.int64).reshape(2, -1)
+        walks = Walks(*np.empty((3, WINDOW), np.int64), *edges)
+        best_paths(data, starts, ends, self.trie, self.scores, group, walks, room)
+        return room

@@ -31,7 +31,7 @@ def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lex
 
 
 def find_best(pieces: Pieces, lexicon: Lexicon, room: TokenRoom) -> None:
-    places = _places(pieces)
+    places = pieces.longest() + 1
     best, second = allocate(2 * places, np.float32).reshape(2, -1)
     lattice = Lattice(best, second, allocate(places, np.int64))
     slots = min(len(room.ids) // _BYTES_PER_MEMO_SLOT + 1, _MOST_MEMO_SLOTS)
@@ -42,9 +42,5 @@ def find_best(pieces: Pieces, lexicon: Lexicon, room: TokenRoom) -> None:
 def sample(
     pieces: Pieces, lexicon: Lexicon, alpha: float, seeds: Positions, room: TokenRoom
 ) -> None:
-    rest = allocate(_places(pieces), np.float64)
+    rest = allocate(pieces.longest() + 1, np.float64)
     sample_paths(pieces.data, pieces.starts, pieces.ends, lexicon, alpha, seeds, rest, room)
-
-
-def _places(pieces: Pieces) -> int:
-    return int((pieces.ends - pieces.starts).max(initial=0)) + 1

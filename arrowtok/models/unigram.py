@@ -9,19 +9,18 @@ from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arrowtok.columns.pieces import Pieces
+from arrowtok.columns.text import text_array
 from arrowtok.components.component import Json
 from arrowtok.components.roles import Model, Tokens
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.token_room import TokenRoom
-from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.types import Ids
 from arrowtok.kernels.viterbi import UNKNOWN, resolve_unknowns
 from arrowtok.models.json_scores import as_read
 from arrowtok.models.room import make_room, tokens_in
-from arrowtok.models.segmenting import segment
-from arrowtok.models.trie import vocabulary_trie
+from arrowtok.models.segmenting import Segmenter
 from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_keys, require_text
 from arrowtok.settings import settings
 
@@ -56,7 +55,7 @@ class Unigram(Model):
             object.__setattr__(self, "unk_id", int(self.unk_id))
 
     def _to_json(self) -> Json:
-        description = super()._to_json() | {"vocab": list(map(list, self.vocab))}
+        description = super()._to_json()
         if not self.exact_scores:
             del description["exact_scores"]
         return description
@@ -79,11 +78,12 @@ class Unigram(Model):
         return True
 
     @cached_property
-    def _tables(self) -> tuple[Positions, NDArray[np.float64], float]:
+    def _segmenter(self) -> Segmenter:
         scores = np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab))
         scores = scores if self.exact_scores else as_read(scores)
         lowest = float(scores.min(initial=math.inf))
-        return vocabulary_trie(self._vocabulary), scores, lowest - _UNKNOWN_PENALTY
+        tokens = text_array(list(map(itemgetter(0), self.vocab)))
+        return Segmenter.of(tokens, scores, lowest - _UNKNOWN_PENALTY)
 
     @cached_property
     def _byte_ids(self) -> Ids:
@@ -91,12 +91,14 @@ class Unigram(Model):
 
     def _tokenize(self, pieces: Pieces) -> Tokens:
         ranges = pieces.origins is not None
-        paths = segment((pieces.data, pieces.starts, pieces.ends), *self._tables, ranges=True)
+        paths = self._segmenter.segment((pieces.data, pieces.starts, pieces.ends), ranges=True)
         if self.unk_id is None:
             _require_known(pieces, paths)
             return tokens_in(paths, ranges=ranges)
         room = make_room(len(pieces), len(paths.ids), ranges=ranges)
-        resolve_unknowns(pieces.data, paths, self._tables[0], self.unk_id, self._byte_ids, room)
+        resolve_unknowns(
+            pieces.data, paths, self._segmenter.trie, self.unk_id, self._byte_ids, room
+        )
         return tokens_in(room, ranges=ranges)
 
 

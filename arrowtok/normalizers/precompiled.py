@@ -61,7 +61,7 @@ class Precompiled(Normalizer):
         return f"Precompiled(<{len(self.precompiled_charsmap):,} bytes>)"
 
     def _normalize(self, pieces: Pieces) -> Pieces:
-        return rewrite(pieces, apply_charsmap, *self._charsmap, _grapheme_traits())
+        return rewrite(pieces, apply_charsmap, *self._charsmap, _grapheme_traits(), self._inert)
 
     def _cuts(self, after: Cuts) -> Cuts:
         lasts, firsts = edge_kinds(self._normalize)
@@ -92,6 +92,13 @@ class Precompiled(Normalizer):
     @cached_property
     def _charsmap(self) -> Charsmap:
         return read_charsmap(self.precompiled_charsmap)
+
+    @cached_property
+    def _inert(self) -> Flags:
+        inert = np.zeros(256, np.bool_)
+        inert[:0x80] = ~self._key_starts(spell(np.arange(0x80)))[0]
+        inert[graphemes.CARRIAGE_RETURN] = False
+        return inert
 
     def _to_json(self) -> Json:
         encoded = b64encode(self.precompiled_charsmap).decode()

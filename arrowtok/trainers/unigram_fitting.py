@@ -13,8 +13,7 @@ from arrowtok.columns.text import text_buffers
 from arrowtok.engine.counting import WordCounts
 from arrowtok.kernels.expectation import EDGE, expect_pieces
 from arrowtok.kernels.types import Bytes, Flags, Positions
-from arrowtok.models.segmenting import segment
-from arrowtok.models.trie import trie_of
+from arrowtok.models.segmenting import Segmenter
 from arrowtok.resources import in_threads, thread_count
 
 Floats = NDArray[np.float64]
@@ -78,12 +77,12 @@ class Candidates:
         return Candidates(self.spellings.filter(kept), self.scores[kept], self.characters)
 
     @cached_property
-    def _trie(self) -> Positions:
-        return trie_of(*text_buffers(self.spellings), np.arange(len(self), dtype=np.int32))
+    def _segmenter(self) -> Segmenter:
+        return Segmenter.of(self.spellings, self.scores, 0.0)
 
     def _expected_counts(self, shards: list[Shard], max_length: int) -> Floats:
         volume = sum(int((each.text[2] - each.text[1]) @ each.counts) for each in shards)
-        unit, trie = 2.0 ** (62 - volume.bit_length()), self._trie
+        unit, trie = 2.0 ** (62 - volume.bit_length()), self._segmenter.trie
 
         def expect(shard: Shard) -> Positions:
             longest = int((shard.text[2] - shard.text[1]).max())
@@ -98,10 +97,10 @@ class Candidates:
 
     def _uses(self, shards: list[Shard]) -> Positions:
         """How often each piece is on a best path."""
-        trie = self._trie
+        segmenter = self._segmenter
 
         def count(shard: Shard) -> Positions:
-            ids, bounds, _ = segment(shard.text, trie, self.scores, 0.0)
+            ids, bounds, _ = segmenter.segment(shard.text)
             uses = np.zeros(len(self), np.int64)
             np.add.at(uses, ids[: bounds[-1]], np.repeat(shard.counts, np.diff(bounds)))
             return uses

@@ -5,7 +5,8 @@ import pyarrow as pa
 
 from arrowtok.columns.pieces import Pieces
 from arrowtok.engine.counting import WordCounts
-from arrowtok.kernels.repeats import WORD_END, find_repeats
+from arrowtok.kernels.lattice import WORD_END
+from arrowtok.kernels.repeats import find_repeats
 from arrowtok.kernels.types import Positions
 from arrowtok.unicode.classes import CODE_POINTS
 

@@ -40,6 +40,14 @@ def as_python(lists):
     return [lists.values[start:end].tolist() for start, end in pairwise(lists.bounds)]
 
 
+def spans_of(cuts, texts):
+    text, marks, firsts, _ = Scanner(cuts).spans(pieces_of(texts))
+    ends = np.flatnonzero(np.unpackbits(marks.view(np.uint8), bitorder="little")) + 1
+    spans = [text[start:end].tobytes().decode() for start, end in pairwise([0, *ends])]
+    assert firsts[-1] == len(spans)
+    return [spans[first:stop] for first, stop in pairwise(firsts)]
+
+
 def spell_out(spans):
     """Values of any size and sign that give a span away: its bytes, scaled."""
     data, bounds = spans.joined()
@@ -54,23 +62,19 @@ def test_the_scanner_cuts_where_the_rule_says(seed):
     alphabet = [*map(chr, range(128)), *"éж中\u0301—€▁😀" * (seed % 4)]
     texts = ["".join(draw.choices(alphabet, k=draw.choice([0, 1, 63, 64, 200]))) for _ in range(20)]
 
-    text, edges, firsts, _ = Scanner(Cuts(safe)).spans(pieces_of(texts))
-    for row, (first, stop) in zip(texts, pairwise(firsts), strict=True):
+    for row, spans in zip(texts, spans_of(Cuts(safe), texts), strict=True):
         inner = [
             at for at in range(1, len(row)) if safe[kinds[ord(row[at - 1])], kinds[ord(row[at])]]
         ]
-        expected = [row[start:end] for start, end in pairwise([0, *inner, len(row)]) if row]
-        spans = pairwise(edges[first : stop + 1])
-        assert [text[start:end].tobytes().decode() for start, end in spans] == expected
+        assert spans == [row[start:end] for start, end in pairwise([0, *inner, len(row)]) if row]
 
 
 @pytest.mark.parametrize(
     "cuts", [Cuts(Cuts.between([Kind.LETTER], [Kind.SPACE]).safe, True), Cuts.between(rights=[0])]
 )
 def test_a_run_of_blanks_leaves_its_last_space_to_the_word(cuts):
-    text, edges, firsts, _ = Scanner(cuts).spans(pieces_of(["a \n  b   ", "c", " ", "d  é"]))
-    spans = [text[start:end].tobytes().decode() for start, end in pairwise(edges[: firsts[-1] + 1])]
-    assert spans == ["a", " \n ", " b", "   ", "c", " ", "d", "  é"]
+    spans = spans_of(cuts, ["a \n  b   ", "c", " ", "d  é"])
+    assert spans == [["a", " \n ", " b", "   "], ["c"], [" "], ["d", "  é"]]
 
 
 @pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24])

@@ -40,8 +40,8 @@ def test_long_rows_are_sliced_and_clipped_without_a_trace(seed, monkeypatch):
         cut = ids_of(tok, texts, max_length=5, truncation_side=side, **options)
         assert cut == [row[part] for row in whole["input_ids"].to_pylist()]
 
-    monkeypatch.setattr("arrowtok.engine.engine.CHUNK_BYTES", 40)
-    monkeypatch.setattr("arrowtok.engine.chunks.CHUNK_BYTES", 200)
+    size = draw.choice([40, 200, 3000])
+    monkeypatch.setattr("arrowtok.engine.engine.chunk_bytes", lambda: size)
     monkeypatch.setattr("arrowtok.engine.chunks._LEAST_BYTES", 50)
     arrowtok.configure(num_threads=draw.randint(1, 4), cache_bytes=draw.choice([0, 3000, 1 << 20]))
     assert tok.encode_batch(texts, **options) == whole

@@ -20,6 +20,7 @@ from tests.models.random_models import (
     random_word_piece,
     word,
 )
+from tests.support import json_of
 
 DRAWS = [random_word_level, random_word_piece, random_bpe, random_unigram]
 VOCAB = {"a": 0, "b": 1, "ab": 2, "aa": 3, "abab": 4, "aaaa": 5}
@@ -32,7 +33,7 @@ def test_json_and_pickle_give_an_equal_model(draw):
     model = models._from_json(description)
     unused = pickle.dumps(model)
     ids = model(["ab", "é中"])
-    assert model._to_json() == description
+    assert json_of(model) == description
     assert pickle.dumps(model) == unused
     assert pickle.loads(unused) == model
     assert hash(pickle.loads(unused)) == hash(model)

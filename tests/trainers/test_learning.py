@@ -13,7 +13,7 @@ from arrowtok.models import BPE
 from arrowtok.trainers import BpeTrainer
 from arrowtok.trainers.unigram_seeds import best_repeats
 from tests.models.random_models import word
-from tests.support import FIXTURES, corpus_sample
+from tests.support import FIXTURES, corpus_sample, json_of
 from tests.trainers.oracle import (
     TRAINERS,
     assert_opens_with_the_same_ids,
@@ -53,7 +53,7 @@ def test_bpe_gives_the_oracles_vocabulary_and_merges():
         ours = train_ours("BPE", texts, max_token_length=longest, **options)
         # The oracle's limit is off by one.
         theirs = train_theirs("BPE", texts, max_token_length=longest and longest + 1, **options)
-        assert ours.model._to_json() == model_json(theirs), seed
+        assert json_of(ours.model) == model_json(theirs), seed
         assert ours.get_vocab() == theirs.get_vocab()
 
 
@@ -65,14 +65,14 @@ def test_word_level_gives_the_oracles_vocabulary():
             "WordLevel", vocab_size=rng.choice([1, 9, 1000]), min_frequency=rng.choice([0, 2, 5])
         )
         ours = train_ours("WordLevel", texts, **options)
-        assert ours.model._to_json() == model_json(train_theirs("WordLevel", texts, **options))
+        assert json_of(ours.model) == model_json(train_theirs("WordLevel", texts, **options))
 
 
 @pytest.mark.parametrize(("kind", "split"), [("BPE", "ByteLevel"), ("WordLevel", "Whitespace")])
 def test_real_text_gives_the_oracles_model(kind, split):
     texts = corpus_sample("english", 100) + corpus_sample("multilingual", 100)
     ours = train_ours(kind, texts, split, vocab_size=4000)
-    assert ours.model._to_json() == model_json(train_theirs(kind, texts, split, vocab_size=4000))
+    assert json_of(ours.model) == model_json(train_theirs(kind, texts, split, vocab_size=4000))
 
 
 @pytest.mark.parametrize(("corpus", "size"), [("english", 2500), ("multilingual", 4000)])
@@ -145,7 +145,7 @@ def test_limit_alphabet_joins_the_neighbours_of_what_it_drops():
     options = {"vocab_size": 10, "limit_alphabet": 3, "initial_alphabet": ["z"]}
     ours = train_ours("BPE", ["axb axb ab a"], **options)
     assert list(ours.get_vocab()) == ["a", "b", "z", "ab"]
-    assert ours.model._to_json() == model_json(train_theirs("BPE", ["axb axb ab a"], **options))
+    assert json_of(ours.model) == model_json(train_theirs("BPE", ["axb axb ab a"], **options))
 
 
 @pytest.mark.parametrize("longest", [1, 2, 4])
