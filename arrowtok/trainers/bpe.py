@@ -12,6 +12,7 @@ from arrowtok.kernels.bpe_symbols import FORMS
 from arrowtok.kernels.types import Positions
 from arrowtok.models import BPE, WordPiece
 from arrowtok.models.vocabulary import BYTE_TOKENS
+from arrowtok.resources import release_memory
 from arrowtok.trainers.base import WordTrainer
 from arrowtok.trainers.characters import characters_of
 from arrowtok.trainers.pair_counts import PairCounts
@@ -85,6 +86,8 @@ class _MergeTrainer(WordTrainer):
         room = min(self.vocab_size - first_size, len(symbols.ids))
         lengths = _symbol_lengths(start, barred, next_id + room)
         pairs = PairCounts(symbols, words.counts, lengths, max_length)
+        del symbols
+        release_memory()
         prefix, merges = start.continuing_subword_prefix or "", []
         with stage("Merging pairs", room, shown=self.show_progress) as report:
             while len(vocab) < self.vocab_size:

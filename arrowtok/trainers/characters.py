@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arrowtok.columns.buffers import zeroed_pages
 from arrowtok.columns.text import text_buffers
 from arrowtok.engine.counting import WordCounts
 from arrowtok.kernels.bpe_symbols import FORMS
@@ -12,7 +13,7 @@ from arrowtok.unicode.classes import CODE_POINTS
 
 def characters_of(words: WordCounts) -> dict[str, Positions]:
     """Each character, in order, with its count in each of BPE's forms."""
-    table = np.zeros((CODE_POINTS, FORMS), np.int64)
+    table = zeroed_pages(CODE_POINTS * FORMS, np.int64).reshape(-1, FORMS)
     count_characters(*text_buffers(words.words), words.counts, table)
-    codes = np.unique(np.flatnonzero(table.ravel() != 0) // FORMS)
+    codes = np.unique(np.flatnonzero(table) // FORMS)
     return dict(zip(map(chr, codes.tolist()), table[codes], strict=True))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arrowtok.columns.buffers import zeroed_pages
 from arrowtok.components.roles import Tokens
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.pair_census import (
@@ -39,7 +40,7 @@ class PairCounts:
             raise ArrowtokError(
                 f"The distinct words have over {_MAX_PLACES:,} characters. Lower max_word_bytes."
             )
-        places = np.empty(len(words.ids), PLACE)
+        places = zeroed_pages(len(words.ids), PLACE)
         link_words(words.ids, words.bounds, places)
         pairs, used, none = np.empty(0, PAIR), np.zeros(1, np.int64), np.empty(0, np.int32)
         self._census = Census(places, weights, lengths, max_length, pairs, used, none, none)
@@ -66,8 +67,9 @@ class PairCounts:
     def _grow(self) -> None:
         old = self._census
         capacity = max(2 * len(old.pairs), _FIRST_CAPACITY)
-        pairs, heap = np.empty(capacity, PAIR), np.empty(capacity, np.int32)
+        pairs, heap = zeroed_pages(capacity, PAIR), zeroed_pages(capacity, np.int32)
         pairs[: len(old.pairs)], heap[: len(old.heap)] = old.pairs, old.heap
-        slots = np.full(2 * capacity, -1, np.int32)
+        slots = zeroed_pages(2 * capacity, np.int32)
+        slots.fill(-1)
         self._census = old._replace(pairs=pairs, heap=heap, slots=slots)
         rehash_pairs(self._census)

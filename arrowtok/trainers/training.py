@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, fields, replace
 from typing import Any
 
-import pyarrow as pa
-
 from arrowtok.components.definition import Definition
 from arrowtok.engine.counting import WordCounter, WordCounts
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.models import BPE
+from arrowtok.resources import release_memory
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
 from arrowtok.sources import ReadOptions
 from arrowtok.trainers.base import TextTrainer, Trainer, WordTrainer
@@ -69,6 +68,7 @@ def train(
     reserved = tokens_to_keep(definition) if trainer is None else _special_spellings(chosen)
     chosen._require_room(len(reserved), "the special tokens")
     model = chosen._learn(_count(definition, corpus, chosen, options), definition.model, reserved)
+    release_memory()
     return with_model(definition, model, chosen.special_tokens)
 
 
@@ -114,7 +114,7 @@ def _count(
     words, cap = counter.result(), f"max_word_bytes ({options.max_word_bytes:,})"
     forgotten = counter.forgotten
     del counter
-    pa.default_memory_pool().release_unused()  # Learning takes its memory from elsewhere.
+    release_memory()
     if not len(words.counts):
         cause = f"none fits in {cap}" if forgotten else f"{rows:,} rows were read"
         raise ArrowtokError(f"There are no words to train on: {cause}.")
