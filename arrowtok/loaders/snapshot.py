@@ -1,11 +1,13 @@
 """A tokenizer frozen at one moment, as steps hold it and as pickles carry it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
+from arrowtok.components.component import Json
 from arrowtok.components.definition import Definition
 from arrowtok.decoders._decoding import IdDecoder
 from arrowtok.encoder import Encoder
@@ -24,11 +26,9 @@ def to_bytes(definition: Definition) -> bytes:
     """Equal definitions give equal bytes, whatever their source or the order of their entries."""
     settings = {name: getattr(definition, name) for name in (*_VALUES, "model_input_names")}
     settings |= {name: dict(getattr(definition, name)) for name in _MAPPINGS}
-    content = {
-        "version": _VERSION,
-        "pipeline": tokenizer_json.to_json(definition),
-        "settings": settings,
-    }
+    pipeline = tokenizer_json.to_json(definition)
+    tables = _take_tables(pipeline["model"])
+    content = {"version": _VERSION, "pipeline": pipeline, "tables": tables, "settings": settings}
     return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
 
 
@@ -36,9 +36,25 @@ def from_bytes(data: bytes) -> Definition:
     content = json.loads(data)
     if content["version"] != _VERSION:
         raise ArrowtokError("This tokenizer was pickled by a later arrowtok. Upgrade to load it.")
-    settings = content["settings"]
+    settings, model = content["settings"], content["pipeline"]["model"]
+    for name, (is_mapping, lefts, rights) in content["tables"].items():
+        model[name] = (dict if is_mapping else list)(zip(lefts, rights, strict=True))
     settings["model_input_names"] = tuple(settings["model_input_names"])
     return replace(tokenizer_json.from_json(content["pipeline"], keep_ids=True), **settings)
+
+
+def _take_tables(model: Json) -> dict[str, tuple[bool, list[Any], list[Any]]]:
+    """Move a model's large tables out, as two columns each. JSON writes those far faster, and
+    every `map` and job waits for that."""
+    tables = {}
+    for name in model.keys() & {"vocab", "merges"}:
+        table = model.pop(name)
+        if isinstance(table, Mapping):
+            tokens = sorted(table)
+            tables[name] = True, tokens, list(map(table.__getitem__, tokens))
+        else:
+            tables[name] = False, [row[0] for row in table], [row[1] for row in table]
+    return tables
 
 
 class Snapshot:
