@@ -8,6 +8,8 @@ import statistics
 import sys
 from pathlib import Path
 
+from benchmarks.harness import FLOOR
+
 CASES = {
     "gpt2/english/2-core": "GPT-2",
     "llama3/english": "Llama 3's pattern",
@@ -25,7 +27,7 @@ def speeds(figures):
     ours, *peers = (
         (figures["MB"] / statistics.median(each["seconds"]), each["name"])
         for each in figures["outcomes"]
-        if each["seconds"]
+        if each["seconds"] and each["name"] != FLOOR
     )
     return ours, max(peers)
 

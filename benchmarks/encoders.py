@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
-from benchmarks.harness import Contender
+from benchmarks.harness import FLOOR, Contender
 from benchmarks.inputs import batches, split_rows
 
 # Encoded before the clock starts, since some libraries finish loading on first use.
@@ -55,6 +56,29 @@ class Arrowtok(Encoder):
 
 class ArrowtokOnOneCore(Arrowtok):
     name, cores = "arrowtok on one core", 1
+
+
+@dataclass
+class Floor(Contender):
+    """One thread copies each batch, and the result that `ours` made of it beforehand."""
+
+    ours: Encoder
+    name = FLOOR
+
+    def prepare(self):
+        self.ours.prepare()
+        self.ours.fresh()
+        self.results = list(self.ours.run())
+
+    def run(self):
+        for batch, result in zip(self.ours.batches, self.results, strict=True):
+            pa.concat_arrays([batch])
+            yield (pa.concat_arrays if isinstance(result, pa.Array) else pa.concat_batches)(
+                [result]
+            )
+
+    def rows(self, result):
+        return self.ours.rows(result)
 
 
 class Gigatoken(Encoder):

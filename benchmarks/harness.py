@@ -10,6 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+# The name of a contender that only reads the input and writes a ready-made result.
+FLOOR = "reading and writing alone"
+
 
 class Contender:
     """Built in the main process from plain values. Everything else runs in its own process."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.encoders import FIRST_TEXT
-from benchmarks.harness import Contender
+from benchmarks.harness import FLOOR, Contender
 from benchmarks.inputs import split_rows, tokenizer_path
 
 BLOCK = 1024
@@ -67,6 +67,27 @@ class ArrowtokMap(Mapped):
         import arrowtok
 
         yield self.map(self.dataset, arrowtok.Tokenize(self.tok, **self.options), "tokens")
+
+
+class MapFloor(Mapped):
+    """`map` with a function that hands over ready-made columns."""
+
+    title = FLOOR
+
+    def prepare(self):
+        import arrowtok
+
+        super().prepare()
+        step = arrowtok.Tokenize(self.load(), **self.options)
+        self.tokens = step(self.dataset.data.table).drop_columns(self.dataset.column_names)
+        self.tokens = self.tokens.combine_chunks()
+
+    def run(self):
+        def ready_made(batch, rows):
+            return self.tokens.slice(rows[0], len(rows))
+
+        cache = {"cache_file_name": str(self.output / "tokens.arrow"), "new_fingerprint": "floor"}
+        yield self.dataset.map(ready_made, batched=True, with_indices=True, **cache)
 
 
 class TransformersMap(Mapped):
@@ -180,7 +201,7 @@ class GigatokenScript(ParquetJob):
 class ReadingAndWriting(ArrowtokRun):
     """The floor under a job: the same reading and writing, with the token columns ready made."""
 
-    title = "reading and writing alone"
+    title = FLOOR
 
     def prepare(self):
         import arrowtok

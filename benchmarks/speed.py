@@ -34,7 +34,8 @@ class Case:
 
 
 def encoding(name, tokenizer, file, *kinds, cores=2, **options):
-    return Case(name, [kind(str(tokenizer), str(file), **options) for kind in kinds], cores)
+    contenders = [kind(str(tokenizer), str(file), **options) for kind in kinds]
+    return Case(name, [*contenders, e.Floor(contenders[0])], cores)
 
 
 def encoding_cases(corpus, reference, scratch):
@@ -74,7 +75,8 @@ def encoding_cases(corpus, reference, scratch):
 
 def mapping(name, ours, theirs, *job, **options):
     peers = [theirs(*job, num_proc, options) for num_proc in (None, 2)]
-    return Case(name, [ours(*job, None, options), *peers])
+    floor = [p.MapFloor(*job, None, options)] if ours is p.ArrowtokMap else []
+    return Case(name, [ours(*job, None, options), *peers, *floor])
 
 
 def job_cases(corpus, scratch):
