@@ -66,26 +66,33 @@ def thread_count() -> int:
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order."""
+    """`function` of each item, in order. Of several failures, the earliest item's is raised."""
     if len(items) < 2 or (threads := thread_count()) < 2:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
+    failures: dict[int, Exception] = {}
     waiting = iter(range(len(items)))
 
     def work() -> None:
         for index in waiting:
-            results[index] = function(items[index])
+            try:
+                results[index] = function(items[index])
+            except Exception as error:
+                failures[index] = error
+                deque(waiting, maxlen=0)  # Nothing more is started.
 
     # The caller works too, which saves waking one thread and being woken by it.
     helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(items)) - 1)]
     try:
         work()
     finally:
-        deque(waiting, maxlen=0)  # After a failure, nothing more is started.
+        deque(waiting, maxlen=0)  # Nor after an interrupt.
         started = [helper for helper in helpers if not helper.cancel()]
         wait(started)
     for helper in started:
         helper.result()
+    if failures:
+        raise failures.pop(min(failures))
     return [results[index] for index in range(len(items))]
 
 
