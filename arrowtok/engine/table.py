@@ -14,6 +14,8 @@ from arrowtok.kernels.types import Bytes, Ids, Positions
 _SLOT_BYTES = 8 * SLOT_WORDS
 _FEWEST_SLOTS = 2
 _FIRST_SLOTS = 1 << 12
+# A budget may be far more than the system would lend at once.
+_MOST_ARENA_BYTES = 1 << 30
 
 # One lock for all tables: writes are short, and a forked child has only one lock to renew.
 _writing = threading.Lock()
@@ -51,7 +53,7 @@ class SpanTable:
 
 def _empty(budget: int, slots: int = _FIRST_SLOTS) -> Storage:
     # Untouched pages cost nothing, so the arena can have its half of the budget at once.
-    arena_values = zeroed_pages(budget // 2 // 4, np.int32)
+    arena_values = zeroed_pages(min(budget // 2, _MOST_ARENA_BYTES) // 4, np.int32)
     slots = min(slots, _most_slots(budget))
     free = np.array([_capacity(slots) if budget else 0, len(arena_values)])
     words = zeroed_pages(slots * SLOT_WORDS, np.int64)

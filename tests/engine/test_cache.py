@@ -18,7 +18,7 @@ import pytest
 import arrowtok
 from arrowtok.columns.buffers import bounds_from
 from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
+from arrowtok.columns.pieces import Pieces, Place
 from arrowtok.columns.text import text_array
 from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.engine.cache import SpanCache
@@ -77,7 +77,7 @@ def test_a_run_of_blanks_leaves_its_last_space_to_the_word(cuts):
     assert spans == [["a", " \n ", " b", "   "], ["c"], [" "], ["d", "  é"]]
 
 
-@pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24])
+@pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24, sys.maxsize])
 def test_the_cache_gives_what_it_would_compute(budget):
     draw, cache = random.Random(budget), SpanCache(AT_SPACES)
     sizes = [0, 1, 2, 3, 4, 7, 8, 14, 15, 16, 17, 40, 600]
@@ -87,6 +87,31 @@ def test_the_cache_gives_what_it_would_compute(budget):
         assert as_python(cache.apply(spell_out, pieces, budget)) == as_python(spell_out(pieces))
         storage = cache._table.storage(budget)
         assert storage.slots.nbytes + storage.arena.nbytes <= max(budget, 64)
+
+
+@pytest.mark.parametrize("values_per_span", [4, 9])
+def test_places_and_bounds_hold_across_groups_of_blocks(values_per_span):
+    def compute(spans):
+        marks = 1000 * spans.places[spans.owners].astype(np.int64) + spans.ends - spans.starts
+        bounds = values_per_span * np.arange(len(spans) + 1)
+        return Lists(marks.astype(np.int32).repeat(values_per_span), bounds)
+
+    draw, cuts = random.Random(0), Cuts.between([Kind.LETTER], [Kind.LETTER])
+    cache = SpanCache(Scanner(cuts, keeps_places=True))
+    for _ in range(40):
+        sizes = draw.choices([0, 0, 1, 20, 511, 512, 513, 1024], k=draw.randrange(7))
+        texts = [draw.choice("aa1") * size for size in sizes]
+        pieces = pieces_of(texts)
+        pieces.places = np.array(draw.choices(list(Place), k=len(texts)), np.uint8)
+        expected = [
+            [
+                1000 * (Place.CONTINUATION if index else place) + len(span)
+                for index, span in enumerate(spans)
+                for _ in range(values_per_span)
+            ]
+            for place, spans in zip(pieces.places.tolist(), spans_of(cuts, texts), strict=True)
+        ]
+        assert as_python(cache.apply(compute, pieces, 1 << 20)) == expected
 
 
 def test_each_distinct_span_is_computed_once():
