@@ -1,6 +1,6 @@
 """Train each kind of model here and in tokenizers, on one Parquet file, and compare the results.
 
-    python scripts/compare_trainers.py corpus.parquet [--models BPE Unigram] [--costs]
+    python scripts/compare_trainers.py corpus.parquet [--models BPE Unigram]
 
 BPE and WordLevel must be identical. WordPiece and Unigram must be within 1% of the oracle's bytes
 per token on the held-out rows, every twentieth. Each file must give the same ids in tokenizers.
@@ -8,13 +8,9 @@ per token on the held-out rows, every twentieth. Each file must give the same id
 
 import argparse
 import json
-import resource
 import sys
-import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +18,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tokenizers
+
+import arrowtok
 
 HELD_OUT_EVERY = 20
 # For each model, its trainer and its pre-tokenizer.
@@ -53,38 +51,17 @@ def setup(library: Any, kind: str, vocab_size: int) -> tuple[Any, Any]:
     )
 
 
-def train_ours(args: argparse.Namespace, kind: str, folder: Path) -> tuple[float, int]:
-    import arrowtok.resources  # Not at the top, where it would count towards the oracle's memory.
-
-    arrowtok.configure(num_threads=arrowtok.resources.core_count())  # A worker would get one.
-    tokenizer, trainer = setup(arrowtok, kind, args.vocab_size)
-    tokenizer.train(["load the kernels first, the kernels"], trainer)
-    started = time.perf_counter()
-    trained = tokenizer.train(batches(args, held_out=None if kind in EXACT else False), trainer)
-    costs = costs_since(started)
-    trained.save_pretrained(folder)
-    return costs
-
-
-def train_theirs(args: argparse.Namespace, kind: str, folder: Path) -> tuple[float, int]:
-    tokenizer, trainer = setup(tokenizers, kind, args.vocab_size)
-    started = time.perf_counter()
-    texts = batches(args, held_out=None if kind in EXACT else False)
-    tokenizer.train_from_iterator((batch.to_pylist() for batch in texts), trainer)
-    costs = costs_since(started)
-    tokenizer.save(str(folder / "theirs.json"))
-    return costs
-
-
-def costs_since(started: float) -> tuple[float, int]:
-    """Seconds, and this process's peak memory in MB."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.perf_counter() - started, peak >> (20 if sys.platform == "darwin" else 10)
+def train_both(args: argparse.Namespace, kind: str, folder: Path) -> None:
+    held_out = None if kind in EXACT else False
+    ours, trainer = setup(arrowtok, kind, args.vocab_size)
+    ours.train(batches(args, held_out=held_out), trainer).save_pretrained(folder)
+    theirs, trainer = setup(tokenizers, kind, args.vocab_size)
+    texts = (batch.to_pylist() for batch in batches(args, held_out=held_out))
+    theirs.train_from_iterator(texts, trainer)
+    theirs.save(str(folder / "theirs.json"))
 
 
 def compare(args: argparse.Namespace, kind: str, folder: Path) -> bool:
-    import arrowtok
-
     files = folder / "tokenizer.json", folder / "theirs.json"
     texts = [text for batch in batches(args, held_out=True) for text in batch.to_pylist()]
     oracles = (tokenizers.Tokenizer.from_file(str(file)) for file in files)
@@ -111,18 +88,11 @@ def main() -> int:
     parser.add_argument("--models", nargs="+", choices=SETUPS, default=list(SETUPS))
     parser.add_argument("--vocab-size", type=int, default=32_000)
     parser.add_argument("--thousands", type=int, help="use only this many thousand rows")
-    parser.add_argument("--costs", action="store_true", help="also print time and peak memory")
-    args = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        # All training comes first, because a child's peak memory starts at its parent's.
-        for kind in args.models:
-            Path(scratch, kind).mkdir()
-            for name, train in (("arrowtok", train_ours), ("tokenizers", train_theirs)):
-                with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                    seconds, peak = pool.submit(train, args, kind, Path(scratch, kind)).result()
-                if args.costs:
-                    print(f"{kind}, {name}: {seconds:.1f} s, {peak:,} MB", flush=True)
-        results = [compare(args, kind, Path(scratch, kind)) for kind in args.models]
+    args, results = parser.parse_args(), []
+    for kind in args.models:
+        with TemporaryDirectory() as scratch:
+            train_both(args, kind, Path(scratch))
+            results.append(compare(args, kind, Path(scratch)))
     return 0 if all(results) else 1
 
 
