@@ -15,7 +15,7 @@ Inputs: TypeAlias = Any
 # Units grow with the input: small ones spread a modest file over the workers, and large ones keep
 # the parts of a large job few.
 UNITS_WANTED = 64
-SMALLEST_UNIT_BYTES = 16 << 20
+SMALLEST_UNIT_BYTES = 8 << 20
 LARGEST_UNIT_BYTES = 256 << 20
 
 
