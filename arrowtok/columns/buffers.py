@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.types import Flags, Positions
+from arrowtok.kernels.types import Bytes, Flags, Positions
 
 MAX_OFFSET = 2**31 - 1
 _POOLED_FROM_ITEMS = 1 << 14
@@ -80,6 +80,11 @@ def validity_bitmap(valid: Flags | None) -> pa.Buffer | None:
 def number_array(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
     buffers = [validity_bitmap(valid), pa.py_buffer(values)]
     return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), buffers)
+
+
+def string_array(data: Bytes, bounds: Positions, valid: Flags | None = None) -> pa.StringArray:
+    buffers = [validity_bitmap(valid), narrow_offsets(bounds, "bytes"), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
 
 
 def list_array(values: pa.Array, bounds: Positions, valid: Flags | None = None) -> pa.ListArray:

@@ -1,6 +1,7 @@
 """A column of lists of numbers, as one flat array and its bounds."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,15 @@ class Lists(NamedTuple):
         values = allocate(bounds[-1], self.values.dtype)
         join_ranges(self.values, starts, ends, values)
         return Lists(values, bounds)
+
+    def in_parts(self, count: int) -> list["Lists"]:
+        """Runs of whole lists, with about as many values each."""
+        if count == 1:
+            return [self]
+        shares = np.arange(1, count) * len(self.values) // count
+        edges = [0, *self.bounds.searchsorted(shares).tolist(), len(self.bounds) - 1]
+        runs = (self.bounds[first : last + 1] for first, last in pairwise(edges))
+        return [Lists(self.values[run[0] : run[-1]], run - run[0]) for run in runs]
 
     def grouped(self, groups: Positions) -> "Lists":
         """Join the lists from `groups[i]` to `groups[i + 1]` into list `i`."""

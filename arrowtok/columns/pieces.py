@@ -10,8 +10,7 @@ from arrowtok.columns.buffers import (
     allocate,
     bounds_from,
     list_array,
-    narrow_offsets,
-    validity_bitmap,
+    string_array,
 )
 from arrowtok.columns.text import text_buffers
 from arrowtok.kernels.extents import bounds_of_owners, measure
@@ -112,9 +111,7 @@ class Pieces:
 
     def to_strings(self, valid: Flags | None = None) -> pa.StringArray:
         """One Arrow string for each piece."""
-        data, bounds = self.joined()
-        buffers = [validity_bitmap(valid), narrow_offsets(bounds, "bytes"), pa.py_buffer(data)]
-        return pa.Array.from_buffers(pa.string(), len(self), buffers)
+        return string_array(*self.joined(), valid)
 
     def to_lists(self, valid: Flags | None = None) -> pa.ListArray:
         """One Arrow list of pieces for each string."""

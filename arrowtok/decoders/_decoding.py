@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok import normalizers
-from arrowtok.columns.buffers import MAX_OFFSET, allocate, view
+from arrowtok.columns.buffers import MAX_OFFSET, allocate, string_array, view
 from arrowtok.columns.given_lists import Rows, read_ids
 from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
@@ -23,8 +23,11 @@ from arrowtok.decoders.words import JoinWithSpaces
 from arrowtok.errors import RowError
 from arrowtok.kernels.spelling import ALL_KNOWN, select_entries
 from arrowtok.kernels.types import Ids
+from arrowtok.resources import in_threads
 
 __all__ = ["IdDecoder", "clean_up_spaces"]
+
+_IDS_PER_PART = 1 << 18
 
 
 class IdDecoder:
@@ -40,8 +43,9 @@ class IdDecoder:
         entries = self._select(rows, bool(skip_special_tokens))
         if self._shortcut is None:
             return self._decode_plainly(entries).to_strings(rows.valid)
-        decoded, invalid = self._shortcut.decode(*entries)
-        texts = fuse(decoded).to_strings(rows.valid)
+        count = 1 + len(entries.values) // _IDS_PER_PART
+        parts, flags = zip(*in_threads(self._shortcut.decode, entries.in_parts(count)), strict=True)
+        texts, invalid = string_array(*Lists.concatenate(parts), rows.valid), np.concatenate(flags)
         if not invalid.any():
             return texts
         mended = self._decode_plainly(entries.take(np.flatnonzero(invalid))).to_strings()

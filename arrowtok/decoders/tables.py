@@ -6,9 +6,10 @@ from itertools import takewhile
 import numpy as np
 
 from arrowtok.columns.buffers import allocate
+from arrowtok.columns.lists import Lists
 from arrowtok.columns.pieces import Pieces
 from arrowtok.components.roles import Decoder
-from arrowtok.decoders.base import TokenwiseDecoder
+from arrowtok.decoders.base import TokenwiseDecoder, fuse
 from arrowtok.decoders.editing import Fuse, Sequence
 from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel, invalid_pieces
 from arrowtok.kernels.spelling import SLACK, measure_entries, spell_entries
@@ -44,14 +45,15 @@ class Shortcut:
     holds_bytes: bool
     rest: Sequence
 
-    def decode(self, entries: Ids, bounds: Positions) -> tuple[Pieces, Flags]:
-        """The rows, and which of them are left empty because their bytes are not UTF-8."""
-        entries = entries.copy()
+    def decode(self, lists: Lists) -> tuple[Lists, Flags]:
+        """The rows' bytes, and which of them are left empty because their bytes are not UTF-8."""
+        entries, bounds = lists.values.copy(), lists.bounds
         entries[bounds[:-1][bounds[:-1] < bounds[1:]]] += len(self.table) // 2
         rows = self.table.spell(entries, bounds)
         invalid = invalid_pieces(rows) if self.holds_bytes else np.zeros(len(rows), np.bool_)
         ends = np.where(invalid, rows.starts, rows.ends)
-        return self.rest._decode(Pieces.whole(rows.data, rows.starts, ends, rows.places)), invalid
+        decoded = self.rest._decode(Pieces.whole(rows.data, rows.starts, ends, rows.places))
+        return Lists(*fuse(decoded).joined()), invalid
 
 
 def stages_of(decoder: Decoder) -> list[Decoder]:
