@@ -46,7 +46,7 @@ class Merges:
 
     def apply(self, room: TokenRoom) -> None:
         """Merge each piece's symbols in place."""
-        links = _links_for(room)
+        links = links_for(room)
         by_symbol = allocate(2 * (len(room.ids) + LANES), np.int32).reshape(2, -1)
         bench = Bench(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
         merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
@@ -56,7 +56,7 @@ class Merges:
     ) -> None:
         seeds = allocate(len(pieces), np.int64)
         seed_pieces(pieces.data, pieces.starts, pieces.ends, pieces.owners, seed % 2**63, seeds)
-        merge_with_dropout(room, self.table, _links_for(room), dropout, seeds)
+        merge_with_dropout(room, self.table, links_for(room), dropout, seeds)
 
     def cuts(self, character_symbols: Ids, stand_ins: Ids) -> Cuts:
         """The boundaries that no merge crosses.
@@ -74,6 +74,7 @@ class Merges:
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
 
 
-def _links_for(room: TokenRoom) -> Positions:
+def links_for(room: TokenRoom) -> Positions:
+    """Scratch for merging the longest word of `room` as a linked list."""
     _, longest, _ = measure(room.bounds[:-1], room.bounds[1:])
     return allocate(3 * longest, np.int64).reshape(3, longest)

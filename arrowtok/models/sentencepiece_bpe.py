@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.columns.buffers import allocate, bounds_from
+from arrowtok.columns.buffers import bounds_from
 from arrowtok.columns.text import text_buffers
 from arrowtok.components.sentencepiece_file import ModelFile, PieceType
 from arrowtok.kernels.sentencepiece_sampling import merge_or_drop
 from arrowtok.kernels.token_room import TokenRoom
 from arrowtok.kernels.types import Bytes, Ids, Positions
 from arrowtok.kernels.word_matching import match_whole
-from arrowtok.models.merging import Merges
+from arrowtok.models.merging import Merges, links_for
 from arrowtok.models.room import make_room
 from arrowtok.models.trie import trie_of
 
@@ -40,7 +40,7 @@ class ScoredMerges:
         return self._as_tokens(room)
 
     def apply_with_dropout(self, room: TokenRoom, chance: float, seeds: Positions) -> TokenRoom:
-        links = allocate(3 * np.diff(room.bounds).max(initial=1), np.int64).reshape(3, -1)
+        links = links_for(room)
         merge_or_drop(room, self.merges.table, links, chance, seeds)
         return self._as_tokens(room)
 

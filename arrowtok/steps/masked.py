@@ -94,12 +94,12 @@ class MaskingStep(TokenizingStep):
         marked = self._marked(batch, with_spans=True)
         longest = context.longest.get(self.output_prefix + "input_ids")
         with naming(self._columns_read[0]):
-            made, rows, count = self._snapshot.encoder.encode(
+            made, rows, tally = self._snapshot.encoder.encode(
                 marked.texts, None, self._working_options, longest=longest
             )
         ids = made["input_ids"]
         trained = self._trained(made, marked if rows is None else marked.take(rows))
-        context.counts.update(count())
+        context.counts.update(tally())
         context.counts.update(null_rows=marked.null_rows, untrained_rows=_untrained(ids, trained))
         columns = {name: made[name] for name in self._plan.columns}
         columns["labels"] = trained_where(ids, trained)

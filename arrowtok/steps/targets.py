@@ -51,8 +51,8 @@ class Targets:
         """For the output `rows` of these source texts."""
         targets = self._nulled(batch[self._column], texts, pairs)
         with naming(self._column):
-            columns, _, count = self._encoder.encode(targets, None, self._options, longest=longest)
-        counts["truncated_targets"] += count()["truncated_rows"]
+            columns, _, tally = self._encoder.encode(targets, None, self._options, longest=longest)
+        counts["truncated_targets"] += tally()["truncated_rows"]
         counts["null_rows"] = max(counts["null_rows"], _null_rows(targets, texts, pairs))
         labels = trained_where(columns["input_ids"], numbers(columns["attention_mask"].values) != 0)
         return labels if rows is None else labels.take(rows)

@@ -114,10 +114,10 @@ class Tokenize(EncodeOptions, TokenizingStep):
         encoder, longest = self._snapshot.encoder, context.longest
         texts, pairs = self._texts(batch)
         with naming(self.column, self.pair_column):
-            made, rows, count = encoder.encode(
+            made, rows, tally = encoder.encode(
                 texts, pairs, self._working_options, longest=longest.get(self._name("input_ids"))
             )
-        columns, counts = {name: made[name] for name in self._plan.columns}, count()
+        columns, counts = {name: made[name] for name in self._plan.columns}, tally()
         if context.first_row and _SAMPLE_MAPPING in columns:
             columns[_SAMPLE_MAPPING] = pc.add(columns[_SAMPLE_MAPPING], context.first_row)
         if self.text_prefix and self.return_offsets_mapping:
