@@ -7,6 +7,7 @@ internal, whatever its spelling.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from arrowtok import moved  # noqa: F401  # Importing it lets old pickles load.
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 
 if TYPE_CHECKING:
@@ -19,18 +20,18 @@ if TYPE_CHECKING:
         processors,
         trainers,
     )
-    from arrowtok.components.added_token import AddedToken
-    from arrowtok.jobs.dataset import map_dataset
+    from arrowtok.core.added_token import AddedToken
+    from arrowtok.core.regex import Regex
+    from arrowtok.integrations.datasets import map_dataset
     from arrowtok.jobs.report import Report
     from arrowtok.jobs.running import run
-    from arrowtok.jobs.streaming import stream
-    from arrowtok.patterns import Regex
     from arrowtok.resources import configure
     from arrowtok.steps.chat import TokenizeChat
     from arrowtok.steps.completion import TokenizeCompletion
     from arrowtok.steps.pack import Pack
     from arrowtok.steps.protocol import StatefulStep
     from arrowtok.steps.tokenize import Tokenize
+    from arrowtok.streaming.stream import stream
     from arrowtok.tokenizer import Tokenizer
 
 __version__ = "0.1.0"
@@ -62,9 +63,9 @@ __all__ = [
 
 # Imported on first use, so that `arrowtok --help` does not wait for Numba and Arrow.
 _HOMES = {
-    "AddedToken": "components.added_token",
+    "AddedToken": "core.added_token",
     "Pack": "steps.pack",
-    "Regex": "patterns",
+    "Regex": "core.regex",
     "Report": "jobs.report",
     "StatefulStep": "steps.protocol",
     "Tokenize": "steps.tokenize",
@@ -72,9 +73,9 @@ _HOMES = {
     "TokenizeCompletion": "steps.completion",
     "Tokenizer": "tokenizer",
     "configure": "resources",
-    "map_dataset": "jobs.dataset",
+    "map_dataset": "integrations.datasets",
     "run": "jobs.running",
-    "stream": "jobs.streaming",
+    "stream": "streaming.stream",
 }
 
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import arrowtok
-from arrowtok.components.byte_alphabet import BYTE_ALPHABET
+from arrowtok.core.byte_alphabet import BYTE_ALPHABET
 from benchmarks.encoders import Sentencepiece, Tokenizers
 from benchmarks.inputs import batches, gpt2_with_patterns, split_rows, tokenizer_path
 from benchmarks.speed import GPT2, UNIGRAMS

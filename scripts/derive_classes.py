@@ -10,7 +10,7 @@ import numpy as np
 from regex._regex_core import PROPERTIES
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-from arrowtok.unicode.classes import CODE_POINTS, TABLE, CodeSet
+from arrowtok.core.unicode.classes import CODE_POINTS, TABLE, CodeSet
 
 NamedSets = Iterator[tuple[str, CodeSet]]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tokenizers import normalizers
 
-TARGET = Path(__file__).parent.parent / "arrowtok" / "unicode" / "mappings.json"
+TARGET = Path(__file__).parent.parent / "arrowtok" / "core" / "unicode" / "mappings.json"
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 ACUTE, JOINER, PICTOGRAPH, CONSONANT, VIRAMA = "\u0301", "\u200d", "\xa9", "\u0915", "\u094d"
 JAMO_L, JAMO_V, JAMO_T = "\u1100", "\u1161", "\u11a8"

@@ -3,7 +3,7 @@
 Run from the repository's root: python -m scripts.sweep_pre_tokenizers
 """
 
-from arrowtok.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.classes import CODE_POINTS
 from tests.pre_tokenizers.oracle import SWEPT, assert_same_on_characters
 
 BATCH = 0x1000

@@ -4,6 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import arrowtok.resources
+from tests.jobs.folders import data
+
+__all__ = ["data"]
 
 # Seeded, and patient with the first example, which may have to wait for a kernel to compile.
 settings.register_profile(

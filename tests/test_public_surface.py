@@ -10,13 +10,13 @@ import click
 
 import arrowtok
 from arrowtok import cli
-from arrowtok.familiar.encoding import BatchEncoding
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.recipes import recipe, steps, tokenizers
-from arrowtok.jobs.streaming import Stream
-from arrowtok.layout.options import EncodeOptions
-from arrowtok.sources import ReadOptions
+from arrowtok.streaming.stream import Stream
+from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.trainers.training import TrainOptions
 from tests.support import ROOT
 

@@ -6,8 +6,8 @@ from typing import Any
 from arrowtok import resources
 from arrowtok.cli import reports, terminal
 from arrowtok.cli.progress import shown_progress
+from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.estimate import estimate
-from arrowtok.jobs.folder import Folder
 from arrowtok.jobs.phases import Watcher
 from arrowtok.jobs.plan import FLAT_FORMATS, Plan
 from arrowtok.jobs.running import Execution, survey, write
@@ -25,7 +25,7 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
     try:
         with shown_progress() as watcher:
             execution = _execution(plan, given, watcher)
-            report = write(plan, Folder(path), execution, overwrite=overwrite)
+            report = write(plan, OutputFolder(path), execution, overwrite=overwrite)
     except KeyboardInterrupt as interrupt:
         again = "again without --overwrite" if overwrite else "again"
         interrupt.add_note(f"Run the command {again} to go on from here.")

@@ -7,10 +7,10 @@ import click
 
 from arrowtok.cli.flags import spelling
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.plan import FLAT_FORMATS, OutputOptions, Plan
 from arrowtok.jobs.recipes.steps import with_format_defaults
 from arrowtok.jobs.recipes.tokenizers import Named
-from arrowtok.sources import ReadOptions
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack

@@ -20,6 +20,7 @@ def show(text: str, tokenizer: dict[str, Any], add_special_tokens: bool) -> None
     """Print the tokens of TEXT in colour, with their ids."""
     from arrowtok.cli.tokens import readable
     from arrowtok.jobs.recipes.tokenizers import Named
+    from arrowtok.tokenizer import definition_of
 
     loaded = Named(**tokenizer).load()
     encoded = loaded.encode_batch(
@@ -28,7 +29,7 @@ def show(text: str, tokenizer: dict[str, Any], add_special_tokens: bool) -> None
     ids = encoded["input_ids"][0].as_py()
     cells = (
         click.style(token, fg="black", bg=colour) + click.style(f" {id}", dim=True)
-        for token, id, colour in zip(readable(loaded._definition, ids), ids, cycle(_COLOURS))
+        for token, id, colour in zip(readable(definition_of(loaded), ids), ids, cycle(_COLOURS))
     )
     terminal.say("  ".join(cells))
     terminal.say(terminal.counted(len(ids), "token"))

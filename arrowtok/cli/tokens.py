@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from arrowtok import decoders
 from arrowtok.cli.terminal import printable
-from arrowtok.components.byte_alphabet import BYTE_OF
-from arrowtok.components.definition import Definition
+from arrowtok.core.byte_alphabet import BYTE_OF
+from arrowtok.core.definition import Definition
 from arrowtok.decoders.tables import stages_of
 
 

@@ -9,7 +9,7 @@ from arrowtok.cli import flags, terminal
 from arrowtok.errors import ArrowtokError
 
 if TYPE_CHECKING:
-    from arrowtok.components.definition import Definition
+    from arrowtok.core.definition import Definition
 
 _MODELS = ("bpe", "wordpiece", "unigram", "wordlevel")
 
@@ -53,8 +53,8 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a tokenizer on the text in files."""
-    from arrowtok.sources import ReadOptions
-    from arrowtok.tokenizer import Tokenizer
+    from arrowtok.io.inputs import ReadOptions
+    from arrowtok.tokenizer import tokenizer_from
     from arrowtok.trainers import presets, training
     from arrowtok.trainers.corpus import open_files
     from arrowtok.trainers.held_out import HeldOut
@@ -64,7 +64,7 @@ def train(
     corpus, aside = open_files(list(inputs), column, ReadOptions(**reading)), HeldOut()
     corpus = aside.taken_from(corpus) if held_out else corpus
     learned = training.train(start, corpus, None, training.TrainOptions(**options))
-    tokenizer = Tokenizer._from_definition(learned)
+    tokenizer = tokenizer_from(learned)
     tokenizer.save_pretrained(output)
 
     terminal.heading(f"Saved a tokenizer of {len(tokenizer):,} tokens in {output}")
@@ -81,9 +81,9 @@ def train(
 
 
 def _like(name: str, model: str | None, extend: bool) -> "Definition":
-    from arrowtok.tokenizer import Tokenizer
+    from arrowtok.tokenizer import Tokenizer, definition_of
 
-    definition = Tokenizer.from_pretrained(name)._definition
+    definition = definition_of(Tokenizer.from_pretrained(name))
     kind = type(definition.model).__name__
     if kind.lower() not in _MODELS:
         raise ArrowtokError(

@@ -7,7 +7,7 @@ import click
 from arrowtok.cli import flags, terminal
 
 if TYPE_CHECKING:
-    from arrowtok.jobs.verification import Difference
+    from arrowtok.integrations.verification import Difference
     from arrowtok.tokenizer import Tokenizer
 
 _CONTEXT_TOKENS = 5
@@ -32,10 +32,10 @@ def verify(
 
     That is tokenizers, sentencepiece or tiktoken, which the verify extra installs.
     """
+    from arrowtok.integrations.references import reference_for
+    from arrowtok.integrations.verification import compare
+    from arrowtok.io.inputs import ReadOptions, open_source
     from arrowtok.jobs.recipes.tokenizers import Named
-    from arrowtok.jobs.references import reference_for
-    from arrowtok.jobs.verification import compare
-    from arrowtok.sources import ReadOptions, open_source
 
     source = open_source(list(inputs), ReadOptions(**reading), text_columns=[column])
     named = Named(**tokenizer)
@@ -53,12 +53,13 @@ def verify(
 
 def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
     from arrowtok.cli.tokens import readable
+    from arrowtok.tokenizer import definition_of
 
     first = max(difference.token - _CONTEXT_TOKENS, 0)
 
     def near(ids: list[int]) -> str:
         shown = ids[first : difference.token + _CONTEXT_TOKENS]
-        return "  ".join(map("{} {}".format, readable(tokenizer._definition, shown), shown))
+        return "  ".join(map("{} {}".format, readable(definition_of(tokenizer), shown), shown))
 
     terminal.facts(
         [

@@ -23,7 +23,7 @@ def warmup(names: tuple[str, ...]) -> None:
     ARROWTOK_CACHE_DIR says where it is.
     """
     from arrowtok.jobs.warmup import exercise, exercise_everything
-    from arrowtok.kernels.disk_cache import cache_folder
+    from arrowtok.kernels.runtime.disk_cache import cache_folder
     from arrowtok.tokenizer import Tokenizer
 
     folder = cache_folder()

@@ -3,9 +3,9 @@
 Called on a list or Arrow array of lists of token strings, each gives an Arrow array of strings.
 """
 
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.descriptions import with_type
-from arrowtok.components.roles import Decoder
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.descriptions import with_type
+from arrowtok.core.roles import Decoder
 from arrowtok.decoders.editing import Fuse, Replace, Sequence, Strip
 from arrowtok.decoders.ernie_m import ErnieM
 from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel
@@ -37,11 +37,11 @@ _TYPE_BY_KEY = {
 }
 
 
-def _from_json(description: Json) -> Decoder:
+def from_json(description: Json) -> Decoder:
     description = with_type(description, _TYPE_BY_KEY)
     match description:
         case {"type": "Sequence", "decoders": list(members)}:
-            description = {**description, "decoders": list(map(_from_json, members))}
+            description = {**description, "decoders": list(map(from_json, members))}
     return read_component("decoder", description, _CLASSES)
 
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.columns.given_lists import read_rows
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import is_text_type, text_array, text_buffers
-from arrowtok.components.descriptions import refuse_surrogates
-from arrowtok.components.rewriting import prepend, replace
-from arrowtok.components.roles import Decoder
+from arrowtok.core.columns.given_lists import read_rows
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import is_text_type, text_array, text_buffers
+from arrowtok.core.descriptions import refuse_surrogates
+from arrowtok.core.regex import matcher_for
+from arrowtok.core.rewriting import prepend, replace
+from arrowtok.core.roles import Decoder
 from arrowtok.errors import RowError
-from arrowtok.kernels.types import Bytes, Flags, Positions
-from arrowtok.patterns import matcher_for
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 
 
 class ColumnDecoder(Decoder):

@@ -3,8 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import text_buffers
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import text_buffers
 
 # In the order in which they are replaced.
 _SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")

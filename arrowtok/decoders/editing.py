@@ -7,17 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.rewriting import replace, strip
-from arrowtok.components.roles import Decoder
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.regex import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.rewriting import replace, strip
+from arrowtok.core.roles import Decoder
+from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.decoders.base import ColumnDecoder, TokenwiseDecoder, fuse
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.types import Flags
-from arrowtok.patterns import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.kernels.runtime.types import Flags
 from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.settings import check_at_least, check_value, settings
-from arrowtok.unicode.classes import CODE_POINTS
 
 _STRIP_KEYS = {"start": "left", "stop": "right"}
 

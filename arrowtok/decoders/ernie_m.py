@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.columns.buffers import list_array
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.sentencepiece_file import WORD_MARKER
+from arrowtok.core.columns.buffers import list_array
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.sentencepiece.model_file import WORD_MARKER
 from arrowtok.decoders.base import ColumnDecoder, starts_string
 from arrowtok.models.word_level import WordLevel
 from arrowtok.settings import settings

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.byte_alphabet import BYTE_OF
-from arrowtok.components.component import Json
-from arrowtok.components.rewriting import replace, rewrite
+from arrowtok.core.byte_alphabet import BYTE_OF
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.rewriting import replace, rewrite
 from arrowtok.decoders.base import ColumnDecoder, fuse, starts_string
-from arrowtok.kernels.invalid_utf8 import find_invalid, replace_invalid
-from arrowtok.kernels.token_bytes import read_alphabet, read_byte_names
-from arrowtok.kernels.types import Flags, Positions
+from arrowtok.kernels.decoding.invalid_utf8 import find_invalid, replace_invalid
+from arrowtok.kernels.decoding.token_bytes import read_alphabet, read_byte_names
+from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
 
 # tokenizer.json gives the decoder the pre-tokenizer's options, which have no bearing on it.

@@ -8,14 +8,15 @@ from typing import Self
 import numpy as np
 
 from arrowtok import normalizers
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.rewriting import utf8
-from arrowtok.components.roles import Normalizer
-from arrowtok.components.sentencepiece_file import BYTE_PIECES, checked_pieces
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.rewriting import utf8
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.sentencepiece.model_file import BYTE_PIECES, checked_pieces
 from arrowtok.decoders.base import ColumnDecoder
-from arrowtok.kernels.sentencepiece_decoding import (
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.sentencepiece.decoding import (
     DROP_ALL,
     DROP_NONE,
     DROP_ONE,
@@ -23,7 +24,6 @@ from arrowtok.kernels.sentencepiece_decoding import (
     UNKNOWN,
     join_pieces,
 )
-from arrowtok.kernels.types import Positions
 from arrowtok.models.trie import vocabulary_trie
 from arrowtok.models.vocabulary import require_text
 from arrowtok.settings import settings
@@ -83,4 +83,4 @@ class SentencePiece(ColumnDecoder):
     @classmethod
     def _from_json(cls, own: Json) -> Self:
         described = own.get("denormalizer")
-        return cls(**{**own, "denormalizer": described and normalizers._from_json(described)})
+        return cls(**{**own, "denormalizer": described and normalizers.from_json(described)})

@@ -5,15 +5,15 @@ from itertools import takewhile
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.roles import Decoder
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.roles import Decoder
 from arrowtok.decoders.base import TokenwiseDecoder, fuse
 from arrowtok.decoders.editing import Fuse, Sequence
 from arrowtok.decoders.raw_bytes import ByteFallback, ByteLevel, invalid_pieces
-from arrowtok.kernels.spelling import SLACK, measure_entries, spell_entries
-from arrowtok.kernels.types import Flags, Ids, Positions
+from arrowtok.kernels.decoding.spelling import SLACK, measure_entries, spell_entries
+from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 
 
 class SpellingTable:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from arrowtok import pre_tokenizers
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.rewriting import prepend
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.rewriting import prepend
 from arrowtok.decoders.base import (
     ColumnDecoder,
     TokenwiseDecoder,
@@ -18,7 +18,7 @@ from arrowtok.decoders.base import (
     starts_string,
 )
 from arrowtok.decoders.cleanup import clean_up_tokens
-from arrowtok.kernels.types import Flags
+from arrowtok.kernels.runtime.types import Flags
 from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.settings import settings
 

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.cuts import Cuts, Kind, kind_table
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.cuts import Cuts, Kind, kind_table
+from arrowtok.core.unicode.classes import char_set
 from arrowtok.engine.segments import Segments
-from arrowtok.kernels.added_tokens import END, PARENT, START, TOKEN, split_at_tokens
+from arrowtok.kernels.text.added_tokens import END, PARENT, START, TOKEN, split_at_tokens
 from arrowtok.models.trie import vocabulary_trie
-from arrowtok.unicode.classes import char_set
 
 _MAY_BE_SPACE = (Kind.SPACE, Kind.NEWLINE, Kind.TAB, Kind.OTHER)
 _MAY_BE_WORD = tuple(set(Kind) - {Kind.SPACE, Kind.NEWLINE, Kind.TAB})

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.table import SpanTable, Storage
-from arrowtok.kernels.new_spans import number_new_spans, splice
-from arrowtok.kernels.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
-from arrowtok.kernels.span_table import INLINE_VALUES
-from arrowtok.kernels.types import Bytes, Ids, Positions
+from arrowtok.kernels.cache.new_spans import number_new_spans, splice
+from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
+from arrowtok.kernels.cache.span_table import INLINE_VALUES
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
 # Gives a list of int32 for each string, and allows the scanner's cuts.
 Compute = Callable[[Pieces], Lists]

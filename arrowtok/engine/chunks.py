@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from arrowtok.columns.pieces import Pieces
+from arrowtok.core.columns.pieces import Pieces
 from arrowtok.resources import thread_count
 
 # Below this, waking a thread costs more than it saves.

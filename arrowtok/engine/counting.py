@@ -8,16 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok import resources
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import Texts, text_array
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.definition import Definition
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import Texts, text_array
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.definition import Definition
 from arrowtok.engine.engine import encode_rows
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute
 from arrowtok.engine.segments import Segments
-from arrowtok.kernels.types import Positions
+from arrowtok.kernels.runtime.types import Positions
 
 # What a word costs beside its text: an offset and a count.
 BYTES_PER_WORD = 16

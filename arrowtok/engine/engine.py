@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowtok import resources
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.tokens import TokenColumns
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.definition import Definition
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.tokens import TokenColumns
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.definition import Definition
 from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
 from arrowtok.engine.offsets import OffsetRoute
@@ -20,7 +20,7 @@ from arrowtok.engine.routes import IdRoute, Route
 from arrowtok.engine.segments import Segments
 from arrowtok.engine.spelling import Speller
 from arrowtok.errors import RowError
-from arrowtok.kernels.types import Flags
+from arrowtok.kernels.runtime.types import Flags
 
 # A first guess at how much text gives enough tokens. Rows that fall short are tried again.
 _BYTES_PER_TOKEN = 6

@@ -4,17 +4,18 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate, bounds_from
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import text_array, text_buffers
-from arrowtok.columns.tokens import TokenColumns
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.definition import Definition
+from arrowtok.core.columns.buffers import allocate, bounds_from
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import text_array, text_buffers
+from arrowtok.core.columns.tokens import TokenColumns
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.definition import Definition
+from arrowtok.core.unicode.classes import char_set
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import Route
 from arrowtok.engine.segments import Segments
-from arrowtok.kernels.records import (
+from arrowtok.kernels.cache.records import (
     SPACES,
     WIDTH,
     count_characters,
@@ -23,8 +24,7 @@ from arrowtok.kernels.records import (
     record_words,
     unpack_records,
 )
-from arrowtok.kernels.types import Bytes, Flags, Ids, Positions
-from arrowtok.unicode.classes import char_set
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
 
 
 class OffsetRoute(Route):

@@ -2,11 +2,11 @@
 
 from typing import Protocol
 
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.definition import Definition
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.definition import Definition
 from arrowtok.engine.added_tokens import AddedTokenFinder
 from arrowtok.engine.segments import Segments
 

@@ -3,15 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.tokens import TokenColumns
-from arrowtok.components.cuts import Cuts
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.tokens import TokenColumns
+from arrowtok.core.cuts import Cuts
 from arrowtok.engine.cache import Compute, SpanCache
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.segments import Segments
-from arrowtok.kernels.types import Positions
+from arrowtok.kernels.runtime.types import Positions
 
 # With fewer words than this for each span, a second lookup would mostly miss again.
 _WORDS_WORTH_A_LOOKUP = 2

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowtok.columns.buffers import MAX_OFFSET, allocate
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import Cuts, Kind, kind_table
+from arrowtok.core.columns.buffers import MAX_OFFSET, allocate
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts, Kind, kind_table
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.scan import TEXT_PADDING, mark_span_ends, next_cuts
-from arrowtok.kernels.types import Bytes, Positions
-from arrowtok.kernels.vectors import ASCII_KINDS, BLOCK
+from arrowtok.kernels.cache.scan import TEXT_PADDING, mark_span_ends, next_cuts
+from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.runtime.vectors import ASCII_KINDS, BLOCK
 
 # Four values for each byte must still have 32-bit positions.
 _MOST_BYTES = MAX_OFFSET // 4

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.engine.scanner import Scanner
-from arrowtok.kernels.added_tokens import TEXT
-from arrowtok.kernels.types import Flags, Ids, Positions
+from arrowtok.kernels.runtime.types import Flags, Ids, Positions
+from arrowtok.kernels.text.added_tokens import TEXT
 
 _ONE_TEXT = np.array([TEXT], np.int32)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.definition import Definition
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.definition import Definition
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.segments import Segments
 

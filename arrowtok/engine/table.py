@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowtok.columns.buffers import zeroed_pages
-from arrowtok.columns.lists import Lists
-from arrowtok.kernels.span_table import SLOT_WORDS, insert, rehash
-from arrowtok.kernels.types import Bytes, Ids, Positions
+from arrowtok.core.columns.buffers import zeroed_pages
+from arrowtok.core.columns.lists import Lists
+from arrowtok.kernels.cache.span_table import SLOT_WORDS, insert, rehash
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
 _SLOT_BYTES = 8 * SLOT_WORDS
 _FEWEST_SLOTS = 2

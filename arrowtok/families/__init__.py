@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.families import _characters, _distilbert, _ernie_m, _paddle, _speecht5
+from arrowtok.loaders.families import characters as _characters
+from arrowtok.loaders.families import distilbert as _distilbert
+from arrowtok.loaders.families import ernie_m as _ernie_m
+from arrowtok.loaders.families import paddle as _paddle
+from arrowtok.loaders.families import speecht5 as _speecht5
 from arrowtok.loaders.files import FilePath
 from arrowtok.loaders.sentencepiece import read_model
 from arrowtok.settings import check_at_least, check_value, strict_options
-from arrowtok.tokenizer import Tokenizer
+from arrowtok.tokenizer import Tokenizer, tokenizer_from
 
 __all__ = ["characters", "distilbert", "ernie_m", "speecht5"]
 
@@ -18,9 +22,7 @@ def speecht5(model_file: FilePath, *, normalize: bool = False) -> Tokenizer:
 
     The model has no digits. `normalize` spells out numbers, percentages and sums of money.
     """
-    return Tokenizer._from_definition(
-        _speecht5.define(read_model(model_file), {"normalize": normalize})
-    )
+    return tokenizer_from(_speecht5.define(read_model(model_file), {"normalize": normalize}))
 
 
 @strict_options
@@ -41,7 +43,7 @@ def ernie_m(
     definition = _ernie_m.define(
         vocab_file, read_model(model_file), {**config, "do_lower_case": do_lower_case}
     )
-    return Tokenizer._from_definition(definition)
+    return tokenizer_from(definition)
 
 
 @strict_options
@@ -73,7 +75,7 @@ def distilbert(
         "tokenize_chinese_chars": tokenize_chinese_chars,
     }
     definition = _distilbert.define(vocab_file, config, split_symbols=split_symbols)
-    return Tokenizer._from_definition(definition)
+    return tokenizer_from(definition)
 
 
 @strict_options
@@ -88,7 +90,7 @@ def characters(
     check_value("lowercase", lowercase, bool)
     check_value("max_length", max_length, int | None)
     check_at_least("max_length", max_length, 1)
-    return Tokenizer._from_definition(_characters.define(alphabet, lowercase, max_length))
+    return tokenizer_from(_characters.define(alphabet, lowercase, max_length))
 
 
 def _roles(*spellings: str) -> dict[str, str]:

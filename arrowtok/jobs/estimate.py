@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.inputs import Source, Unit
 from arrowtok.jobs.plan import FirstRows, Plan, first_batches
 from arrowtok.jobs.running import Execution, survey
-from arrowtok.sources import Source, Unit
 
 _PLACES = 4
 _BYTES_EACH = 16 << 20

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.executors import Advance
-from arrowtok.jobs.folder import Folder
-from arrowtok.jobs.formats.flat import IDS, MEGATRON_HEADER
+from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.writers.flat import IDS, MEGATRON_HEADER
+from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.manifest import Manifest, tokenizer_file
 from arrowtok.jobs.records import File, all_records
 from arrowtok.jobs.report import Report, totals
@@ -28,7 +28,7 @@ class Inspection:
     """A job's folder. If it is unfinished, `report` covers the `units_done` so far."""
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
-        self._folder = Folder(address)
+        self._folder = OutputFolder(address)
         self.manifest = Manifest.read(self._folder)
         self._sizes = self._folder.sizes()
         self._format: str = self.manifest.settings["format"]
@@ -42,12 +42,12 @@ class Inspection:
     def tokenizer(self) -> "Tokenizer | None":
         """The first tokenizer among the steps, as it was when the job ran."""
         from arrowtok.loaders.snapshot import from_bytes
-        from arrowtok.tokenizer import Tokenizer
+        from arrowtok.tokenizer import tokenizer_from
 
         for digest in self.manifest.tokenizers:
             with self._folder.blamed():
                 definition = from_bytes(self._folder.read(tokenizer_file(digest)))
-            return Tokenizer._from_definition(definition)
+            return tokenizer_from(definition)
         return None
 
     def head(self, rows: int) -> pa.RecordBatch | None:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.folder import BOOKKEEPING, Folder, json_bytes
+from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder, json_bytes
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.jobs.records import File
 from arrowtok.jobs.report import COUNTS, Report
@@ -54,7 +54,7 @@ class Manifest:
         named = changes[:_MOST_CHANGES_NAMED] + [f"and {more} more"] * (more > 0)
         return "; ".join(named) or "this version of arrowtok divides the input in another way"
 
-    def write(self, folder: Folder) -> None:
+    def write(self, folder: OutputFolder) -> None:
         stored = {
             "format_version": FORMAT_VERSION,
             "versions": self.versions,
@@ -69,7 +69,7 @@ class Manifest:
         folder.write(MANIFEST, json_bytes(stored))
 
     @classmethod
-    def read(cls, folder: Folder) -> "Manifest":
+    def read(cls, folder: OutputFolder) -> "Manifest":
         if not folder.exists(MANIFEST):
             raise ArrowtokError(f"{folder} is not the output of an arrowtok job: no {MANIFEST}.")
         try:

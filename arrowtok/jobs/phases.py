@@ -8,10 +8,10 @@ from itertools import accumulate
 from typing import Literal, TypeAlias
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.writers.base import SUBFOLDERS
 from arrowtok.jobs import tasks
-from arrowtok.jobs.claims import Share
-from arrowtok.jobs.executors import Advance, Executor, Task
-from arrowtok.jobs.formats.base import SUBFOLDERS
+from arrowtok.jobs.executors.base import Advance, Executor, Task
+from arrowtok.jobs.locks import Share
 from arrowtok.jobs.manifest import digest_of
 from arrowtok.jobs.records import File, Record, are_whole, whole_records
 from arrowtok.jobs.shuffling import bucket_count

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from arrowtok.columns.text import require_column
+from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError, ArrowtokWarning, RowError
-from arrowtok.jobs.formats.arrow import Arrow
-from arrowtok.jobs.formats.base import TRAIN, VALIDATION, Format
-from arrowtok.jobs.formats.flat import COUNTED, IDS, Datatrove, Flat, IdType, Megatron, NanoGPT
-from arrowtok.jobs.formats.parquet import Parquet, ParquetEncoding
+from arrowtok.io.inputs import Inputs, ReadOptions, Source, Unit, open_source
+from arrowtok.io.writers.arrow import Arrow
+from arrowtok.io.writers.base import TRAIN, VALIDATION, Format
+from arrowtok.io.writers.flat import COUNTED, IDS, Datatrove, Flat, IdType, Megatron, NanoGPT
+from arrowtok.io.writers.parquet import Parquet, ParquetEncoding
 from arrowtok.settings import check_at_least, settings
-from arrowtok.sources import Inputs, ReadOptions, Source, Unit, open_source
 from arrowtok.steps.builtin import BuiltinStep
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.protocol import Step

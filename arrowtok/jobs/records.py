@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.folder import BOOKKEEPING, Draft, Folder, json_bytes
+from arrowtok.io.store.folder import BOOKKEEPING, Draft, OutputFolder, json_bytes
 from arrowtok.jobs.histogram import Histogram
 
 RECORDS = f"{BOOKKEEPING}/tasks"
@@ -80,7 +80,7 @@ class Delivery(ExitStack):
     folder is in some record, and a task is done once its record's files are all there.
     """
 
-    def __init__(self, folder: Folder, task: str, basis: str) -> None:
+    def __init__(self, folder: OutputFolder, task: str, basis: str) -> None:
         super().__init__()
         self.record = Record()
         self._folder, self._name, self._basis = folder, _record_name(task), basis
@@ -117,14 +117,14 @@ class Delivery(ExitStack):
                 )
 
 
-def whole_records(folder: Folder) -> dict[tuple[str, str], Record]:
+def whole_records(folder: OutputFolder) -> dict[tuple[str, str], Record]:
     """The records of the tasks that are done, by name and basis."""
     sizes = folder.sizes()
     records = all_records(folder, sizes).items()
     return {key: record for key, record in records if are_whole(record.files, sizes)}
 
 
-def all_records(folder: Folder, names: Iterable[str]) -> dict[tuple[str, str], Record]:
+def all_records(folder: OutputFolder, names: Iterable[str]) -> dict[tuple[str, str], Record]:
     """The records among the files `names`. A damaged one is left out, so its task is done again."""
     records = {}
     for name in sorted(names):

@@ -10,19 +10,19 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs import upkeep
-from arrowtok.jobs.claims import Share, claim, gate
-from arrowtok.jobs.executors import Executor, InProcess
-from arrowtok.jobs.folder import Folder
-from arrowtok.jobs.formats.flat import IdType
-from arrowtok.jobs.formats.parquet import ParquetEncoding
+from arrowtok.io.inputs import Inputs, ReadOptions
+from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.writers.flat import IdType
+from arrowtok.io.writers.parquet import ParquetEncoding
+from arrowtok.jobs import output as upkeep
+from arrowtok.jobs.dry_run import DryRunFolder
+from arrowtok.jobs.executors.base import Executor, InProcess
+from arrowtok.jobs.locks import Share, claim, gate
 from arrowtok.jobs.phases import Phases, Progress, Watcher
 from arrowtok.jobs.plan import FormatName, OutputOptions, Plan
-from arrowtok.jobs.rehearsal import Rehearsal
 from arrowtok.jobs.report import Report, totals
 from arrowtok.jobs.tasks import Job, warm_up
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.sources import Inputs, ReadOptions
 from arrowtok.steps.protocol import Step
 
 Engine = Literal["local", "ray"]
@@ -53,12 +53,12 @@ class Execution:
 
     def executor(self, job: Job) -> Executor:
         if self.engine == "ray":
-            from arrowtok.jobs.cluster import Cluster
+            from arrowtok.jobs.executors.ray import Cluster
 
             return Cluster(job, self.address, self.num_proc)
         if self.num_proc is None or self.num_proc == 1:
             return InProcess(job)
-        from arrowtok.jobs.workers import Workers
+        from arrowtok.jobs.executors.local import Workers
 
         return Workers(job, self.num_proc, partial(warm_up, job))
 
@@ -113,13 +113,15 @@ def run(
     execution = Execution(
         num_proc=num_proc, engine=engine, address=address, shard=shard, progress=progress
     )
-    folder = Folder(output)
+    folder = OutputFolder(output)
     execution.tell(Progress("plan"))
     plan = Plan.of(inputs, steps, options, ReadOptions(**read_options), remove_columns)
     return write(plan, folder, execution, overwrite=overwrite)
 
 
-def write(plan: Plan, folder: Folder, execution: Execution, *, overwrite: bool = False) -> Report:
+def write(
+    plan: Plan, folder: OutputFolder, execution: Execution, *, overwrite: bool = False
+) -> Report:
     """Do what is missing of a planned job."""
     check_value("overwrite", overwrite, bool)
     share, job = Share.of(execution.shard), Job(plan, folder)
@@ -156,7 +158,7 @@ def survey(plan: Plan, execution: Execution) -> Report:
         raise ArrowtokError("A pass that writes nothing runs on this machine, not on Ray.")
     with TemporaryDirectory(prefix="arrowtok-") as scratch:
         unshuffled = replace(plan.options, shuffle=False, dtype=getattr(plan.format, "dtype", None))
-        job = Job(replace(plan, options=unshuffled), Rehearsal(scratch))
+        job = Job(replace(plan, options=unshuffled), DryRunFolder(scratch))
         with closing(execution.executor(job)) as executor:
             records = Phases(job, "", executor, execution.tell).write(Share.of(execution.shard))
     return totals(records, [f for each in records for f in each.files if f.rows], finished=False)

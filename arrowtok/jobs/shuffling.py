@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from arrowtok.columns.buffers import bounds_from
+from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.errors import ArrowtokError
-from arrowtok.sources import Source
+from arrowtok.io.inputs import Source
 
 # Each bucket reads a piece of every unit's file, so more buckets would mean ever smaller reads.
 MOST_BUCKETS = 256

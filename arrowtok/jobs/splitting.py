@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, LaterRowError, RowError
-from arrowtok.jobs.executors import Advance
+from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.shuffling import Draw
-from arrowtok.kernels.types import Flags
+from arrowtok.kernels.runtime.types import Flags
 
 
 class UnitReader:

@@ -7,14 +7,14 @@ from functools import partial
 
 import pyarrow as pa
 
-from arrowtok.jobs.executors import Advance
-from arrowtok.jobs.folder import SCRATCH, Folder
-from arrowtok.jobs.formats.base import Part, TablePart, in_split
+from arrowtok.io.store.folder import SCRATCH, OutputFolder
+from arrowtok.io.writers.base import Part, TablePart, in_split
+from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import Delivery, File, Record
 from arrowtok.jobs.shuffling import Dealer, Draw, bucket_count, dealt_to, permuted
 from arrowtok.jobs.splitting import UnitReader
-from arrowtok.jobs.tally import Tally
+from arrowtok.jobs.token_counter import TokenCounter
 from arrowtok.steps.chain import ChainPass, Measure, states_from_bytes, states_to_bytes
 
 HELD, DEALT = ".held", ".dealt"
@@ -26,7 +26,7 @@ class Job:
     """What all the tasks share."""
 
     plan: Plan
-    folder: Folder
+    folder: OutputFolder
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class _Rows:
     def __init__(self, open_part: Callable[[pa.Schema], Part]) -> None:
         self._open_part = open_part
         self._part: Part | None = None
-        self.tally = Tally()
+        self.tally = TokenCounter()
 
     def write(self, batch: pa.RecordBatch) -> None:
         self._part = self._part or self._open_part(batch.schema)

@@ -10,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok import decoders, families, models, normalizers, pre_tokenizers, processors, trainers
-from arrowtok.components.definition import Definition
-from arrowtok.layout.options import EncodeOptions
-from arrowtok.patterns import Regex
+from arrowtok.core.definition import Definition
+from arrowtok.core.regex import Regex
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.models.sentencepiece import file_of
+from arrowtok.normalizers.sentencepiece import normalizer_of
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
 from arrowtok.steps.tokenize import Tokenize
-from arrowtok.tokenizer import Tokenizer
+from arrowtok.tokenizer import Tokenizer, definition_of, tokenizer_from
 from arrowtok.trainers.presets import untrained
 
 _TEXTS = ["A short  row, of 12 words: cafe\u0301, 中文 and $3.50.", "longer " * 30 + "x" * 300, ""]
@@ -27,7 +29,7 @@ _MANY_WORDS = 100_000
 
 def exercise(tokenizer: Tokenizer) -> None:
     """Encode in every way, pack, and decode."""
-    definition = tokenizer._definition
+    definition = definition_of(tokenizer)
     texts = [*_TEXTS, *(f"a {token} b" for token in list(definition.added_tokens.values())[:2])]
     cut: Any = {"max_length": 8, "padding": True, "pad_token": next(iter(definition.vocabulary))}
     tokenizer.encode_batch(texts, texts, **cut)
@@ -69,7 +71,7 @@ def _trained() -> Iterator[Tokenizer]:
     bpe = untrained("bpe")
     others = untrained("wordpiece"), untrained("unigram"), untrained("wordlevel")
     for definition in (replace(bpe, post_processor=trimming), *others, _llama()):
-        start = Tokenizer._from_definition(definition)
+        start = tokenizer_from(definition)
         yield (trained := start.train(_TEXTS, vocab_size=600, show_progress=False))
     trained.train([_many_words()], vocab_size=1000, show_progress=False)
     yield Tokenizer(replace(cast(models.BPE, trained.model), dropout=0.1))
@@ -95,8 +97,8 @@ def _sentencepieces() -> Iterator[Tokenizer]:
         if kind != "char":
             yield Tokenizer(replace(model, alpha=0.1), pre_tokenizer=trained.pre_tokenizer)
     yield _ernie_m(model)
-    rules = normalizers.SentencePiece._of_file(model._file)
-    as_json = Tokenizer._from_definition(untrained("unigram"))
+    rules = normalizer_of(file_of(model))
+    as_json = tokenizer_from(untrained("unigram"))
     as_json.normalizer = normalizers.Precompiled(rules.precompiled_charsmap)
     yield as_json.train(_TEXTS, vocab_size=600, show_progress=False)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
 
 
 def number_tokens(

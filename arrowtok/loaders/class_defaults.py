@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from arrowtok.components.definition import Side
+from arrowtok.core.definition import Side
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ _ENDS = _roles(bos=_END, eos=_END, unk=_END)
 BERT = ClassDefaults(_BRACKETED, type_ids=True, pipeline="bert")
 GPT2 = ClassDefaults(_ENDS, pipeline="gpt2")
 
-# By `Folder.tokenizer_class`: the names of classes, and of the model types that use them.
+# By `TokenizerFolder.tokenizer_class`: the names of classes, and of the model types that use them.
 _GROUPS = {
     "bert convbert electra layoutlm megatronbert mobilebert nomicbert squeezebert": BERT,
     "distilbert": replace(BERT, type_ids=False),

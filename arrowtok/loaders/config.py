@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition, Side
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition, Side
+from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.added_tokens import token_from_json, with_tokens
 from arrowtok.loaders.class_defaults import BY_CLASS, ClassDefaults
 from arrowtok.loaders.files import read_text
-from arrowtok.loaders.folder import TEMPLATE_FOLDER, Folder
+from arrowtok.loaders.folder import TEMPLATE_FOLDER, TokenizerFolder
 from arrowtok.settings import check_at_least, check_value
 
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
@@ -21,7 +22,7 @@ TEMPLATE_FILE = "chat_template.jinja"
 _NO_LIMIT = 10**20  # transformers writes a larger number where it means none.
 
 
-def read_config(folder: Folder) -> Json:
+def read_config(folder: TokenizerFolder) -> Json:
     """What all of a folder's files say, in the form of a full tokenizer_config.json."""
     config = dict(folder.config)
     if "added_tokens_decoder" not in config:  # Folders from before that key use two more files.
@@ -36,7 +37,7 @@ def read_config(folder: Folder) -> Json:
     return config
 
 
-def defaults_of(folder: Folder) -> ClassDefaults:
+def defaults_of(folder: TokenizerFolder) -> ClassDefaults:
     return BY_CLASS.get(folder.tokenizer_class, ClassDefaults())
 
 
@@ -55,7 +56,7 @@ def configured(definition: Definition, config: Json, defaults: ClassDefaults) ->
         role: spelling
         for role, spelling in defaults.special_tokens.items()
         if role not in config and role not in definition.special_tokens
-        if spelling in definition.model._vocabulary or spelling in _added(definition)
+        if spelling in vocabulary_of(definition.model) or spelling in _added(definition)
     }
     definition = _with_missing(definition, list(_special_tokens(assumed | config)))
     roles = {**_padding_role(definition), **assumed, **definition.special_tokens}
@@ -157,7 +158,7 @@ def _settings(definition: Definition, config: Json, defaults: ClassDefaults) -> 
     return settings
 
 
-def _template_files(folder: Folder) -> dict[str, str]:
+def _template_files(folder: TokenizerFolder) -> dict[str, str]:
     paths = map(PurePosixPath, folder.names)
     files = {
         p.stem: str(p) for p in paths if p.match(f"{TEMPLATE_FOLDER}/*.jinja") and len(p.parts) == 2

@@ -1,7 +1,8 @@
 """A definition as the tokenizer.json that tokenizers reads with the same ids, if there is one."""
 
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
+from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.added_tokens import number_tokens
@@ -77,7 +78,10 @@ def _require_known(component: Json) -> None:
 def _pin_added_ids(definition: Definition, model: Json) -> None:
     """tokenizers numbers added tokens from the model's size. One that must have another id keeps
     it only by being in the model's vocabulary."""
-    vocabulary, added = definition.model._vocabulary, dict(sorted(definition.added_tokens.items()))
+    vocabulary, added = (
+        vocabulary_of(definition.model),
+        dict(sorted(definition.added_tokens.items())),
+    )
     if number_tokens(added.values(), vocabulary, len(vocabulary)) == added:
         return
     ids = {token.content: id for id, token in added.items()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from arrowtok import resources
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
 
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import read_json, reading
 
 TEMPLATE_FOLDER = "additional_chat_templates"
 
 
-class Folder:
+class TokenizerFolder:
     """`name in folder` says whether it has a file. Only `path` and `json` fetch one."""
 
     def __init__(self, label: str, names: Collection[str], fetch: Callable[[str], Path]) -> None:
@@ -18,7 +18,7 @@ class Folder:
         self._parsed: dict[str, Json] = {}
 
     @classmethod
-    def on_disk(cls, root: Path, label: str | None = None) -> "Folder":
+    def on_disk(cls, root: Path, label: str | None = None) -> "TokenizerFolder":
         with reading(root):
             paths = [*root.iterdir(), *root.glob(f"{TEMPLATE_FOLDER}/*")]
         names = {path.relative_to(root).as_posix() for path in paths}

@@ -10,7 +10,7 @@ from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import check_size, reading
-from arrowtok.loaders.folder import Folder
+from arrowtok.loaders.folder import TokenizerFolder
 
 _SHORT_NAMES = {
     "distilbert-base-cased": "distilbert/distilbert-base-cased",
@@ -25,7 +25,7 @@ class _Unreachable(ArrowtokError):
 
 def open_repository(
     name: str, *, revision: str | None, token: str | bool | None, subfolder: str
-) -> Folder:
+) -> TokenizerFolder:
     """The folder as it is at one commit. With no Hub to ask, what the cache holds of it."""
     repository = _SHORT_NAMES.get(name, name)
     label = str(PurePosixPath(repository, subfolder))
@@ -35,13 +35,13 @@ def open_repository(
             return _online(api, repository, revision, subfolder, label)
         except _Unreachable as error:
             if root := _cached(api, repository, revision, subfolder):
-                return Folder.on_disk(root, label)
+                return TokenizerFolder.on_disk(root, label)
             raise ArrowtokError(f"It is neither a folder nor in the cache. {error}") from None
 
 
 def _online(
     api: HfApi, repository: str, revision: str | None, subfolder: str, label: str
-) -> Folder:
+) -> TokenizerFolder:
     with _explained(revision):
         timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
         info = api.model_info(repository, revision=revision, files_metadata=True, timeout=timeout)
@@ -56,7 +56,7 @@ def _online(
             # By commit, a file in the cache costs no request at all.
             return Path(api.hf_hub_download(repository, inside[name].rfilename, revision=info.sha))
 
-    return Folder(label, inside, fetch)
+    return TokenizerFolder(label, inside, fetch)
 
 
 def _cached_commit(api: HfApi, repository: str, revision: str | None) -> str | None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from arrowtok.components.definition import Definition
+from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.config import lone_template, read_chat_templates, read_limit, to_config

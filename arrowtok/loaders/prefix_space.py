@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.component import Json, to_json
+from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.tokenizer_json import READERS
 
@@ -15,7 +15,7 @@ _SPACER = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", 
 
 def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
     components = {role: getattr(definition, role) for role in READERS if role != "model"}
-    described = {role: each._to_json() for role, each in components.items() if each is not None}
+    described = {role: to_json(each) for role, each in components.items() if each is not None}
     if not _can_switch(described, wanted):
         raise ArrowtokError(
             f"add_prefix_space={wanted} is not supported for this tokenizer: it needs a pipeline "

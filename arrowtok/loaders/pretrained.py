@@ -1,22 +1,22 @@
 """Which reader a file or folder gets."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
-from arrowtok.loaders import saved, tokenizer_json, vocabulary_files
+from arrowtok.loaders import saved, sentencepiece, tokenizer_json, vocabulary_files
 from arrowtok.loaders.class_defaults import BERT, GPT2, ClassDefaults
 from arrowtok.loaders.config import configured, defaults_of, read_config, with_model_roles
+from arrowtok.loaders.families.folders import recognise
 from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, as_path, read_json, reading
-from arrowtok.loaders.folder import Folder
+from arrowtok.loaders.folder import TokenizerFolder
 
 
 def open_folder(
     name: FilePath, *, revision: str | None, token: str | bool | None, subfolder: str
-) -> Folder:
+) -> TokenizerFolder:
     """What exists on disk, or is written like a path, is never looked for on the Hub."""
     root = as_path(name)
     if isinstance(name, str) and not root.exists() and not name.startswith((".", "/", "~")):
@@ -25,11 +25,10 @@ def open_folder(
         return open_repository(name, revision=revision, token=token, subfolder=subfolder)
     if revision is not None:
         raise ArrowtokError(f"revision applies to the Hub, and {name} is a local path.")
-    return Folder.on_disk(root / subfolder)
+    return TokenizerFolder.on_disk(root / subfolder)
 
 
-def load_folder(folder: Folder, recognise: Callable[[Folder], Definition | None]) -> Definition:
-    """`recognise` gives the pipeline of a folder that is a named family's, or else None."""
+def load_folder(folder: TokenizerFolder) -> Definition:
     with reading(folder):
         # These come first: a download that breaks off must not leave a vocabulary without them.
         config, defaults = read_config(folder), defaults_of(folder)
@@ -51,7 +50,7 @@ def load_file(path: Path, merges: FilePath | None) -> Definition:
         if merges is not None:
             return vocabulary_files.byte_level(read_json(path), merges, {}, GPT2)
         if re.search(r"\.(model(\.v\d\w*)?|spm)$", path.name, re.IGNORECASE):
-            return _load_sentencepiece(path)
+            return sentencepiece.load(path)
         if path.suffix.lower() == ".tiktoken":
             raise ArrowtokError(f"It is a rank file. Use {FROM_TIKTOKEN}.")
         if path.suffix.lower() == ".txt":
@@ -93,13 +92,9 @@ def _from_json(content: Json) -> Definition:
     return tokenizer_json.from_json(content)
 
 
-def _load_sentencepiece(path: Path) -> Definition:
-    from arrowtok.loaders import sentencepiece
-
-    return sentencepiece.load(path)
-
-
-def _from_vocabulary_files(folder: Folder, config: Json, defaults: ClassDefaults) -> Definition:
+def _from_vocabulary_files(
+    folder: TokenizerFolder, config: Json, defaults: ClassDefaults
+) -> Definition:
     kind = folder.tokenizer_class
     if "vocab.json" in folder and "merges.txt" in folder:
         defaults = defaults if kind else GPT2

@@ -4,12 +4,12 @@ from base64 import b64decode
 from collections.abc import Mapping
 
 from arrowtok import decoders, models, pre_tokenizers
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.byte_alphabet import BYTE_ALPHABET
-from arrowtok.components.definition import Definition
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.byte_alphabet import BYTE_ALPHABET
+from arrowtok.core.definition import Definition
+from arrowtok.core.regex import Regex
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import FilePath, read_lines, reading
-from arrowtok.patterns import Regex
 from arrowtok.settings import check_value
 
 _END_OF_TEXT = "<|endoftext|>"

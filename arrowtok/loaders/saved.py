@@ -8,14 +8,14 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.config import TEMPLATE_FILE, lone_template, to_config
 from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
 from arrowtok.loaders.files import read_bytes, reading
-from arrowtok.loaders.folder import TEMPLATE_FOLDER, Folder
+from arrowtok.loaders.folder import TEMPLATE_FOLDER, TokenizerFolder
 from arrowtok.loaders.sentencepiece_export import class_config, model_files
 from arrowtok.settings import refuse_unknown
 
@@ -39,7 +39,7 @@ def save(definition: Definition, folder: Path) -> None:
         raise ArrowtokError(f"Cannot save to {folder}: {error.strerror or error}.") from None
 
 
-def own_pipeline(folder: Folder) -> Definition | None:
+def own_pipeline(folder: TokenizerFolder) -> Definition | None:
     """The pipeline in arrowtok.json, which holds one only if tokenizer.json falls short of it."""
     own = _read_own(folder)
     if "pipeline" not in own:
@@ -55,7 +55,7 @@ def own_pipeline(folder: Folder) -> Definition | None:
         return tokenizer_json.from_json(own["pipeline"], keep_ids=True)
 
 
-def with_own_settings(definition: Definition, folder: Folder) -> Definition:
+def with_own_settings(definition: Definition, folder: TokenizerFolder) -> Definition:
     own = _read_own(folder)
     stored = own.get("special_tokens", {})
     roles = {role: token for role, token in stored.items() if token in definition.vocabulary}
@@ -66,7 +66,7 @@ def with_own_settings(definition: Definition, folder: Folder) -> Definition:
     )
 
 
-def _read_own(folder: Folder) -> Json:
+def _read_own(folder: TokenizerFolder) -> Json:
     own = folder.json(OWN_FILE)
     if own:
         if own.get("version") != _VERSION:

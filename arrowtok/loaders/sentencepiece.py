@@ -4,20 +4,22 @@ import re
 from dataclasses import replace
 
 from arrowtok import decoders, models, normalizers, processors
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
-from arrowtok.components.sentencepiece_file import ModelFile, PieceType
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
+from arrowtok.core.sentencepiece.model_file import ModelFile, PieceType
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.added_tokens import with_tokens
 from arrowtok.loaders.config import configured, defaults_of, read_config
 from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_bytes, reading
-from arrowtok.loaders.folder import Folder
+from arrowtok.loaders.folder import TokenizerFolder
 from arrowtok.loaders.vocabulary_files import with_bos_and_eos
+from arrowtok.models.sentencepiece import file_of
+from arrowtok.normalizers.sentencepiece import normalizer_of
 from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 from arrowtok.settings import check_value, refuse_unknown
 
-# What each class of transformers assumes, by `Folder.tokenizer_class`.
+# What each class of transformers assumes, by `TokenizerFolder.tokenizer_class`.
 _ASSUMED: dict[str, Json] = {
     **{name: {} for name in ("", "pretrained", "sentencepiecebackend", "xlmroberta")},
     **{name: {"add_bos_token": True} for name in ("llama", "mistral", "mixtral", "gemma")},
@@ -42,10 +44,10 @@ def read_model(path: FilePath) -> models.SentencePiece:
 
 def of_model(model: models.SentencePiece) -> Definition:
     """The library's `encode` and `decode`: nothing is put around a text, or cut out of it."""
-    file = model._file
+    file = file_of(model)
     return Definition(
         model=model,
-        pre_tokenizer=SentencePieceStretches(normalizers.SentencePiece._of_file(file)),
+        pre_tokenizer=SentencePieceStretches(normalizer_of(file)),
         decoder=_decoder(file),
         special_tokens=dict(file.special_tokens),
     )
@@ -64,11 +66,11 @@ def showing_added_tokens(definition: Definition) -> Definition:
     return replace(definition, decoder=decoder)
 
 
-def model_names(folder: Folder) -> list[str]:
+def model_names(folder: TokenizerFolder) -> list[str]:
     return sorted(name for name in folder.names if name.endswith(".model"))
 
 
-def model_in(folder: Folder) -> models.SentencePiece:
+def model_in(folder: TokenizerFolder) -> models.SentencePiece:
     """The folder's one `.model`, sampling if its configuration says so."""
     names = model_names(folder)
     if len(names) != 1:
@@ -83,7 +85,7 @@ def model_in(folder: Folder) -> models.SentencePiece:
     return replace(model, alpha=options.get("alpha", 0.1))
 
 
-def of_folder(folder: Folder) -> Definition | None:
+def of_folder(folder: TokenizerFolder) -> Definition | None:
     """None unless the folder's class is known to need no more than its model and configuration."""
     kind = folder.tokenizer_class
     if kind not in _ASSUMED:

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from arrowtok import decoders, models, normalizers
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
-from arrowtok.components.roles import Decoder, Normalizer
-from arrowtok.components.sentencepiece_file import WORD_MARKER, Algorithm, PieceType
-from arrowtok.components.template import Slot, plain_template
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
+from arrowtok.core.regex import Regex
+from arrowtok.core.roles import Decoder, Normalizer, is_random, vocabulary_of, wrap
+from arrowtok.core.sentencepiece.model_file import WORD_MARKER, Algorithm, PieceType
+from arrowtok.core.template import Slot, plain_template
 from arrowtok.loaders.added_tokens import token_to_json
-from arrowtok.patterns import Regex
+from arrowtok.models.sentencepiece import file_of, merges_of
+from arrowtok.normalizers.sentencepiece import normalizer_of
 from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 
 
@@ -58,14 +60,14 @@ def class_config(definition: Definition) -> Json:
 
 def _is_speecht5(definition: Definition) -> bool:
     model, processor = definition.model, definition.post_processor
-    if not isinstance(model, models.SentencePiece) or model._is_random or processor is None:
+    if not isinstance(model, models.SentencePiece) or is_random(model) or processor is None:
         return False
-    rules = normalizers.SentencePiece._of_file(model._file)
+    rules = normalizer_of(file_of(model))
     eos = definition.special_id("eos_token"), 0, definition.special_tokens.get("eos_token")
     return (
         definition.normalizer in (None, normalizers.EnglishNumbers())
         and definition.pre_tokenizer == SentencePieceStretches(rules, offsets="covering")
-        and processor._wrap(plain_template(pair=True)) == (Slot(0, 0), Slot(1, 0), eos)
+        and wrap(processor, plain_template(pair=True)) == (Slot(0, 0), Slot(1, 0), eos)
     )
 
 
@@ -95,13 +97,13 @@ def _spacing(rules: normalizers.SentencePiece) -> list[Normalizer]:
 
 
 def _as_bpe(model: models.SentencePiece) -> models.BPE | None:
-    file = model._file
+    file = file_of(model)
     reserved = file.spellings(PieceType.UNKNOWN, PieceType.CONTROL)
     if (
-        model._is_random
+        is_random(model)
         or file.algorithm not in (Algorithm.BPE, Algorithm.CHAR)
         or file.has_type(PieceType.USER_DEFINED, PieceType.UNUSED).any()
-        or len(model._vocabulary) < len(file.types)
+        or len(vocabulary_of(model)) < len(file.types)
         or any(len(piece) == 1 for piece in reserved)
     ):
         return None
@@ -110,15 +112,15 @@ def _as_bpe(model: models.SentencePiece) -> models.BPE | None:
         return None
     options: Json = {"byte_fallback": file.byte_fallback, "fuse_unk": True}
     plain = models.BPE(
-        model._vocabulary, merges, unk_token=file.special_tokens["unk_token"], **options
+        vocabulary_of(model), merges, unk_token=file.special_tokens["unk_token"], **options
     )
     return plain if file.algorithm is Algorithm.CHAR or _agree_on_ties(model, plain) else None
 
 
 def _listed_merges(model: models.SentencePiece) -> list[tuple[str, str]] | None:
-    if not model._merges.all_are_tokens:
+    if not merges_of(model).all_are_tokens:
         return None
-    pieces, merges = model._file.pieces.to_pylist(), model._merges.merges
+    pieces, merges = file_of(model).pieces.to_pylist(), merges_of(model).merges
     ranked = zip(merges.ranks.tolist(), *merges.symbols[:2].tolist(), strict=True)
     pairs = [(rank, pieces[left], pieces[right]) for rank, left, right in ranked]
     # Among equals the leftmost goes first. In a run of spaces, that is the one that has grown.
@@ -129,7 +131,7 @@ def _listed_merges(model: models.SentencePiece) -> list[tuple[str, str]] | None:
 def _agree_on_ties(model: models.SentencePiece, plain: models.BPE) -> bool:
     """A list of merges has no ties. Llama's and Mistral's models have them only among runs of
     spaces, which merge last and with nothing else, so trying every length settles it."""
-    merges, file = model._merges.merges, model._file
+    merges, file = merges_of(model).merges, file_of(model)
     made, firsts = np.unique(merges.symbols[2], return_index=True)
     ranks = merges.ranks[firsts]
     is_tied = np.bincount(ranks)[ranks] > 1

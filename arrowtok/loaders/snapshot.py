@@ -7,10 +7,10 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
-from arrowtok.decoders._decoding import IdDecoder
-from arrowtok.encoder import Encoder
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
+from arrowtok.decoders.ids import IdDecoder
+from arrowtok.engine.encoder import Encoder
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
-from arrowtok.components.component import Json
-from arrowtok.components.definition import (
+from arrowtok.core import component
+from arrowtok.core.component import Json
+from arrowtok.core.definition import (
     Definition,
     Side,
     StoredPadding,
     StoredTruncation,
     Strategy,
 )
+from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.loaders.added_tokens import number_tokens, token_from_json, token_to_json
 from arrowtok.settings import check_value, refuse_unknown
@@ -20,11 +22,11 @@ T = TypeVar("T")
 
 _VERSION = "1.0"
 READERS: dict[str, Any] = {
-    "normalizer": normalizers._from_json,
-    "pre_tokenizer": pre_tokenizers._from_json,
-    "post_processor": processors._from_json,
-    "decoder": decoders._from_json,
-    "model": models._from_json,
+    "normalizer": normalizers.from_json,
+    "pre_tokenizer": pre_tokenizers.from_json,
+    "post_processor": processors.from_json,
+    "decoder": decoders.from_json,
+    "model": models.from_json,
 }
 _KEYS = ("version", "truncation", "padding", "added_tokens", *READERS)
 _SIDES: dict[str, Side] = {"Left": "left", "Right": "right"}
@@ -52,7 +54,7 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
             _count("id", entry["id"]): token for entry, token in zip(entries, tokens, strict=True)
         }
     else:
-        vocabulary = components["model"]._vocabulary
+        vocabulary = vocabulary_of(components["model"])
         added = number_tokens(tokens, vocabulary, len(vocabulary))
     return Definition(
         **components,
@@ -71,7 +73,10 @@ def to_json(definition: Definition) -> Json:
         "truncation": definition.truncation and _write_truncation(definition.truncation),
         "padding": definition.padding and _write_padding(definition.padding),
         "added_tokens": [{"id": id, **token_to_json(token)} for id, token in added],
-        **{role: None if each is None else each._to_json() for role, each in components.items()},
+        **{
+            role: None if each is None else component.to_json(each)
+            for role, each in components.items()
+        },
     }
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
+from arrowtok.core.component import Json
+from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.class_defaults import ClassDefaults
 from arrowtok.loaders.config import configured, named_roles

@@ -1,7 +1,7 @@
 """Models turn words into ids. Called alone, one takes strings, each a word, to lists of ids."""
 
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.roles import Model
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.roles import Model
 from arrowtok.models.bpe import BPE
 from arrowtok.models.ernie_m import ErnieM
 from arrowtok.models.sentencepiece import SentencePiece
@@ -14,7 +14,7 @@ __all__ = ["BPE", "SentencePiece", "Unigram", "WordLevel", "WordPiece"]
 _CLASSES: list[type[Model]] = [BPE, ErnieM, SentencePiece, Unigram, WordLevel, WordPiece]
 
 
-def _from_json(description: Json) -> Model:
+def from_json(description: Json) -> Model:
     if isinstance(description, dict) and "type" not in description and "vocab" in description:
         description = {"type": _implied_type(description), **description}
     return read_component("model", description, _CLASSES)

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts, kind_table
-from arrowtok.components.roles import Model, Tokens
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts, kind_table
+from arrowtok.core.roles import Model, Tokens
+from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.bpe_symbols import (
+from arrowtok.kernels.bpe.symbols import (
     DROP,
     FAIL,
     FORMS,
@@ -21,10 +22,10 @@ from arrowtok.kernels.bpe_symbols import (
     Alphabet,
     split_into_symbols,
 )
-from arrowtok.kernels.types import Ids, Positions
+from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.models.merge_list import checked_merges, merge_ids
 from arrowtok.models.merging import Merges
-from arrowtok.models.room import make_room, tokens_in
+from arrowtok.models.token_buffers import make_room, tokens_in
 from arrowtok.models.trie import vocabulary_trie
 from arrowtok.models.vocabulary import (
     byte_ids,
@@ -36,7 +37,6 @@ from arrowtok.models.vocabulary import (
     utf8,
 )
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import CODE_POINTS
 
 
 @settings

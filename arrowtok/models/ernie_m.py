@@ -6,18 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import Model, Tokens
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import Model, Tokens
+from arrowtok.core.unicode.classes import CodeSet, char_set
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.fragments import DIGIT, LONER, split_fragments
-from arrowtok.kernels.types import Bytes
-from arrowtok.models.room import make_room, tokens_in
+from arrowtok.kernels.runtime.types import Bytes
+from arrowtok.kernels.sentencepiece.fragments import DIGIT, LONER, split_fragments
 from arrowtok.models.sentencepiece import SentencePiece
+from arrowtok.models.token_buffers import make_room, tokens_in
 from arrowtok.models.word_level import WordLevel
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import CodeSet, char_set
 
 _PUNCTUATION = ",;:.?!~，；：。？！《》【】"
 _IDEOGRAPHS = slice(0x4E00, 0xA000)

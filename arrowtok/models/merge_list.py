@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.types import Ids
+from arrowtok.kernels.runtime.types import Ids
 
 
 def checked_merges(merges: Any) -> tuple[tuple[str, str], ...]:

@@ -5,19 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import KINDS, Cuts, kind_table
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import KINDS, Cuts, kind_table
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.bpe_dropout import merge_with_dropout, seed_pieces
-from arrowtok.kernels.bpe_joins import find_joins
-from arrowtok.kernels.bpe_lockstep import MOST_RANKS, WORDS, Bench
-from arrowtok.kernels.bpe_merging import merge_symbols
-from arrowtok.kernels.extents import measure
-from arrowtok.kernels.pair_table import PairTable, build_pair_table
-from arrowtok.kernels.token_room import TokenRoom
-from arrowtok.kernels.types import Ids, Positions
-from arrowtok.kernels.vectors import LANES
+from arrowtok.kernels.batch.extents import measure
+from arrowtok.kernels.bpe.dropout import merge_with_dropout, seed_pieces
+from arrowtok.kernels.bpe.joins import find_joins
+from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, Bench
+from arrowtok.kernels.bpe.merging import merge_symbols
+from arrowtok.kernels.bpe.pair_table import PairTable, build_pair_table
+from arrowtok.kernels.runtime.types import Ids, Positions
+from arrowtok.kernels.runtime.vectors import LANES
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 
 _PAIRS_PER_BUCKET = 3
 _SLOTS_PER_PAIR = 1.2
@@ -44,7 +44,7 @@ class Merges:
         build_pair_table(self.symbols, self.ranks, table, *scratch, np.zeros(slots, np.bool_))
         return table
 
-    def apply(self, room: TokenRoom) -> None:
+    def apply(self, room: TokenBuffer) -> None:
         """Merge each piece's symbols in place."""
         links = links_for(room)
         by_symbol = allocate(2 * (len(room.ids) + LANES), np.int32).reshape(2, -1)
@@ -52,7 +52,7 @@ class Merges:
         merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
     def apply_with_dropout(
-        self, room: TokenRoom, pieces: Pieces, dropout: float, seed: int
+        self, room: TokenBuffer, pieces: Pieces, dropout: float, seed: int
     ) -> None:
         seeds = allocate(len(pieces), np.int64)
         seed_pieces(pieces.data, pieces.starts, pieces.ends, pieces.owners, seed % 2**63, seeds)
@@ -74,7 +74,7 @@ class Merges:
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
 
 
-def links_for(room: TokenRoom) -> Positions:
+def links_for(room: TokenBuffer) -> Positions:
     """Scratch for merging the longest word of `room` as a linked list."""
     _, longest, _ = measure(room.bounds[:-1], room.bounds[1:])
     return allocate(3 * longest, np.int64).reshape(3, longest)

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.text import text_buffers
-from arrowtok.kernels.extents import measure
-from arrowtok.kernels.lattice import WINDOW, Walks
-from arrowtok.kernels.token_room import TokenRoom
-from arrowtok.kernels.types import Bytes, Positions
-from arrowtok.kernels.viterbi import GROUP_BYTES, Group, best_paths
-from arrowtok.models.room import make_room
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.text import text_buffers
+from arrowtok.kernels.batch.extents import measure
+from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.unigram.lattice import WINDOW, Walks
+from arrowtok.kernels.unigram.viterbi import GROUP_BYTES, Group, best_paths
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.token_buffers import make_room
 from arrowtok.models.trie import trie_of
 
 
@@ -35,7 +35,7 @@ class Segmenter:
 
     def segment(
         self, text: tuple[Bytes, Positions, Positions], *, ranges: bool = False
-    ) -> TokenRoom:
+    ) -> TokenBuffer:
         """The best path through each range of `text`. A character that is no token is `UNKNOWN`."""
         data, starts, ends = text
         size, longest, _ = measure(starts, ends)

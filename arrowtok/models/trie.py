@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.columns.text import text_buffers
+from arrowtok.core.columns.text import text_buffers
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.trie import BLOCK, MAX_NODES, build_trie
-from arrowtok.kernels.types import Bytes, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.vocabulary.trie import BLOCK, MAX_NODES, build_trie
 
 
 def vocabulary_trie(vocab: Mapping[str, int]) -> Positions:

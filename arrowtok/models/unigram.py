@@ -10,17 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import text_array
-from arrowtok.components.component import Json
-from arrowtok.components.roles import Model, Tokens
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import text_array
+from arrowtok.core.component import Json
+from arrowtok.core.roles import Model, Tokens
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.token_room import TokenRoom
-from arrowtok.kernels.types import Ids
-from arrowtok.kernels.viterbi import UNKNOWN, resolve_unknowns
+from arrowtok.kernels.runtime.types import Ids
+from arrowtok.kernels.unigram.viterbi import UNKNOWN, resolve_unknowns
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.json_scores import as_read
-from arrowtok.models.room import make_room, tokens_in
 from arrowtok.models.segmenting import Segmenter
+from arrowtok.models.token_buffers import make_room, tokens_in
 from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_keys, require_text
 from arrowtok.settings import settings
 
@@ -102,7 +102,7 @@ class Unigram(Model):
         return tokens_in(room, ranges=ranges)
 
 
-def _require_known(pieces: Pieces, paths: TokenRoom) -> None:
+def _require_known(pieces: Pieces, paths: TokenBuffer) -> None:
     unknowns = np.flatnonzero(paths.ids[: paths.bounds[-1]] == UNKNOWN)
     if len(unknowns):
         piece = int(paths.bounds.searchsorted(unknowns[0], side="right")) - 1

@@ -6,11 +6,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.kernels.trie import MAX_VALUE
-from arrowtok.kernels.types import Bytes, Ids
+from arrowtok.kernels.runtime.types import Bytes, Ids
+from arrowtok.kernels.vocabulary.trie import MAX_VALUE
 
 BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 

@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, field
 from functools import cached_property
 from typing import Self
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.roles import Model, Tokens
-from arrowtok.kernels.types import Positions
-from arrowtok.kernels.word_matching import match_whole
-from arrowtok.models.room import make_room, tokens_in
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.roles import Model, Tokens
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.vocabulary.word_matching import match_whole
+from arrowtok.models.token_buffers import make_room, tokens_in
 from arrowtok.models.trie import vocabulary_trie
 from arrowtok.models.vocabulary import (
     cannot_encode,

@@ -3,9 +3,9 @@
 Called on a list or Arrow array of strings, each gives an Arrow array of strings.
 """
 
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.descriptions import with_type
-from arrowtok.components.roles import Normalizer
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.descriptions import with_type
+from arrowtok.core.roles import Normalizer
 from arrowtok.normalizers.bert import BertNormalizer
 from arrowtok.normalizers.characters import ByteLevel, Lowercase, Nmt, StripAccents
 from arrowtok.normalizers.ends import Prepend, Strip
@@ -47,11 +47,11 @@ _TYPE_BY_KEY = {
 }
 
 
-def _from_json(description: Json) -> Normalizer:
+def from_json(description: Json) -> Normalizer:
     description = with_type(description, _TYPE_BY_KEY)
     match description:
         case {"type": "Sequence", "normalizers": list(members)}:
-            description = {**description, "normalizers": list(map(_from_json, members))}
+            description = {**description, "normalizers": list(map(from_json, members))}
     return read_component("normalizer", description, _CLASSES)
 
 

@@ -6,18 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import Cuts, edge_kinds
-from arrowtok.components.roles import Normalizer
-from arrowtok.kernels.types import Flags, Positions
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts, edge_kinds
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.unicode import mappings
+from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.mappings import Mapping
+from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.characters import lowercase, removal
 from arrowtok.normalizers.forms import Form, form
 from arrowtok.normalizers.kinds import may_be_anything
 from arrowtok.settings import settings
-from arrowtok.unicode import mappings
-from arrowtok.unicode.classes import CODE_POINTS
-from arrowtok.unicode.mappings import Mapping
 
 
 @settings

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.rewriting import rewrite
-from arrowtok.kernels.character_map import (
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.rewriting import rewrite
+from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.mappings import Mapping
+from arrowtok.kernels.runtime.types import Flags, Positions
+from arrowtok.kernels.text.character_map import (
     LENGTH_MASK,
     MAPPED,
     NOT_PLAIN,
@@ -13,10 +16,7 @@ from arrowtok.kernels.character_map import (
     WATCHED,
     map_characters,
 )
-from arrowtok.kernels.edges import edge_characters
-from arrowtok.kernels.types import Flags, Positions
-from arrowtok.unicode.classes import CODE_POINTS
-from arrowtok.unicode.mappings import Mapping
+from arrowtok.kernels.text.edges import edge_characters
 
 
 def spell(codes: Positions, bounds: Positions | None = None) -> Pieces:

@@ -3,14 +3,14 @@
 from abc import abstractmethod
 from functools import cache
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.byte_alphabet import cuts_before_byte_alphabet, to_byte_alphabet
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import Normalizer
+from arrowtok.core.byte_alphabet import cuts_before_byte_alphabet, to_byte_alphabet
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.unicode import mappings
+from arrowtok.core.unicode.mappings import Mapping
 from arrowtok.normalizers.character_map import CharacterMap
 from arrowtok.settings import settings
-from arrowtok.unicode import mappings
-from arrowtok.unicode.mappings import Mapping
 
 
 @cache

@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts, Kind
-from arrowtok.components.descriptions import refuse_surrogates
-from arrowtok.components.rewriting import prepend, strip
-from arrowtok.components.roles import Normalizer
-from arrowtok.kernels.types import Flags
+from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts, Kind
+from arrowtok.core.descriptions import refuse_surrogates
+from arrowtok.core.rewriting import prepend, strip
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.unicode.classes import char_set, code_set
+from arrowtok.kernels.runtime.types import Flags
 from arrowtok.normalizers.kinds import kinds_of
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import char_set, code_set
 
 _STRIP_KEYS = {"strip_left": "left", "strip_right": "right"}
 

@@ -5,17 +5,17 @@ from functools import cache
 
 import numpy as np
 
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import KINDS, Cuts, Kind
-from arrowtok.components.rewriting import rewrite, utf8
-from arrowtok.components.roles import Normalizer
-from arrowtok.kernels import quantities
-from arrowtok.kernels.number_words import spell_numbers
-from arrowtok.kernels.types import Bytes, Positions
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import KINDS, Cuts, Kind
+from arrowtok.core.rewriting import rewrite, utf8
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.mappings import code_points, members, named_set
+from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.text import quantities
+from arrowtok.kernels.text.number_words import spell_numbers
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import CODE_POINTS
-from arrowtok.unicode.mappings import code_points, members, named_set
 
 # In the order that the kernel counts on.
 _WORDS = """

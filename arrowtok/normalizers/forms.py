@@ -5,12 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import KINDS, Cuts, edge_kinds, kind_table
-from arrowtok.components.rewriting import rewrite
-from arrowtok.components.roles import Normalizer
-from arrowtok.kernels.normal_forms import (
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import KINDS, Cuts, edge_kinds, kind_table
+from arrowtok.core.rewriting import rewrite
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.unicode import mappings
+from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.text.normal_forms import (
     ATTACHED,
     CLASS_MASK,
     CODE_BITS,
@@ -18,12 +21,9 @@ from arrowtok.kernels.normal_forms import (
     SUSPECT,
     normalize_form,
 )
-from arrowtok.kernels.types import Bytes, Flags, Positions
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings, regular_characters
 from arrowtok.settings import settings
-from arrowtok.unicode import mappings
-from arrowtok.unicode.classes import CODE_POINTS
 
 
 class Form:

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
-from arrowtok.kernels.types import Flags, Positions
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.normalizers.character_map import spell
 
 # A code point that stands for all of the kind OTHER, which are too many to go through.

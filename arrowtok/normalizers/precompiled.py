@@ -6,16 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.charsmap import Charsmap, read_charsmap
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts, Kind, edge_kinds
-from arrowtok.components.rewriting import rewrite
-from arrowtok.components.roles import Normalizer
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts, Kind, edge_kinds
+from arrowtok.core.rewriting import rewrite
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.sentencepiece.charsmap import Charsmap, read_charsmap
+from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.mappings import code_points, members
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels import graphemes
-from arrowtok.kernels.precompiled import apply_charsmap, find_key_starts
-from arrowtok.kernels.types import Flags, Ids, Positions
+from arrowtok.kernels.runtime.types import Flags, Ids, Positions
+from arrowtok.kernels.sentencepiece.precompiled import apply_charsmap, find_key_starts
+from arrowtok.kernels.text import graphemes
 from arrowtok.normalizers.character_map import spell
 from arrowtok.normalizers.kinds import (
     before_any,
@@ -25,8 +27,6 @@ from arrowtok.normalizers.kinds import (
     regular_characters,
 )
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import CODE_POINTS
-from arrowtok.unicode.mappings import code_points, members
 
 _TRAITS = {
     "control": graphemes.CONTROL,

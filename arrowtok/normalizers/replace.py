@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import KINDS, Cuts, kind_table
-from arrowtok.components.descriptions import refuse_surrogates
-from arrowtok.components.rewriting import replace
-from arrowtok.components.roles import Normalizer
-from arrowtok.kernels.types import Flags
-from arrowtok.patterns import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import KINDS, Cuts, kind_table
+from arrowtok.core.descriptions import refuse_surrogates
+from arrowtok.core.regex import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.rewriting import replace
+from arrowtok.core.roles import Normalizer
+from arrowtok.kernels.runtime.types import Flags
 from arrowtok.settings import settings
 
 

@@ -9,21 +9,21 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.components.charsmap import Charsmap, read_charsmap
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts, Kind, edge_kinds, kind_table
-from arrowtok.components.rewriting import utf8
-from arrowtok.components.roles import Normalizer
-from arrowtok.components.sentencepiece_cuts import outside_of
-from arrowtok.components.sentencepiece_file import WORD_MARKER, ModelFile, PieceType, checked_pieces
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts, Kind, edge_kinds, kind_table
+from arrowtok.core.rewriting import utf8
+from arrowtok.core.roles import Normalizer
+from arrowtok.core.sentencepiece.charsmap import Charsmap, read_charsmap
+from arrowtok.core.sentencepiece.charsmap_keys import list_keys, plain_bytes, without_rules
+from arrowtok.core.sentencepiece.cuts import outside_of
+from arrowtok.core.sentencepiece.model_file import WORD_MARKER, ModelFile, PieceType, checked_pieces
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.edges import edge_characters
-from arrowtok.kernels.sentencepiece_text import Rules, Text, normalize_pieces
-from arrowtok.kernels.types import Bytes, Flags
+from arrowtok.kernels.runtime.types import Bytes, Flags
+from arrowtok.kernels.sentencepiece.normalizing import Rules, TextBuffers, normalize_pieces
+from arrowtok.kernels.text.edges import edge_characters
 from arrowtok.models.trie import vocabulary_trie
-from arrowtok.normalizers.sentencepiece_keys import list_keys, plain_bytes, without_rules
 from arrowtok.settings import settings
 
 _NO_ORIGINS = np.empty((0, 2), np.int32)
@@ -65,14 +65,6 @@ class SentencePiece(Normalizer):
             raise ArrowtokError("The precompiled_charsmap is not base64.") from None
         return cls(**{**own, "precompiled_charsmap": charsmap})
 
-    @classmethod
-    def _of_file(cls, file: ModelFile) -> Self:
-        return cls(
-            **file.normalizer._asdict(),
-            treat_whitespace_as_suffix=file.treat_whitespace_as_suffix,
-            user_defined_symbols=file.spellings(PieceType.USER_DEFINED),
-        )
-
     def _normalize(self, pieces: Pieces) -> Pieces:
         return self._rewrite(pieces, tiled=True)
 
@@ -81,12 +73,15 @@ class SentencePiece(Normalizer):
         continues = pieces.places[pieces.owners] == Place.CONTINUATION
         continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
         tracks = pieces.origins is not None
-        old = Text(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
+        old = TextBuffers(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
         bounds = allocate(len(pieces) + 1, np.int64)
         capacity = 2 * pieces.byte_count() + 3 * len(pieces) + 64
         while True:
             origins = allocate(2 * capacity * tracks, np.int32).reshape(-1, 2)
-            new, text = Text(allocate(capacity, np.uint8), origins), (pieces.starts, pieces.ends)
+            new, text = (
+                TextBuffers(allocate(capacity, np.uint8), origins),
+                (pieces.starts, pieces.ends),
+            )
             if normalize_pieces(old, *text, continues, self._rules, tiled, new, bounds):
                 break
             capacity *= 2
@@ -150,3 +145,12 @@ def _edges(pieces: Pieces) -> Bytes:
     codes = np.empty((2, len(pieces)), np.int64)
     edge_characters(pieces.data, pieces.starts, pieces.ends, codes[0], codes[1])
     return kind_table()[codes]
+
+
+def normalizer_of(file: ModelFile) -> SentencePiece:
+    """The normalizer that a `.model` file describes."""
+    return SentencePiece(
+        **file.normalizer._asdict(),
+        treat_whitespace_as_suffix=file.treat_whitespace_as_suffix,
+        user_defined_symbols=file.spellings(PieceType.USER_DEFINED),
+    )

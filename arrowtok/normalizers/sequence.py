@@ -2,10 +2,10 @@
 
 from collections import abc
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import Normalizer
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import Normalizer
 from arrowtok.errors import ArrowtokError
 from arrowtok.settings import check_value, settings
 

@@ -3,8 +3,8 @@
 Called on a list or Arrow array of strings, each gives an Arrow array of lists of strings.
 """
 
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.roles import PreTokenizer
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.roles import PreTokenizer
 from arrowtok.pre_tokenizers.by_class import (
     BertPreTokenizer,
     CharDelimiterSplit,
@@ -40,10 +40,10 @@ _CLASSES: list[type[PreTokenizer]] = [globals()[name] for name in __all__]
 _CLASSES.append(SentencePieceStretches)
 
 
-def _from_json(description: Json) -> PreTokenizer:
+def from_json(description: Json) -> PreTokenizer:
     match description:
         case {"type": "Sequence", "pretokenizers": list(members)}:
-            description = {**description, "pretokenizers": list(map(_from_json, members))}
+            description = {**description, "pretokenizers": list(map(from_json, members))}
     return read_component("pre-tokenizer", description, _CLASSES)
 
 

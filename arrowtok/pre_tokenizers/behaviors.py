@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arrowtok.components.component import Json
-from arrowtok.kernels.types import Flags
+from arrowtok.core.component import Json
+from arrowtok.kernels.runtime.types import Flags
 
 Behavior: TypeAlias = Literal[
     "removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"

@@ -7,16 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import PreTokenizer
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import PreTokenizer
+from arrowtok.core.unicode.classes import CODE_POINTS, CodeSet, code_set, code_sets
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.splitting import DROP, EXTEND, OPEN
+from arrowtok.kernels.text.splitting import DROP, EXTEND, OPEN
 from arrowtok.pre_tokenizers.behaviors import Behavior, with_json_behavior, with_python_behavior
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import settings
-from arrowtok.unicode.classes import CODE_POINTS, CodeSet, code_set, code_sets
 
 
 class _ByClass(PreTokenizer):

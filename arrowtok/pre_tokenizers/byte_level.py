@@ -3,16 +3,16 @@
 from dataclasses import KW_ONLY
 from functools import cache
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.byte_alphabet import (
+from arrowtok.core.byte_alphabet import (
     BYTE_ALPHABET,
     cuts_before_byte_alphabet,
     space_respelling,
     to_byte_alphabet,
 )
-from arrowtok.components.cuts import Cuts, Kind
-from arrowtok.components.roles import PreTokenizer
-from arrowtok.patterns import Regex
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts, Kind
+from arrowtok.core.regex import Regex
+from arrowtok.core.roles import PreTokenizer
 from arrowtok.pre_tokenizers.split import Split
 from arrowtok.settings import settings
 

@@ -4,14 +4,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from arrowtok.columns.buffers import allocate
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import Cuts
-from arrowtok.kernels.splitting import ACTION_BITS, DROP, EXTEND, OPEN, split_by_class
-from arrowtok.kernels.types import Bytes, Flags, Positions
-from arrowtok.patterns.automaton import states_after
+from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.regex.automaton import states_after
+from arrowtok.core.unicode.classes import CodeSet
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.text.splitting import ACTION_BITS, DROP, EXTEND, OPEN, split_by_class
 from arrowtok.pre_tokenizers.behaviors import Behavior, keeps_and_joins
-from arrowtok.unicode.classes import CodeSet
 
 
 class ClassSplitter:

@@ -2,10 +2,10 @@
 
 import sys
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import PreTokenizer
-from arrowtok.kernels.splitting import split_by_length
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import PreTokenizer
+from arrowtok.kernels.text.splitting import split_by_length
 from arrowtok.pre_tokenizers.class_splitter import room_for
 from arrowtok.settings import check_at_least, settings
 

@@ -6,18 +6,18 @@ from typing import Literal, Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.components.byte_alphabet import space_respelling
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
-from arrowtok.components.roles import PreTokenizer
+from arrowtok.core.byte_alphabet import space_respelling
+from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.roles import PreTokenizer
+from arrowtok.core.unicode.classes import CodeSet
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.edges import edge_characters
-from arrowtok.kernels.types import Flags
+from arrowtok.kernels.runtime.types import Flags
+from arrowtok.kernels.text.edges import edge_characters
 from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import check_value, settings
-from arrowtok.unicode.classes import CodeSet
 
 
 @settings

@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import PreTokenizer
+from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.roles import PreTokenizer
 from arrowtok.normalizers.sentencepiece import SentencePiece
 from arrowtok.settings import settings
 

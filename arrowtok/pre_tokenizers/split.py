@@ -4,13 +4,13 @@ from dataclasses import KW_ONLY
 from functools import cached_property
 from typing import Self
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.component import Json
-from arrowtok.components.cuts import Cuts
-from arrowtok.components.roles import PreTokenizer
-from arrowtok.kernels.splitting import split_at_matches
-from arrowtok.kernels.types import Flags
-from arrowtok.patterns import Matcher, Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.component import Json
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.regex import Matcher, Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.roles import PreTokenizer
+from arrowtok.kernels.runtime.types import Flags
+from arrowtok.kernels.text.splitting import split_at_matches
 from arrowtok.pre_tokenizers.behaviors import (
     Behavior,
     keeps_and_joins,

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.columns.buffers import allocate, bounds_from, list_array, number_array
-from arrowtok.columns.given_lists import read_ids
-from arrowtok.components.roles import PostProcessor
-from arrowtok.components.template import Slot, Special, Template, plain_template
+from arrowtok.core.columns.buffers import allocate, bounds_from, list_array, number_array
+from arrowtok.core.columns.given_lists import read_ids
+from arrowtok.core.roles import PostProcessor
+from arrowtok.core.template import Slot, Special, Template, plain_template
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.rows import fill_rows
+from arrowtok.kernels.batch.rows import fill_rows
 
 
 class Processor(PostProcessor):

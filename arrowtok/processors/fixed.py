@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 
-from arrowtok.components.template import OffsetTrim, Special, Template
+from arrowtok.core.template import OffsetTrim, Special, Template
 from arrowtok.processors.base import Processor, spelling_and_id, texts_of, with_type
 from arrowtok.settings import settings
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any, Self
 
-from arrowtok.components.component import Json, read_component
-from arrowtok.components.roles import PostProcessor
-from arrowtok.components.template import OffsetTrim, Template
+from arrowtok.core.component import Json, read_component
+from arrowtok.core.roles import PostProcessor
+from arrowtok.core.template import OffsetTrim, Template
 from arrowtok.processors.base import Processor
 from arrowtok.processors.fixed import BertProcessing, ByteLevel, RobertaProcessing
 from arrowtok.processors.template import TemplateProcessing

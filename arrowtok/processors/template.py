@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from typing import Any, NamedTuple, Self
 
-from arrowtok.components.component import Json
-from arrowtok.components.template import Slot, Special, Template
+from arrowtok.core.component import Json
+from arrowtok.core.template import Slot, Special, Template
 from arrowtok.errors import ArrowtokError
 from arrowtok.processors.base import Processor, spelling_and_id, texts_of, with_type
 from arrowtok.settings import refuse_unknown, settings

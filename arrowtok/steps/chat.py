@@ -9,17 +9,17 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.chat.messages import plain, read_messages, read_tools
-from arrowtok.chat.template import ChatTemplate
-from arrowtok.chat.turns import Span, TurnFinder
-from arrowtok.columns.text import is_text_type, require_column, text_array
+from arrowtok.core.columns.list_arrays import is_list_type
+from arrowtok.core.columns.text import is_text_type, require_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.settings import settings
-from arrowtok.steps.lists import is_list_type
-from arrowtok.steps.mappings import require_rows
-from arrowtok.steps.masked import Marked, MaskingStep
-from arrowtok.steps.python_values import stored_objects
-from arrowtok.steps.tokenizing import naming
+from arrowtok.steps.adapters.mappings import require_rows
+from arrowtok.steps.adapters.python_values import stored_objects
+from arrowtok.steps.builtin.masked import Marked, MaskingStep
+from arrowtok.steps.builtin.tokenizing import naming
+from arrowtok.tokenizer.chat.messages import plain, read_messages, read_tools
+from arrowtok.tokenizer.chat.template import ChatTemplate
+from arrowtok.tokenizer.chat.turns import Span, TurnFinder
 
 
 @settings

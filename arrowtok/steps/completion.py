@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.columns.text import require_text_column, text_array
-from arrowtok.components.template import Slot
-from arrowtok.kernels.types import Flags, Positions
-from arrowtok.layout.inputs import read_inputs
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.list_arrays import numbers, row_lengths, sums_by_row
+from arrowtok.core.columns.text import require_text_column, text_array
+from arrowtok.core.template import Slot
+from arrowtok.engine.layout.inputs import read_inputs
+from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
-from arrowtok.steps.labels import flat_offsets
-from arrowtok.steps.lists import numbers, row_lengths, sums_by_row
-from arrowtok.steps.masked import Marked, MaskingStep
-from arrowtok.steps.tokenizing import naming
+from arrowtok.steps.builtin.labels import flat_offsets
+from arrowtok.steps.builtin.masked import Marked, MaskingStep
+from arrowtok.steps.builtin.tokenizing import naming
 
 _TO_THE_END = 2**31
 
@@ -78,7 +78,7 @@ class TokenizeCompletion(MaskingStep):
         places = np.flatnonzero(in_text)
         lasts = places[places.searchsorted(bounds_from(lengths)[rows + 1]) - 1]
         whole = ~self._lost_their_ends(columns, marked, rows, lasts, text_lengths)
-        template = self._plan.template
+        template = self._layout.template
         closing = next(at for at, item in enumerate(template[::-1]) if isinstance(item, Slot))
         for distance in range(1, closing + 1):
             trained[lasts[whole] + distance] = True
@@ -92,7 +92,7 @@ class TokenizeCompletion(MaskingStep):
         lasts: Positions,
         text_lengths: Positions,
     ) -> Flags:
-        truncation = self._plan.truncation
+        truncation = self._layout.truncation
         if truncation is None or truncation.side == "left":
             return np.zeros(len(rows), np.bool_)
         texts = pc.utf8_rtrim_whitespace(marked.texts.take(rows))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arrowtok.kernels.types import Positions
+from arrowtok.kernels.runtime.types import Positions
 
 # A job cuts its batches so that padding, windows and repeated columns stay near this size.
 BATCH_BYTES = 64 << 20

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.definition import Definition
-from arrowtok.components.roles import Model
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.definition import Definition
+from arrowtok.core.roles import Model
 from arrowtok.engine.counting import WordCounts
 from arrowtok.errors import ArrowtokError
 from arrowtok.models.vocabulary import require_text

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from arrowtok.columns.pieces import Pieces
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.roles import tokenize
 from arrowtok.engine.counting import WordCounts
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.bpe_symbols import FORMS
-from arrowtok.kernels.types import Positions
+from arrowtok.kernels.bpe.symbols import FORMS
+from arrowtok.kernels.runtime.types import Positions
 from arrowtok.models import BPE, WordPiece
 from arrowtok.models.vocabulary import BYTE_TOKENS
 from arrowtok.resources import release_memory
@@ -81,7 +82,7 @@ class _MergeTrainer(WordTrainer):
     ) -> list[tuple[str, str]]:
         """Add to `vocab` until it is full, and return the merges that did it."""
         spellings = {id: token for token, id in vocab.items()}
-        symbols = start._tokenize(Pieces.of(words.words))
+        symbols = tokenize(start, Pieces.of(words.words))
         next_id, first_size = max(spellings) + 1, len(vocab)
         room = min(self.vocab_size - first_size, len(symbols.ids))
         lengths = _symbol_lengths(start, barred, next_id + room)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from arrowtok.columns.buffers import zeroed_pages
-from arrowtok.columns.text import text_buffers
+from arrowtok.core.columns.buffers import zeroed_pages
+from arrowtok.core.columns.text import text_buffers
+from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.engine.counting import WordCounts
-from arrowtok.kernels.bpe_symbols import FORMS
-from arrowtok.kernels.character_counts import count_characters
-from arrowtok.kernels.types import Positions
-from arrowtok.unicode.classes import CODE_POINTS
+from arrowtok.kernels.bpe.symbols import FORMS
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.training.character_counts import count_characters
 
 
 def characters_of(words: WordCounts) -> dict[str, Positions]:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from arrowtok.columns.nested import exposed, overlaps
-from arrowtok.columns.text import require_text_column, text_array
+from arrowtok.core.columns.nested import exposed, overlaps
+from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.sources import Inputs, ReadOptions, Source, open_source
-from arrowtok.sources.batching import BATCH_BYTES
-from arrowtok.sources.listing import EXTENSIONS
-from arrowtok.sources.memory import is_in_memory
+from arrowtok.io.batching import BATCH_BYTES
+from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
+from arrowtok.io.listing import EXTENSIONS
+from arrowtok.io.memory import is_in_memory
 
 _ROW_OVERHEAD = 8
 _FILE_NAME = re.compile(rf".+({'|'.join(map(re.escape, EXTENSIONS))})(\.\w{{2,4}})?", re.IGNORECASE)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.columns.pieces import Pieces
-from arrowtok.components.definition import Definition
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.definition import Definition
 from arrowtok.engine.engine import Detail, Engine
 from arrowtok.trainers.corpus import Corpus
 
@@ -36,7 +36,7 @@ class HeldOut:
         ids = Engine(definition).encode(rows, Detail.IDS, split_special=False).ids
         if not len(ids):
             return None
-        unknown = float(np.mean(ids == definition.model._unknown_id))
+        unknown = float(np.mean(ids == definition.unknown_id))
         return Quality(len(rows), rows.byte_count() / len(ids), unknown)
 
     def _rest(self, batches: Iterable[pa.LargeStringArray]) -> Iterator[pa.LargeStringArray]:

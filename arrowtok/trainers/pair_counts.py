@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowtok.columns.buffers import zeroed_pages
-from arrowtok.components.roles import Tokens
+from arrowtok.core.columns.buffers import zeroed_pages
+from arrowtok.core.roles import Tokens
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.pair_census import (
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.training.pair_counts import (
     PAIR,
     PLACE,
-    Census,
+    PairArrays,
     best_pair,
     count_pairs,
     link_words,
     merge_pair,
     rehash_pairs,
 )
-from arrowtok.kernels.types import Positions
 
 _MAX_PLACES = 2**29  # Each can start three pairs over time, and links are 32 bits wide.
 _FIRST_CAPACITY = 64
@@ -43,7 +43,7 @@ class PairCounts:
         places = zeroed_pages(len(words.ids), PLACE)
         link_words(words.ids, words.bounds, places)
         pairs, used, none = np.empty(0, PAIR), np.zeros(1, np.int64), np.empty(0, np.int32)
-        self._census = Census(places, weights, lengths, max_length, pairs, used, none, none)
+        self._census = PairArrays(places, weights, lengths, max_length, pairs, used, none, none)
         place = 0
         while place >= 0:
             self._grow()

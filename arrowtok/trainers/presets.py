@@ -3,8 +3,8 @@
 from typing import Literal
 
 from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.definition import Definition
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.definition import Definition
 
 ModelName = Literal["bpe", "wordpiece", "unigram", "wordlevel"]
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import count
 
 from arrowtok import processors
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.component import Json
-from arrowtok.components.definition import Definition
-from arrowtok.components.roles import Model
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.component import Json, to_json
+from arrowtok.core.definition import Definition
+from arrowtok.core.roles import Model, vocabulary_of
 from arrowtok.models import BPE, WordLevel, WordPiece
 
 
@@ -17,7 +17,7 @@ def tokens_in_use(definition: Definition) -> list[str]:
     used = [token.content for _, token in sorted(definition.added_tokens.items())]
     used += definition.special_tokens.values()
     if definition.post_processor is not None:
-        _respell(definition.post_processor._to_json(), used.append)
+        _respell(to_json(definition.post_processor), used.append)
     if definition.padding is not None:
         used.append(definition.padding.token)
     return list(dict.fromkeys(used))
@@ -33,7 +33,7 @@ def with_model(
             token = added.get(token) or AddedToken(token, special=True)
         added[token.content] = replace(token, special=True)
     model = _with_unknown(model, added)
-    ids = dict(model._vocabulary)
+    ids = dict(vocabulary_of(model))
     fresh_ids = count(max(ids.values()) + 1)
     for spelling in (*added, *tokens_in_use(definition)):
         if spelling not in ids:
@@ -45,7 +45,7 @@ def with_model(
         model=model,
         added_tokens={ids[each]: added[each] for each in sorted(added, key=ids.__getitem__)},
         post_processor=processor
-        and processors._from_json(_respell(processor._to_json(), ids.__getitem__)),
+        and processors.from_json(_respell(to_json(processor), ids.__getitem__)),
         padding=padding and replace(padding, id=ids[padding.token]),
     )
 

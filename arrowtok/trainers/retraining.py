@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from arrowtok.components.byte_alphabet import BYTE_ALPHABET
-from arrowtok.components.definition import Definition
+from arrowtok.core.byte_alphabet import BYTE_ALPHABET
+from arrowtok.core.component import to_json
+from arrowtok.core.definition import Definition
+from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.models import BPE, Unigram, WordLevel, WordPiece
 from arrowtok.models.vocabulary import BYTE_TOKENS
@@ -16,7 +18,7 @@ from arrowtok.trainers.word_level import WordLevelTrainer
 
 def trainer_like(definition: Definition) -> WordTrainer:
     trainer = _trainer_for(definition)
-    if definition.model._vocabulary:
+    if vocabulary_of(definition.model):
         trainer.vocab_size = len(definition.vocabulary)
     return trainer
 
@@ -34,7 +36,7 @@ def tokens_to_keep(definition: Definition) -> list[str]:
 
 def _trainer_for(definition: Definition) -> WordTrainer:
     stages = (definition.normalizer, definition.pre_tokenizer)
-    is_byte_level = any(_has_byte_level(stage._to_json()) for stage in stages if stage is not None)
+    is_byte_level = any(_has_byte_level(to_json(stage)) for stage in stages if stage is not None)
     alphabet = list(BYTE_ALPHABET) if is_byte_level else []
     match model := definition.model:
         case BPE():

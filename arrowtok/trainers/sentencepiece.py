@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok import models
-from arrowtok.components.added_token import AddedToken
-from arrowtok.components.definition import Definition
-from arrowtok.components.sentencepiece_file import checked_pieces
+from arrowtok.core.added_token import AddedToken
+from arrowtok.core.definition import Definition
+from arrowtok.core.sentencepiece.model_file import checked_pieces
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
-from arrowtok.kernels.types import Positions
+from arrowtok.kernels.runtime.types import Positions
 from arrowtok.loaders.added_tokens import with_tokens
 from arrowtok.loaders.sentencepiece import of_model, showing_added_tokens
 from arrowtok.trainers.base import TextTrainer

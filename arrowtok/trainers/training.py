@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, fields, replace
 from typing import Any
 
-from arrowtok.components.definition import Definition
+from arrowtok.core.definition import Definition
 from arrowtok.engine.counting import WordCounter, WordCounts
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.io.inputs import ReadOptions
 from arrowtok.models import BPE
 from arrowtok.resources import release_memory
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.sources import ReadOptions
 from arrowtok.trainers.base import TextTrainer, Trainer, WordTrainer
 from arrowtok.trainers.bpe import BpeTrainer
 from arrowtok.trainers.corpus import Corpus, open_corpus

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.columns.text import text_buffers
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.text import text_buffers
 from arrowtok.engine.counting import WordCounts
-from arrowtok.kernels.expectation import EDGE, expect_pieces
-from arrowtok.kernels.types import Bytes, Flags, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.training.expectation import EDGE, expect_pieces
 from arrowtok.models.segmenting import Segmenter
 from arrowtok.resources import in_threads, thread_count
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.columns.pieces import Pieces
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.engine.counting import WordCounts
-from arrowtok.kernels.lattice import WORD_END
-from arrowtok.kernels.repeats import find_repeats
-from arrowtok.kernels.types import Positions
-from arrowtok.unicode.classes import CODE_POINTS
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.training.repeats import find_repeats
+from arrowtok.kernels.unigram.lattice import WORD_END
 
 
 def best_repeats(words: WordCounts, max_length: int, most: int) -> tuple[pa.Array, Positions]:

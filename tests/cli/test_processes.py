@@ -18,7 +18,7 @@ COMMAND = [sys.executable, "-m", "arrowtok"]
 IN_SMALL_UNITS = [
     sys.executable,
     "-c",
-    "import arrowtok.cli, arrowtok.sources.source as s;"
+    "import arrowtok.cli, arrowtok.io.source as s;"
     "s.SMALLEST_UNIT_BYTES = 1000; arrowtok.cli.main()",
 ]
 STALLING = """\
@@ -34,10 +34,10 @@ EVERY_KERNEL_IS_LOADED = """\
 import importlib, pkgutil
 from arrowtok import kernels
 from arrowtok.jobs.warmup import exercise_everything
-from arrowtok.kernels.disk_cache import KernelCache
+from arrowtok.kernels.runtime.disk_cache import KernelCache
 
 exercise_everything()
-for module in pkgutil.iter_modules(kernels.__path__, "arrowtok.kernels."):
+for module in pkgutil.walk_packages(kernels.__path__, "arrowtok.kernels."):
     for name, value in vars(importlib.import_module(module.name)).items():
         if isinstance(getattr(value, "_cache", None), KernelCache):
             print(name, bool(value.signatures))

@@ -9,9 +9,9 @@ import tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from arrowtok import AddedToken, ArrowtokError, Tokenizer
-from arrowtok.components.definition import Definition
+from arrowtok.core.definition import Definition
 from arrowtok.decoders import ByteFallback, ByteLevel, Metaspace, Replace, Sequence, WordPiece
-from arrowtok.decoders._decoding import IdDecoder, clean_up_spaces
+from arrowtok.decoders.ids import IdDecoder, clean_up_spaces
 from arrowtok.models import WordLevel
 from tests.decoders.oracle import LLAMA, random_decoder, random_ids, reference_tokenizer, vocabulary
 from tests.support import corpus_sample, hub_folder, reference_file

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, decoders
-from arrowtok.components.byte_alphabet import BYTE_ALPHABET
+from arrowtok.core.byte_alphabet import BYTE_ALPHABET
 from arrowtok.decoders import ByteLevel, Fuse, Metaspace, Sequence, Strip, WordPiece
 from tests.decoders.oracle import TOKENS, random_decoder, random_ids, reference_tokenizer
 
@@ -71,14 +71,14 @@ def test_json_and_pickles_load_back_equal():
     for decoder in (random_decoder(rng) for _ in range(100)):
         rewritten = json.loads(reference_tokenizer(decoder).to_str())["decoder"]
         assert rewritten == decoder._to_json()
-        assert decoders._from_json(rewritten) == decoder
+        assert decoders.from_json(rewritten) == decoder
         assert pickle.loads(pickle.dumps(decoder)) == decoder
 
 
 def test_older_spellings():
     old = {"type": "Metaspace", "replacement": "_", "str_rep": "_", "add_prefix_space": False}
-    assert decoders._from_json(old) == Metaspace(replacement="_", prepend_scheme="never")
-    assert decoders._from_json({"suffix": "@"}) == decoders.BPEDecoder(suffix="@")
+    assert decoders.from_json(old) == Metaspace(replacement="_", prepend_scheme="never")
+    assert decoders.from_json({"suffix": "@"}) == decoders.BPEDecoder(suffix="@")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_older_spellings():
         (lambda: Strip(left=-1), "left must be at least 0"),
         (lambda: Metaspace(prepend_scheme="sometimes"), "prepend_scheme must be"),
         (lambda: Sequence([str.strip]), "Each of decoders"),
-        (lambda: decoders._from_json({"type": "ByteLevel", "lossy": False}), "no option 'lossy'"),
+        (lambda: decoders.from_json({"type": "ByteLevel", "lossy": False}), "no option 'lossy'"),
     ],
 )
 def test_bad_settings_are_refused(make, message):

@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import arrowtok
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.columns.lists import Lists
-from arrowtok.columns.pieces import Pieces, Place
-from arrowtok.columns.text import text_array
-from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.text import text_array
+from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.engine.cache import SpanCache
 from arrowtok.engine.counting import WordCounter
 from arrowtok.engine.engine import Detail

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 import arrowtok
-from arrowtok.columns.pieces import Pieces
-from arrowtok.columns.text import text_array
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import text_array
 from arrowtok.engine.chunks import in_chunks
 from arrowtok.models import WordLevel
 from arrowtok.resources import in_threads

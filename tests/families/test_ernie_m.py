@@ -9,8 +9,8 @@ from sentencepiece import SentencePieceProcessor
 
 from arrowtok import ArrowtokError, Tokenizer, families
 from tests.families.common import ERNIE_FILES, encode_rows, golden
+from tests.loaders.hub_server import serving
 from tests.support import FIXTURES, hub_folder, reference_file
-from tests.tokenizer.hub_server import serving
 
 FOLDER = FIXTURES / "ernie-m"
 SPECIAL = re.compile(r"(\[(?:UNK|SEP|PAD|CLS|MASK)\])")

@@ -4,7 +4,7 @@ import pytest
 
 import arrowtok
 from arrowtok import AddedToken, Tokenizer, families
-from arrowtok.components.cuts import Cuts, Kind
+from arrowtok.core.cuts import Cuts, Kind
 from arrowtok.engine.pipeline import Pipeline
 from tests.families.common import SPEECHT5_MODEL, encode_rows, golden
 from tests.support import FIXTURES, reference_file

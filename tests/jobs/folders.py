@@ -16,7 +16,7 @@ import pytest
 import tokenizers
 
 import arrowtok
-from arrowtok.sources import batching, source
+from arrowtok.io import batching, source
 from tests.support import FIXTURES
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arrowtok import ArrowtokError, Tokenize, run
-from arrowtok.jobs.folder import Folder
+from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.jobs.inspection import Inspection
 from scripts.make_job_example import EXAMPLE, TEXTS, make
@@ -49,7 +49,7 @@ def test_what_is_written_today_has_all_the_stored_examples_keys(tmp_path):
 
 
 def test_the_stored_example_is_written_back_with_nothing_lost(tmp_path):
-    Inspection(EXAMPLE).manifest.write(Folder(tmp_path))
+    Inspection(EXAMPLE).manifest.write(OutputFolder(tmp_path))
     assert leaves(tmp_path).items() >= leaves(EXAMPLE).items()
 
 

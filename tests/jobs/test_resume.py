@@ -16,7 +16,7 @@ import pytest
 
 import arrowtok.jobs
 from arrowtok import ArrowtokError, Pack, Tokenize, run
-from arrowtok.jobs.folder import Folder
+from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.inspection import Inspection
 from tests.jobs.folders import (
     column,
@@ -236,12 +236,12 @@ def test_shards_at_once_and_a_last_run_give_the_same_bytes(data, tmp_path, name)
 @pytest.mark.parametrize("name", ["padded", "packed", "datatrove"])
 def test_a_disk_that_fills_at_any_file(data, tmp_path, monkeypatch, name):
     run(data, tmp_path / "unbroken", **job(name))
-    create, out, failures = Folder.create, tmp_path / "out", 0
+    create, out, failures = OutputFolder.create, tmp_path / "out", 0
 
     def filling(folder, name):
         return create(folder, name) if next(room) > 0 else Path("/dev/full").open("wb")
 
-    monkeypatch.setattr(Folder, "create", filling)
+    monkeypatch.setattr(OutputFolder, "create", filling)
     for attempt in count():
         room = count(attempt // 3, -1)  # Files. Each run gets a little further.
         try:

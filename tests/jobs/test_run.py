@@ -189,7 +189,7 @@ def test_a_workers_warning_is_given_once(data, tmp_path):
 
 def test_spawned_workers_write_the_same_and_datasets_is_not_imported(data, tmp_path):
     script = f"""
-import sys, multiprocess, arrowtok, arrowtok.sources.source as source
+import sys, multiprocess, arrowtok, arrowtok.io.source as source
 source.SMALLEST_UNIT_BYTES = 14_000
 step = arrowtok.Tokenize(arrowtok.Tokenizer.from_pretrained({str(FIXTURES / "bpe")!r}))
 arrowtok.run(sys.argv[1], "plain", step, format="arrow")

@@ -5,7 +5,7 @@ import json
 import pyarrow as pa
 import tokenizers
 
-from arrowtok.columns.pieces import Pieces
+from arrowtok.core.columns.pieces import Pieces
 
 CHARACTERS = "aab#é▁ 中😀\0"
 

@@ -24,7 +24,7 @@ def test_random_models_give_the_oracles_ids_and_ranges(draw):
         description = draw(rng)
         words = [word(rng, longest) for longest in [2, 4, 9] * 15 + [70, 300]]
         words += [word(rng, 40, "ab") for _ in range(5)]
-        assert_same_tokens(models._from_json(description), oracle_model(description), words)
+        assert_same_tokens(models.from_json(description), oracle_model(description), words)
 
 
 @pytest.mark.parametrize(
@@ -49,5 +49,5 @@ def test_real_vocabularies_give_the_oracles_ids_and_ranges(name):
         texts = list(map(oracle.normalizer.normalize_str, texts))
     if oracle.pre_tokenizer:
         texts = [each for text in texts for each, _ in oracle.pre_tokenizer.pre_tokenize_str(text)]
-    model = models._from_json(json.loads(path.read_bytes())["model"])
+    model = models.from_json(json.loads(path.read_bytes())["model"])
     assert_same_tokens(model, oracle.model, sorted(set(texts)))

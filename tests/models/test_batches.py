@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from arrowtok import models
-from arrowtok.columns.buffers import bounds_from
-from arrowtok.kernels.bpe_lockstep import WORDS
-from arrowtok.kernels.lattice import WINDOW
-from arrowtok.kernels.token_room import TokenRoom
-from arrowtok.kernels.viterbi import GROUP_BYTES
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.kernels.bpe.lockstep import WORDS
+from arrowtok.kernels.unigram.lattice import WINDOW
+from arrowtok.kernels.unigram.viterbi import GROUP_BYTES
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.merging import Merges
 from tests.models.random_models import (
     assert_same_tokens,
@@ -33,7 +33,7 @@ def test_many_words_give_the_oracles_ids_and_ranges(draw, count):
         rng = random.Random(seed)
         description = draw(rng)
         words = words_of(rng, rng.choices(SIZES, k=count), "ab" if seed % 2 else "aabbé中😀")
-        assert_same_tokens(models._from_json(description), oracle_model(description), words)
+        assert_same_tokens(models.from_json(description), oracle_model(description), words)
 
 
 def merged_naively(symbols, merges):
@@ -58,7 +58,7 @@ def test_of_tied_ranks_the_leftmost_pair_merges_first(seed):
     ranks, made = np.array(list(merges.values()), np.int32).T.copy()
 
     symbols = np.vstack([np.array(pairs, np.int32).T, made]).copy(order="C")
-    Merges(symbols, ranks).apply(TokenRoom(ids, bounds, np.empty((0, 2), np.int64)))
+    Merges(symbols, ranks).apply(TokenBuffer(ids, bounds, np.empty((0, 2), np.int64)))
 
     ours = [word.tolist() for word in np.split(ids, bounds)[1:-1]]
     assert ours == [merged_naively(word, merges) for word in words]
@@ -73,7 +73,7 @@ def test_unigram_tokens_cross_windows_and_end_groups(edge):
     long = "é" * (WINDOW + 3)
     tokens = ["a", "é", "😀", "a😀", "😀é", "", "a", "aaa", long]
     description = unigram([[token, -1.0 - index / 8] for index, token in enumerate(tokens)])
-    model, oracle = models._from_json(description), oracle_model(description)
+    model, oracle = models.from_json(description), oracle_model(description)
     for size in range(edge - 6, edge + 3):
         assert_same_tokens(model, oracle, ["a" * size + "😀é中中" + long, "", "a"])
         assert_same_tokens(model, oracle, ["a" * size, "", "😀é", ""])
@@ -83,4 +83,4 @@ def test_unigram_tokens_cross_windows_and_end_groups(edge):
 def test_unigram_has_room_for_a_token_of_every_length_at_every_place():
     description = unigram([["a" * size, -1.0 - size % 7] for size in range(1, 100)])
     words = ["a" * (3 * WINDOW + 1)]
-    assert_same_tokens(models._from_json(description), oracle_model(description), words)
+    assert_same_tokens(models.from_json(description), oracle_model(description), words)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, models
-from arrowtok.columns.pieces import Pieces
+from arrowtok.core.columns.pieces import Pieces
 from arrowtok.models import BPE, Unigram, WordLevel, WordPiece
 from tests.models.random_models import (
     oracle_model,
@@ -30,7 +30,7 @@ MERGES = [("a", "b"), ("a", "a"), ("ab", "ab"), ("aa", "aa")]
 @pytest.mark.parametrize("draw", DRAWS)
 def test_json_and_pickle_give_an_equal_model(draw):
     description = draw(random.Random(1))
-    model = models._from_json(description)
+    model = models.from_json(description)
     unused = pickle.dumps(model)
     ids = model(["ab", "é中"])
     assert json_of(model) == description
@@ -44,18 +44,18 @@ def test_json_and_pickle_give_an_equal_model(draw):
 def test_a_file_need_not_name_its_model(draw):
     description = draw(random.Random(2))
     untyped = {key: value for key, value in description.items() if key != "type"}
-    assert models._from_json(untyped) == models._from_json(description)
+    assert models.from_json(untyped) == models.from_json(description)
 
 
 def test_older_bpe_spellings():
     lines = ["#version: 0.2", *map(" ".join, MERGES)]
     old = {"vocab": VOCAB, "merges": lines, "fuse_unk": None}
-    assert models._from_json(old) == BPE(VOCAB, MERGES)
+    assert models.from_json(old) == BPE(VOCAB, MERGES)
 
 
 @pytest.mark.parametrize("draw", DRAWS)
 def test_sliced_chunked_null_and_empty_columns(draw):
-    model = models._from_json(draw(random.Random(3)))
+    model = models.from_json(draw(random.Random(3)))
     expected = model(["ab", "é"]).to_pylist()
     column = pa.chunked_array([pa.array(["中", "ab"]).slice(1), pa.array([None, "é"])])
     assert model(column).to_pylist() == [expected[0], None, expected[1]]
@@ -119,7 +119,7 @@ def test_dropout_depends_on_the_seed_and_the_text_alone():
     assert [model([each]).to_pylist()[0] for each in words] == ids
     assert replace(model, seed=6)(words).to_pylist() != ids
     assert ["".join(list(VOCAB)[id] for id in row) for row in ids] == words
-    assert models._from_json(model._to_json()) == model
+    assert models.from_json(model._to_json()) == model
     assert "seed" not in replace(model, seed=0)._to_json()
 
 
@@ -173,4 +173,4 @@ def test_a_missing_unknown_token_names_the_row_and_the_word(model):
 )
 def test_a_damaged_model_is_refused_by_name(description, message):
     with pytest.raises(ArrowtokError, match=message):
-        models._from_json(description)
+        models.from_json(description)

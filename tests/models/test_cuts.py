@@ -4,7 +4,7 @@ import random
 import pytest
 
 from arrowtok import models
-from arrowtok.components.cuts import Kind, kind_table
+from arrowtok.core.cuts import Kind, kind_table
 from arrowtok.models import BPE
 from tests.models.random_models import our_tokens, random_bpe, word
 from tests.support import reference_file
@@ -16,7 +16,7 @@ def test_a_word_cut_where_the_model_allows_keeps_its_ids_and_ranges():
     checked = 0
     for seed in range(300):
         rng = random.Random(seed)
-        model = models._from_json(random_bpe(rng, CHARACTERS, plain=True))
+        model = models.from_json(random_bpe(rng, CHARACTERS, plain=True))
         safe = model._cuts().safe
         for text in (word(rng, 12, CHARACTERS + "zñ文") for _ in range(15)):
             kinds = kind_table()[list(map(ord, text))]
@@ -35,7 +35,7 @@ def test_a_word_cut_where_the_model_allows_keeps_its_ids_and_ranges():
 
 def test_a_llama_style_model_is_cut_before_each_word():
     file = json.loads(reference_file("mistral-v1.converted.tokenizer.json").read_bytes())
-    safe = models._from_json(file["model"])._cuts().safe
+    safe = models.from_json(file["model"])._cuts().safe
     assert safe[[Kind.LETTER, Kind.DIGIT, Kind.PUNCTUATION, Kind.IDEOGRAPH], Kind.WORD_MARKER].all()
     assert not safe[Kind.WORD_MARKER, Kind.WORD_MARKER]
     assert not safe[Kind.LETTER, Kind.LETTER]

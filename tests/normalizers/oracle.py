@@ -8,7 +8,7 @@ import pyarrow as pa
 import tokenizers
 
 from arrowtok import Regex, normalizers
-from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.normalizers import (
     NFC,
     NFD,
@@ -49,7 +49,7 @@ def t5_normalizer():
 
 def hub_normalizer(name):
     file = json.loads((hub_folder(name) / "tokenizer.json").read_text(encoding="utf-8"))
-    return normalizers._from_json(file["normalizer"])
+    return normalizers.from_json(file["normalizer"])
 
 
 def charsmap(rules):

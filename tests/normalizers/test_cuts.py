@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from arrowtok import Regex
-from arrowtok.columns.pieces import Place
-from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.columns.pieces import Place
+from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.normalizers import (
     NFC,
     NFD,

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, normalizers
-from arrowtok.columns.pieces import Place
+from arrowtok.core.columns.pieces import Place
 from arrowtok.normalizers import (
     NFKC,
     BertNormalizer,
@@ -33,14 +33,14 @@ def test_json_and_pickles_load_back_equal():
     for normalizer in (random_normalizer(rng) for _ in range(60)):
         rewritten = json.loads(reference_tokenizer(normalizer).to_str())["normalizer"]
         assert rewritten == normalizer._to_json()
-        assert normalizers._from_json(rewritten) == normalizer
+        assert normalizers.from_json(rewritten) == normalizer
         assert pickle.loads(pickle.dumps(normalizer)) == normalizer
-    assert normalizers._from_json(EnglishNumbers()._to_json()) == EnglishNumbers()
+    assert normalizers.from_json(EnglishNumbers()._to_json()) == EnglishNumbers()
 
 
 def test_a_description_without_a_type_is_told_by_its_keys():
     old = {"normalizers": [{"strip_left": False, "strip_right": True}]}
-    assert normalizers._from_json(old) == Sequence([Strip(left=False)])
+    assert normalizers.from_json(old) == Sequence([Strip(left=False)])
 
 
 def test_sliced_chunked_null_and_empty_columns():
@@ -79,11 +79,11 @@ def test_the_start_of_a_continuation_is_left_alone():
         (lambda: Precompiled(b""), "damaged"),
         (lambda: Precompiled(struct.pack("<2I", 4, 1 << 20)), "points outside"),
         (lambda: Precompiled(odd_charsmap().precompiled_charsmap + b"\xff"), "not UTF-8"),
-        (lambda: normalizers._from_json({"type": "NFX"}), "'NFX' is not supported"),
-        (lambda: normalizers._from_json({"type": "NFC", "fast": True}), "no option 'fast'"),
-        (lambda: normalizers._from_json({}), "with a type"),
+        (lambda: normalizers.from_json({"type": "NFX"}), "'NFX' is not supported"),
+        (lambda: normalizers.from_json({"type": "NFC", "fast": True}), "no option 'fast'"),
+        (lambda: normalizers.from_json({}), "with a type"),
         (
-            lambda: normalizers._from_json({"type": "Precompiled", "precompiled_charsmap": "?"}),
+            lambda: normalizers.from_json({"type": "Precompiled", "precompiled_charsmap": "?"}),
             "base64",
         ),
     ],

@@ -6,7 +6,7 @@ import pyarrow as pa
 import tokenizers
 
 from arrowtok import Regex
-from arrowtok.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.pre_tokenizers import (
     BertPreTokenizer,
     ByteLevel,
@@ -21,7 +21,7 @@ from arrowtok.pre_tokenizers import (
     Whitespace,
     WhitespaceSplit,
 )
-from tests.patterns.random_patterns import random_regex
+from tests.core.regex.random_patterns import random_regex
 
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from arrowtok import Regex
-from arrowtok.columns.pieces import Place
-from arrowtok.components.cuts import KINDS, Cuts, Kind, kind_table
-from arrowtok.patterns import from_tiktoken_syntax
+from arrowtok.core.columns.pieces import Place
+from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.regex import from_tiktoken_syntax
 from arrowtok.pre_tokenizers import (
     BertPreTokenizer,
     ByteLevel,
@@ -17,7 +17,7 @@ from arrowtok.pre_tokenizers import (
     Split,
     WhitespaceSplit,
 )
-from tests.patterns.random_patterns import published_patterns, random_text
+from tests.core.regex.random_patterns import published_patterns, random_text
 from tests.pre_tokenizers.oracle import BEHAVIORS, our_words, random_pre_tokenizer
 
 GPT2 = ByteLevel(add_prefix_space=False)

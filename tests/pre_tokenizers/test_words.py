@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, Regex, pre_tokenizers
-from arrowtok.columns.pieces import Place
+from arrowtok.core.columns.pieces import Place
+from arrowtok.core.unicode.classes import CODE_POINTS, code_set, code_sets
 from arrowtok.pre_tokenizers import (
     ByteLevel,
     CharDelimiterSplit,
@@ -18,8 +19,7 @@ from arrowtok.pre_tokenizers import (
     Whitespace,
     WhitespaceSplit,
 )
-from arrowtok.unicode.classes import CODE_POINTS, code_set, code_sets
-from tests.patterns.random_patterns import published_patterns, random_text
+from tests.core.regex.random_patterns import published_patterns, random_text
 from tests.pre_tokenizers.oracle import (
     BEHAVIORS,
     SWEPT,
@@ -57,7 +57,7 @@ def test_published_pre_tokenizers_on_real_and_random_text():
         assert_same_words(Sequence([Split(Regex(each), "isolated") for each in patterns]), texts)
     for name in ("clip", "falcon", "char-wordlevel", "mistral-v1.converted"):
         file = json.loads(reference_file(f"{name}.tokenizer.json").read_text(encoding="utf-8"))
-        assert_same_words(pre_tokenizers._from_json(file["pre_tokenizer"]), texts)
+        assert_same_words(pre_tokenizers.from_json(file["pre_tokenizer"]), texts)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_json_is_the_references_and_settings_survive_use():
         original(["some text"])
         saved = json.loads(reference_tokenizer(original._to_json()).to_str())["pre_tokenizer"]
         assert saved == original._to_json()
-        assert pre_tokenizers._from_json(saved) == original == pickle.loads(before)
+        assert pre_tokenizers.from_json(saved) == original == pickle.loads(before)
         assert pickle.dumps(original) == before
 
 
@@ -130,7 +130,7 @@ def test_json_is_the_references_and_settings_survive_use():
     ],
 )
 def test_older_spellings(description, expected):
-    assert pre_tokenizers._from_json(description) == expected
+    assert pre_tokenizers.from_json(description) == expected
 
 
 @pytest.mark.parametrize(
@@ -163,4 +163,4 @@ def test_bad_settings_are_named(build, message):
 )
 def test_bad_descriptions_are_named(description, message):
     with pytest.raises(ArrowtokError, match=message):
-        pre_tokenizers._from_json(description)
+        pre_tokenizers.from_json(description)

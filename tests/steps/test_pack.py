@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize
-from arrowtok.steps import pack_pass
 from arrowtok.steps.chain import Chain, states_from_bytes, states_to_bytes
+from arrowtok.steps.pack import packer
 from tests.steps.support import ids, rows, texts, toy
 from tests.support import data_file, hub_folder
 
@@ -168,7 +168,7 @@ def test_no_token_is_lost_wherever_batches_end_and_passes_resume(
     strategy = {"strategy": "best_fit", "long_rows": long_rows} if long_rows else {}
     step, batch = Pack(length, remainder=remainder, **strategy), numbered(lengths)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pack_pass, "_WINDOW_TOKENS", (1, 1))
+        patch.setattr(packer, "_WINDOW_TOKENS", (1, 1))
         whole, counts = packed(step, batch)
         chain, states, resumed = Chain(step, batch.schema), [None], []
         for start, end in pairwise([0, *sorted(cuts), 60]):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
 
 _PATH_KEYS = {

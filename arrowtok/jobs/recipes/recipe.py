@@ -6,8 +6,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.estimate import sample_of
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.recipes.document import read_document
@@ -15,7 +16,6 @@ from arrowtok.jobs.recipes.steps import StepRecipe
 from arrowtok.jobs.recipes.tokenizers import Family, Named, Trained, read_tokenizer
 from arrowtok.resources import configure
 from arrowtok.settings import check_value, refuse_unknown
-from arrowtok.sources import ReadOptions
 from arrowtok.steps.protocol import Step
 from arrowtok.tokenizer import Tokenizer
 

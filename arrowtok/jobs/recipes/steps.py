@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.jobs.plan import FLAT_FORMATS
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
+from arrowtok.steps.builtin.tokenizing import TokenizingStep
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
 from arrowtok.steps.protocol import Step
 from arrowtok.steps.tokenize import Tokenize
-from arrowtok.steps.tokenizing import TokenizingStep
-from arrowtok.tokenizer import Tokenizer
+from arrowtok.tokenizer import Tokenizer, definition_of
 
 _OWN = {each.__name__: each for each in (Tokenize, TokenizeChat, TokenizeCompletion, Pack)}
 
@@ -61,7 +61,7 @@ def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format
     """In a flat file only an EOS shows a model where a document ends."""
     if kind is not Tokenize or format not in FLAT_FORMATS or "append_eos" in options:
         return options
-    if tokenizer._definition.special_id("eos_token") is None:
+    if definition_of(tokenizer).special_id("eos_token") is None:
         raise ArrowtokError(
             f"In the format {format} each row ends with EOS, and this tokenizer has none. Name one "
             "as eos_token, or go without by append_eos=False."

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from arrowtok import families
-from arrowtok.components.component import Json
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
+from arrowtok.io.inputs import Source
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.sources import Source
-from arrowtok.tokenizer import Tokenizer
+from arrowtok.tokenizer import Tokenizer, definition_of, tokenizer_from
 from arrowtok.trainers.corpus import corpus_of
 from arrowtok.trainers.presets import ModelName, untrained
 from arrowtok.trainers.training import TrainOptions, train
@@ -37,7 +37,7 @@ class Named:
         tokenizer = self._pretrained() if self.pattern is None else self._from_ranks(self.pattern)
         for role, token in (("pad_token", self.pad_token), ("eos_token", self.eos_token)):
             if token is not None:
-                if token not in tokenizer._definition.vocabulary:
+                if token not in definition_of(tokenizer).vocabulary:
                     raise ArrowtokError(f"{role} {token!r} is not in the vocabulary.")
                 setattr(tokenizer, role, token)
         return tokenizer
@@ -92,11 +92,11 @@ class Trained:
 
     def load(self) -> Tokenizer:
         """As it is before training, which is enough to check the steps against."""
-        return Tokenizer._from_definition(untrained(self.train))
+        return tokenizer_from(untrained(self.train))
 
     def learn(self, source: Source) -> Tokenizer:
         corpus, options = corpus_of(source, self.column), TrainOptions(vocab_size=self.vocab_size)
-        return Tokenizer._from_definition(train(untrained(self.train), corpus, None, options))
+        return tokenizer_from(train(untrained(self.train), corpus, None, options))
 
 
 def read_tokenizer(table: Json) -> Named | Family | Trained:

@@ -1,0 +1,146 @@
+"""The five roles that a component can have."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from arrowtok.core.columns.buffers import list_array, number_array, valid_rows
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import Texts, text_array
+from arrowtok.core.component import Component
+from arrowtok.core.cuts import Cuts
+from arrowtok.core.template import OffsetTrim, Template
+from arrowtok.kernels.runtime.types import Ids, Positions
+
+
+class TextStage(Component):
+    """What the engine asks of normalizers and pre-tokenizers alike."""
+
+    def _cuts(self, after: Cuts) -> Cuts:
+        """Where this stage's input may be cut, if later stages tolerate `after` inside a piece."""
+        return Cuts.none()
+
+    @property
+    def _reads_places(self) -> bool:
+        """Whether the result depends on `Pieces.places`."""
+        return False
+
+    @property
+    def _reads_origins(self) -> bool:
+        """Whether the text of the result depends on `Pieces.origins`, which must then be kept."""
+        return False
+
+    def _start(self, array: pa.LargeStringArray) -> Pieces:
+        pieces = Pieces.of(array)
+        return pieces.with_origins() if self._reads_origins else pieces
+
+
+class Normalizer(TextStage):
+    """Rewrites text. Called alone: strings to strings."""
+
+    @abstractmethod
+    def _normalize(self, pieces: Pieces) -> Pieces: ...
+
+    def _apply(self, column: Texts) -> pa.StringArray:
+        array = text_array(column)
+        return self._normalize(self._start(array)).to_strings(valid_rows(array))
+
+
+class PreTokenizer(TextStage):
+    """Splits text into the words that a model takes. Called alone: strings to lists of strings."""
+
+    @abstractmethod
+    def _split(self, pieces: Pieces) -> Pieces: ...
+
+    def _apply(self, column: Texts) -> pa.ListArray:
+        array = text_array(column)
+        return self._split(self._start(array)).to_lists(valid_rows(array))
+
+
+class Tokens(NamedTuple):
+    """A model's result: piece `i` gave `ids[bounds[i]:bounds[i + 1]]`."""
+
+    ids: Ids
+    bounds: Positions
+    # For each token, its (start, end) in `Pieces.data`. Given only when origins are tracked.
+    ranges: Positions | None = None
+
+
+class Model(Component):
+    """Turns words into ids. Called alone: strings, each one word, to lists of ids."""
+
+    @abstractmethod
+    def _tokenize(self, pieces: Pieces) -> Tokens:
+        """Each piece's tokens. A piece that cannot be encoded raises `RowError(its owner)`."""
+
+    @property
+    @abstractmethod
+    def _vocabulary(self) -> Mapping[str, int]: ...
+
+    @property
+    @abstractmethod
+    def _unknown_id(self) -> int | None: ...
+
+    def _cuts(self) -> Cuts:
+        """Where a word may be cut without changing its tokens."""
+        return Cuts.none()
+
+    @property
+    def _is_random(self) -> bool:
+        """Whether tokens are sampled. Such a model sees whole strings, and is never cached."""
+        return False
+
+    @property
+    def _spells_unknown_as_text(self) -> bool:
+        """Whether an unknown token is shown as the text it covers, not as the unknown token."""
+        return False
+
+    def _apply(self, column: Texts) -> pa.ListArray:
+        array = text_array(column)
+        ids, bounds, _ = self._tokenize(Pieces.of(array))
+        return list_array(number_array(ids), bounds, valid_rows(array))
+
+
+class PostProcessor(Component):
+    """Says what goes around the ids. Called alone: lists of ids to lists of ids."""
+
+    @abstractmethod
+    def _wrap(self, inner: Template) -> Template:
+        """The template after this processor, given `plain_template` or an earlier one's result."""
+
+    @property
+    def _offset_trims(self) -> tuple[OffsetTrim, ...]:
+        return ()
+
+
+class Decoder(Component):
+    """Turns tokens back into text. Called alone: lists of token strings to strings."""
+
+    @abstractmethod
+    def _decode(self, tokens: Pieces) -> Pieces:
+        """Rewrite or merge each string's tokens. What comes out last is joined as it is."""
+
+
+# Other packages run components through these functions. As methods they would be public for good.
+
+
+def vocabulary_of(model: Model) -> Mapping[str, int]:
+    """The id of each of a model's own tokens."""
+    return model._vocabulary
+
+
+def is_random(model: Model) -> bool:
+    """Whether a model samples its tokens."""
+    return model._is_random
+
+
+def tokenize(model: Model, words: Pieces) -> Tokens:
+    """Each word's tokens."""
+    return model._tokenize(words)
+
+
+def wrap(processor: PostProcessor, inner: Template) -> Template:
+    """`inner` with the processor's special tokens around it."""
+    return processor._wrap(inner)

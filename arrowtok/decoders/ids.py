@@ -1,0 +1,125 @@
+"""From a column of ids to a column of text."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok import normalizers
+from arrowtok.core.byte_alphabet import BYTE_ALPHABET, BYTE_OF
+from arrowtok.core.columns.buffers import MAX_OFFSET, allocate, string_array, view
+from arrowtok.core.columns.given_lists import GivenLists, read_ids
+from arrowtok.core.columns.lists import Lists
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.definition import Definition
+from arrowtok.core.roles import Normalizer
+from arrowtok.decoders.base import fuse, tokens_in_rows
+from arrowtok.decoders.cleanup import clean_up_spaces
+from arrowtok.decoders.raw_bytes import ByteLevel
+from arrowtok.decoders.tables import Shortcut, SpellingTable, find_shortcut, stages_of
+from arrowtok.decoders.words import JoinWithSpaces
+from arrowtok.errors import RowError
+from arrowtok.kernels.decoding.spelling import ALL_KNOWN, select_entries
+from arrowtok.kernels.runtime.types import Ids
+from arrowtok.resources import in_threads
+
+__all__ = ["IdDecoder", "clean_up_spaces"]
+
+_IDS_PER_PART = 1 << 18
+
+
+class IdDecoder:
+    """Decodes the ids of one tokenizer. Its tables are built on first use."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._decoder = definition.decoder or JoinWithSpaces()
+
+    def decode(self, ids: Any, *, skip_special_tokens: bool = False) -> pa.StringArray:
+        """`ids` is an Arrow column of lists, a list of lists, or a matrix. Null rows stay null."""
+        rows = read_ids(ids)
+        entries = self._select(rows, bool(skip_special_tokens))
+        if self._shortcut is None:
+            return self._decode_plainly(entries).to_strings(rows.valid)
+        count = 1 + len(entries.values) // _IDS_PER_PART
+        parts, flags = zip(*in_threads(self._shortcut.decode, entries.in_parts(count)), strict=True)
+        texts, invalid = string_array(*Lists.concatenate(parts), rows.valid), np.concatenate(flags)
+        if not invalid.any():
+            return texts
+        mended = self._decode_plainly(entries.take(np.flatnonzero(invalid))).to_strings()
+        return pc.replace_with_mask(texts, invalid, mended)
+
+    def _decode_plainly(self, entries: Lists) -> Pieces:
+        tokens = self._spellings.spell(entries.values, np.arange(len(entries.values) + 1))
+        rows = tokens_in_rows(tokens.data, tokens.starts, tokens.ends, entries.bounds)
+        return fuse(self._decoder._decode(rows))
+
+    def _select(self, rows: GivenLists, skip_special: bool) -> Lists:
+        ids = _as_int32(rows.values)
+        entries, bounds = allocate(len(ids), np.int32), np.empty_like(rows.bounds)
+        unknown = select_entries(ids, rows.bounds, self._entry_of, skip_special, entries, bounds)
+        if unknown != ALL_KNOWN:
+            cause = f"id {rows.values[unknown]} is not in the vocabulary."
+            raise RowError(rows.row_of(unknown), cause)
+        return Lists(entries[: bounds[-1]], bounds)
+
+    @cached_property
+    def _entry_of(self) -> Ids:
+        ids = np.fromiter(self._definition.spellings, np.int64)
+        entry_of = np.zeros(ids.max(initial=0) + 1, np.int32)
+        entry_of[ids] = np.arange(1, len(ids) + 1)
+        entry_of[[id for id, token in self._definition.added_tokens.items() if token.special]] *= -1
+        return entry_of
+
+    @cached_property
+    def _spellings(self) -> SpellingTable:
+        spellings = {**self._definition.spellings, **self._added_spellings()}
+        return SpellingTable(Pieces.of(pa.array(list(spellings.values()), pa.large_string())))
+
+    @cached_property
+    def _shortcut(self) -> Shortcut | None:
+        return find_shortcut(self._decoder, self._spellings)
+
+    def _added_spellings(self) -> dict[int, str]:
+        """Added tokens as the decoder must see them: as they are found in the text."""
+        added, normalizer = self._definition.added_tokens, self._definition.normalizer
+        spellings = {id: token.content for id, token in added.items()}
+        normalized = {id: token.content for id, token in added.items() if token.normalized}
+        if normalized and normalizer is not None:
+            texts = normalizer(list(normalized.values())).to_pylist()
+            spellings.update(zip(normalized, texts, strict=True))
+        if not any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
+            return spellings
+        # The model's own tokens are in stand-ins for bytes already, and the others are text.
+        vocabulary = self._definition.model._vocabulary
+        in_stand_ins = {id for id, token in added.items() if vocabulary.get(token.content) == id}
+        if _writes_stand_ins(normalizer):
+            in_stand_ins.update(normalized)
+        return {
+            id: text if id in in_stand_ins else _guarded(text) for id, text in spellings.items()
+        }
+
+
+def _writes_stand_ins(normalizer: Normalizer | None) -> bool:
+    if isinstance(normalizer, normalizers.Sequence):
+        return any(map(_writes_stand_ins, normalizer.normalizers))
+    return isinstance(normalizer, normalizers.ByteLevel)
+
+
+def _guarded(text: str) -> str:
+    """A token that `ByteLevel` decodes to `text`. It leaves alone one with other characters."""
+    if all(character in BYTE_OF for character in text):
+        return "".join(BYTE_ALPHABET[byte] for byte in text.encode())
+    return text
+
+
+def _as_int32(values: pa.Array) -> Ids:
+    """Ids that do not fit become ones that no vocabulary has."""
+    ids: Ids
+    if values.type == pa.int32():
+        ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
+    else:
+        ids = values.to_numpy().astype(np.int64, copy=False).clip(-1, MAX_OFFSET).astype(np.int32)
+    return ids

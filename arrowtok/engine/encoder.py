@@ -1,0 +1,169 @@
+"""One definition at work: texts through the engine, and their tokens through layout."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.core.columns.buffers import number_array
+from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import text_array
+from arrowtok.core.columns.tokens import TokenColumns
+from arrowtok.core.definition import Definition
+from arrowtok.core.template import Slot
+from arrowtok.engine.engine import Detail, Engine, Enough
+from arrowtok.engine.layout.columns import COLUMN_MAKERS
+from arrowtok.engine.layout.inputs import SECOND_TEXT, Inputs, Text, read_inputs
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.engine.layout.resolving import Layout, Truncation, resolve_layout
+from arrowtok.engine.layout.rows import OutputRows, unpadded_lengths
+from arrowtok.engine.layout.windows import Windows, choose_windows
+from arrowtok.errors import ArrowtokWarning, RowError
+from arrowtok.kernels.batch.rows import count_in_ranges
+from arrowtok.kernels.runtime.types import Flags, Positions
+
+
+class Encoded(NamedTuple):
+    columns: dict[str, pa.Array]
+    # The input row of each output row. None when they are one to one.
+    rows: Positions | None
+    # Worked out only if asked for.
+    counts: Callable[[], Counter[str]]
+
+
+class Encoder:
+    """Safe to share between threads and across fork."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.layout = lru_cache(maxsize=64)(partial(resolve_layout, definition))
+        self._engine = Engine(definition)
+        self._has_warned = False
+
+    def encode(
+        self, texts: Any, pairs: Any, options: EncodeOptions, *, longest: int | None = None
+    ) -> Encoded:
+        """`longest` is the longest row of a larger input that these texts are part of."""
+        layout = self.layout(options, pair=pairs is not None)
+        inputs = read_inputs(texts, pairs, options)
+        with inputs.numbering_faults():
+            tokens, windows = self._tokens_and_windows(inputs, layout, options, _detail(options))
+            rows = OutputRows(layout, windows, _valid_windows(inputs, windows), longest)
+        sources = _source_rows(inputs, windows)
+        columns = {
+            name: COLUMN_MAKERS[name](rows, tokens)
+            if name in COLUMN_MAKERS
+            else number_array(np.arange(len(rows.lengths)) if sources is None else sources)
+            for name in layout.columns
+        }
+        if windows.truncated_rows and layout.truncation and layout.truncation.unasked:
+            self._warn_of(layout.truncation)
+        return Encoded(columns, sources, lambda: self._count(inputs, tokens, rows))
+
+    def lengths(self, texts: Any, pairs: Any, options: EncodeOptions) -> Positions:
+        """The length of each output row before padding."""
+        layout = self.layout(options, pair=pairs is not None)
+        inputs = read_inputs(texts, pairs, options)
+        with inputs.numbering_faults():
+            _, windows = self._tokens_and_windows(inputs, layout, options, Detail.IDS)
+        return unpadded_lengths(layout, windows, _valid_windows(inputs, windows))
+
+    def tokenize(self, text: str, options: EncodeOptions) -> list[str]:
+        """The spellings of one text's own tokens."""
+        row = Pieces.of(text_array([text]))
+        return self._engine.spell(row, split_special=options.split_special_tokens)
+
+    def _tokens_and_windows(
+        self, inputs: Inputs, layout: Layout, options: EncodeOptions, detail: Detail
+    ) -> tuple[TokenColumns, Windows]:
+        def encode(number: int, *, in_full: bool) -> TokenColumns:
+            enough = None if in_full else _enough(layout.truncation, number)
+            try:
+                return self._tokens(inputs.texts[number], options, detail, enough)
+            except RowError as error:
+                row = inputs.texts[number].row_of(error.row)
+                raise error.relocated(row=row, within=SECOND_TEXT if number else "") from None
+
+        parts = [encode(number, in_full=False) for number in range(len(inputs.texts))]
+        if len(parts) == 2 and _needs_true_lengths(parts, layout.truncation):
+            parts = [encode(number, in_full=True) for number in range(2)]
+        tokens = TokenColumns.concatenate(parts)
+        starts = tokens.bounds[:-1].reshape(len(parts), -1)
+        lengths = tokens.bounds[1:].reshape(len(parts), -1) - starts
+        leading = next(item.sequence for item in layout.template if isinstance(item, Slot))
+        return tokens, choose_windows(starts, lengths, layout.truncation, leading)
+
+    def _tokens(
+        self, text: Text, options: EncodeOptions, detail: Detail, enough: Enough | None
+    ) -> TokenColumns:
+        strings, split_special = Pieces.of(text.strings), options.split_special_tokens
+        tokens = self._engine.encode(strings, detail, split_special=split_special, enough=enough)
+        if text.words is None:
+            return tokens
+        if tokens.word_ids is not None:
+            numbers = np.arange(len(strings)) - text.words[:-1].repeat(np.diff(text.words))
+            tokens = tokens._replace(
+                word_ids=numbers.astype(np.int32).repeat(np.diff(tokens.bounds))
+            )
+        return tokens._replace(bounds=tokens.bounds[text.words])
+
+    def _count(self, inputs: Inputs, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:
+        padding, unknown = int(rows.pads.sum()), self.definition.model._unknown_id
+        starts, lengths, _, truncated_rows = rows.windows
+        return Counter(
+            tokens=rows.size - padding,
+            padding=padding,
+            truncated_rows=truncated_rows,
+            null_rows=inputs.null_rows,
+            unknown_tokens=0
+            if unknown is None
+            else count_in_ranges(tokens.ids, starts.ravel(), lengths.ravel(), unknown),
+        )
+
+    def _warn_of(self, truncation: Truncation) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            message = (
+                f"Rows were cut to {truncation.max_length} tokens, as the tokenizer's file asks. "
+                f"Pass truncation=False to keep them whole, or max_length to choose the limit."
+            )
+            warnings.warn(message, ArrowtokWarning, stacklevel=4)
+
+
+def _detail(options: EncodeOptions) -> Detail:
+    if options.return_word_ids:
+        return Detail.WORDS
+    return Detail.OFFSETS if options.return_offsets_mapping else Detail.IDS
+
+
+def _enough(truncation: Truncation | None, text: int) -> Enough | None:
+    """How much of a text layout has to see: one token more than fits shows that it was cut."""
+    if truncation is None or truncation.stride is not None:
+        return None
+    if truncation.strategy == ("only_second", "only_first")[text]:
+        return None
+    return Enough(truncation.room + 1, from_end=truncation.side == "left")
+
+
+def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None) -> bool:
+    """Whether an odd token must go to the longer of two texts, both perhaps read in part."""
+    if truncation is None or truncation.stride is not None or truncation.room % 2 == 0:
+        return False
+    first, second = (np.diff(text.bounds) > truncation.room for text in pair)
+    return bool((first & second).any())
+
+
+def _valid_windows(inputs: Inputs, windows: Windows) -> Flags | None:
+    if inputs.valid is None or windows.rows is None:
+        return inputs.valid
+    return inputs.valid[windows.rows]
+
+
+def _source_rows(inputs: Inputs, windows: Windows) -> Positions | None:
+    if inputs.kept is None:
+        return windows.rows
+    return inputs.kept if windows.rows is None else inputs.kept[windows.rows]

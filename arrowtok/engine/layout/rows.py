@@ -1,0 +1,95 @@
+"""The shape of the output rows, worked out once and applied to every column."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from arrowtok.core.columns.buffers import allocate, bounds_from, narrow_offsets, validity_bitmap
+from arrowtok.core.template import Slot, Special
+from arrowtok.engine.layout.resolving import Layout, Padding
+from arrowtok.engine.layout.windows import Windows
+from arrowtok.errors import RowError
+from arrowtok.kernels.batch.rows import fill_rows, number_rows
+from arrowtok.kernels.runtime.types import Flags, Ids, Positions
+
+
+def unpadded_lengths(layout: Layout, windows: Windows, valid: Flags | None) -> Positions:
+    texts = [windows.lengths[item.sequence] for item in layout.template if isinstance(item, Slot)]
+    lengths: Positions = sum(texts[1:], texts[0] + (len(layout.template) - len(texts)))
+    return lengths if valid is None else lengths * valid
+
+
+class OutputRows:
+    """Rows that follow a layout's template and padding. Those that are not `valid` are null."""
+
+    def __init__(
+        self, layout: Layout, windows: Windows, valid: Flags | None, longest: int | None
+    ) -> None:
+        self.layout, self.windows, self.valid = layout, windows, valid
+        self.lengths = unpadded_lengths(layout, windows, valid)
+        self.pads = np.zeros(len(self.lengths), np.int64)
+        if layout.padding is not None and len(self.lengths):
+            self.pads = self._pad_counts(layout.padding, longest)
+        self.bounds = bounds_from(self.lengths + self.pads)
+        self.size = self.bounds.item(-1)
+        self._buffers = [validity_bitmap(valid), narrow_offsets(self.bounds, "ids")]
+        self._pad_left = layout.padding is not None and layout.padding.side == "left"
+        texts = [item.sequence if isinstance(item, Slot) else -1 for item in layout.template]
+        self._texts = np.array(texts, np.int64)
+
+    def copied(
+        self, values: NDArray[Any], special: Callable[[Special], int], pad: int
+    ) -> NDArray[Any]:
+        """A column that has `values` for the texts' tokens."""
+        if len(self._texts) == 1 and self.windows.rows is None and self._holds_only(len(values)):
+            return values
+        items = self.layout.template
+        return self._fill(
+            values, [special(each) if isinstance(each, Special) else 0 for each in items], pad
+        )
+
+    def constant(
+        self, dtype: DTypeLike, value: Callable[[Special | Slot], int], pad: int
+    ) -> NDArray[Any]:
+        """A column that has one value for each item of the template."""
+        constants = list(map(value, self.layout.template))
+        if len(set(constants)) > 1 or self.layout.padding is not None:
+            return self._fill(np.empty(0, dtype), constants, pad)
+        out = allocate(self.size, dtype)
+        out.fill(constants[0])
+        return out
+
+    def positions(self) -> Ids:
+        out = allocate(self.size, np.int32)
+        number_rows(out, self.bounds, self.pads, self._pad_left)
+        return out
+
+    def as_lists(self, values: pa.Array) -> pa.ListArray:
+        kind = pa.list_(values.type)
+        return pa.Array.from_buffers(kind, len(self.lengths), self._buffers, children=[values])
+
+    def _holds_only(self, tokens: int) -> bool:
+        return self.size == tokens and (self.layout.padding is None or not self.pads.any())
+
+    def _fill(self, values: NDArray[Any], constants: list[int], pad: int) -> NDArray[Any]:
+        out = allocate(self.size, values.dtype)
+        starts, lengths = self.windows[:2]
+        runs = self._texts, np.array([*constants, pad], np.int64)
+        fill_rows(out, self.bounds, self.pads, self._pad_left, starts, lengths, *runs, values)
+        return out
+
+    def _pad_counts(self, padding: Padding, longest: int | None) -> Positions:
+        own_longest = int(self.lengths.max())
+        width = padding.width_for(max(own_longest, longest or 0))
+        if own_longest > width and padding.refuses_longer:
+            row = int((self.lengths > width).argmax())
+            raise RowError(
+                row if self.windows.rows is None else int(self.windows.rows[row]),
+                f"{self.lengths[row]} tokens do not fit the fixed padding of {width}. "
+                f"Pass truncation=True, or a larger max_length.",
+            )
+        pads: Positions = np.maximum(width - self.lengths, 0)
+        return pads if self.valid is None else pads * self.valid

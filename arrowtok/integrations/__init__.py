@@ -1,0 +1,1 @@
+"""Where arrowtok plugs into other libraries: one module for each."""

@@ -1,0 +1,188 @@
+"""A stream as a PyTorch dataset. Nothing else in the package imports this module at its top."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.io.batching import concatenate
+from arrowtok.io.inputs import Source, Unit
+from arrowtok.settings import check_at_least, check_value, settings
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.output import take
+from arrowtok.streaming.queue import RowQueue, fed
+
+# How much output a worker mixes at a time.
+SHUFFLE_BYTES = 128 << 20
+
+
+@settings
+class TorchOptions:
+    seed: int | None
+    rank: int | None
+    world_size: int | None
+    equal_steps: bool
+
+    def __post_init__(self) -> None:
+        check_at_least("seed", self.seed, 0)
+        if (self.rank is None) != (self.world_size is None):
+            raise ArrowtokError("Pass both rank and world_size, or neither.")
+
+    def place(self) -> tuple[int, int]:
+        """This process's rank, and the number of ranks."""
+        if self.rank is not None and self.world_size is not None:
+            rank, ranks = self.rank, self.world_size
+        elif torch.distributed.is_available() and torch.distributed.is_initialized():
+            rank, ranks = torch.distributed.get_rank(), torch.distributed.get_world_size()
+        else:  # torchrun has set these even before the process group exists.
+            rank, ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        if not 0 <= rank < ranks:
+            raise ArrowtokError(f"rank must be from 0 to world_size - 1, not {rank} of {ranks}.")
+        return rank, ranks
+
+
+class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
+    """What `Stream.to_torch` returns."""
+
+    def __init__(
+        self, source: Source, chain: Chain, batch_size: int, options: TorchOptions
+    ) -> None:
+        self._source, self._chain, self._batch_size = source, chain, batch_size
+        self._options = options
+        self._rank, self._ranks = options.place()
+        # Shared, so that persistent DataLoader workers see it change.
+        self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the order of the next pass. Call it on every rank, with the same number."""
+        check_value("epoch", epoch, int)
+        check_at_least("epoch", epoch, 0)
+        self._epoch.fill_(epoch)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        info = torch.utils.data.get_worker_info()
+        worker, workers = (0, 1) if info is None else (info.id, info.num_workers)
+        if self._options.equal_steps:
+            # No rank can know how many rows the steps make of another's input. So the ranks'
+            # workers of one number all make the same rows, and each keeps its own batches.
+            outputs = self._outputs(worker, workers, int(self._epoch))
+            batches = self._dealt(outputs, self._rank, self._ranks)
+        else:
+            share = worker * self._ranks + self._rank
+            outputs = self._outputs(share, workers * self._ranks, int(self._epoch))
+            batches = self._dealt(outputs, 0, 1)
+        return ({name: _tensor(batch[name]) for name in batch.schema.names} for batch in batches)
+
+    def _outputs(self, share: int, shares: int, epoch: int) -> Iterator[pa.RecordBatch]:
+        units, seed = self._source.units, self._options.seed
+        if seed is None:
+            return self._run(units, share, shares)
+        order = np.random.default_rng([seed, epoch, 0]).permutation(len(units))
+        outputs = self._run([units[index] for index in order], share, shares)
+        return _shuffled(outputs, np.random.default_rng([seed, epoch, 1 + share]))
+
+    def _run(self, units: Sequence[Unit], share: int, shares: int) -> Iterator[pa.RecordBatch]:
+        # Whole units while there is one for everybody; of the others, a part of every batch.
+        whole = len(units) - len(units) % shares
+        work = [(unit, 0, 1) for unit in units[share:whole:shares]]
+        work += [(unit, share, shares) for unit in units[whole:]]
+        one = self._chain.start()
+        for unit, part, parts in work:
+            row = 0
+            for batch in self._source.read(unit, self._chain.columns):
+                start, stop = (len(batch) * each // parts for each in (part, part + 1))
+                if one.rows and unit.first_row is not None:
+                    one.rows[0] = unit.first_row + row + start
+                yield from fed(one, batch[start:stop], self._source, unit, row + start)
+                row += len(batch)
+        yield from one.flush()
+
+    def _dealt(
+        self, outputs: Iterable[pa.RecordBatch], rank: int, ranks: int
+    ) -> Iterator[pa.RecordBatch]:
+        """This rank's batch of each round in which every rank gets one."""
+        queue, size = RowQueue(self._chain), self._batch_size
+        # The last two rounds share their rows, so that the last has some for every rank.
+        reserve = size * ranks if ranks > 1 else 0
+        for output in outputs:
+            queue.push(output)
+            while len(queue) >= size * ranks + reserve:
+                yield _one_of(queue, [size] * ranks, rank)
+        for sizes in _last_rounds(len(queue), size, ranks):
+            yield _one_of(queue, sizes, rank)
+        if len(queue):
+            warnings.warn(
+                f"{len(queue)} row(s) are left out of this epoch: too few for a batch on each of "
+                f"{ranks} ranks. Pass equal_steps=False to keep them.",
+                ArrowtokWarning,
+                stacklevel=2,
+            )
+
+
+def _one_of(queue: RowQueue, sizes: list[int], rank: int) -> pa.RecordBatch:
+    queue.remove(sum(sizes[:rank]))
+    batch = queue.pop(sizes[rank])
+    queue.remove(sum(sizes[rank + 1 :]))
+    return batch
+
+
+def _last_rounds(rows: int, batch_size: int, ranks: int) -> list[list[int]]:
+    """Sizes of batches, none of them empty, that hold as many of these rows as can be."""
+    rounds = min(-(-rows // (batch_size * ranks)), rows // ranks)
+    count = rounds * ranks
+    rows = min(rows, count * batch_size)
+    sizes = [rows // count + (index < rows % count) for index in range(count)]
+    return [sizes[start : start + ranks] for start in range(0, count, ranks)]
+
+
+def _shuffled(
+    batches: Iterable[pa.RecordBatch], random: np.random.Generator
+) -> Iterator[pa.RecordBatch]:
+    def mixed() -> pa.RecordBatch:
+        batch = concatenate(held)
+        held.clear()
+        order = random.permutation(len(batch))
+        return pa.record_batch([take(column, order) for column in batch.columns], batch.schema)
+
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        held.append(batch)
+        if (size := size + batch.nbytes) >= SHUFFLE_BYTES:
+            size = 0
+            yield mixed()
+    if held:
+        yield mixed()
+
+
+def _tensor(array: pa.Array) -> Any:
+    """Numbers as a tensor; lists of unequal length as a list of them; the rest as Python values."""
+    tensor = _numbers(array)
+    return array.to_pylist() if tensor is None else tensor
+
+
+def _numbers(array: pa.Array) -> Any:
+    kind = array.type
+    if array.null_count or kind == pa.uint64():
+        return None
+    if pa.types.is_integer(kind):
+        return torch.from_numpy(array.to_numpy().astype(np.int64))
+    if pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return torch.from_numpy(array.to_numpy(zero_copy_only=False, writable=True))
+    is_list = isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+    if (
+        not is_list
+        or pa.types.is_map(kind)
+        or not torch.is_tensor(items := _numbers(array.flatten()))
+    ):
+        return None
+    lengths = pc.list_value_length(array).to_numpy()
+    if len(lengths) and (lengths == lengths[0]).all():
+        return items.reshape(len(array), int(lengths[0]), *items.shape[1:])
+    return list(items.split(lengths.tolist()))

@@ -1,0 +1,92 @@
+"""Batches of about one size in bytes, from batches of any size."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.kernels.runtime.types import Positions
+
+BATCH_BYTES = 4 << 20
+
+_OFFSET_BYTES = 4
+_BYTE_STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_VIEWS = (pa.string_view(), pa.binary_view())
+
+
+def split(batch: pa.RecordBatch, sizes: Positions) -> Iterator[tuple[pa.RecordBatch, int]]:
+    """Slices of at most `BATCH_BYTES`, or of one larger row, each with its size."""
+    bounds = bounds_from(sizes)
+    start = 0
+    while start < batch.num_rows:
+        fitting = int(np.searchsorted(bounds, bounds[start] + BATCH_BYTES, "right")) - 1
+        stop = max(fitting, start + 1)
+        yield batch.slice(start, stop - start), int(bounds[stop] - bounds[start])
+        start = stop
+
+
+def join(slices: Iterable[tuple[pa.RecordBatch, int]]) -> Iterator[pa.RecordBatch]:
+    """Join neighbours while together they come to little more than `BATCH_BYTES`."""
+    held: list[pa.RecordBatch] = []
+    total = 0
+    for batch, size in slices:
+        if held and total + size > BATCH_BYTES * 5 // 4:
+            yield concatenate(held)
+            held, total = [], 0
+        held.append(batch)
+        total += size
+    if held:
+        yield concatenate(held)
+
+
+def concatenate(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+
+
+def row_bytes(batch: pa.RecordBatch) -> Positions:
+    """The size of each row with its dictionaries spelled out, however it is laid out in memory."""
+    sizes = np.ones(batch.num_rows, np.int64)
+    for column in batch.columns:
+        sizes += _value_bytes(column)
+    return sizes
+
+
+def _value_bytes(array: pa.Array) -> Positions | int:
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _value_bytes(array.storage)
+    if kind in _VIEWS:
+        # Each view is four 32-bit words, of which the first is its length.
+        words = np.frombuffer(array.buffers()[1], np.int32, 4 * (array.offset + len(array)))
+        return _lengths(pc.if_else(array.is_valid(), words[4 * array.offset :: 4], 0))
+    if kind in _BYTE_STRINGS:
+        return _lengths(pc.binary_length(array))
+    if pa.types.is_dictionary(kind):
+        entries = _each_value_bytes(array.dictionary)
+        return _lengths(pa.array(entries).take(array.indices))
+    if pa.types.is_struct(kind):
+        return sum(_value_bytes(child) for child in array.flatten())
+    if pa.types.is_map(kind):
+        return _value_bytes(array.cast(pa.list_(kind.field(0))))
+    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return _list_bytes(array)
+    return max(kind.bit_width // 8, 1) if pa.types.is_primitive(kind) else 16
+
+
+def _each_value_bytes(array: pa.Array) -> Positions:
+    return np.zeros(len(array), np.int64) + _value_bytes(array)
+
+
+def _list_bytes(array: pa.Array) -> Positions:
+    counts = _lengths(pc.list_value_length(array)) - _OFFSET_BYTES
+    items = _value_bytes(array.flatten())
+    if isinstance(items, int):
+        return counts * items + _OFFSET_BYTES
+    return np.diff(bounds_from(items)[bounds_from(counts)]) + _OFFSET_BYTES
+
+
+def _lengths(lengths: pa.Array) -> Positions:
+    filled = lengths.fill_null(0) if lengths.null_count else lengths
+    return np.add(filled.to_numpy(), _OFFSET_BYTES, dtype=np.int64)  # type: ignore[no-any-return]

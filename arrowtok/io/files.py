@@ -1,0 +1,134 @@
+"""Files of one format as a source."""
+
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.batching import join, row_bytes, split
+from arrowtok.io.listing import covers, find_files, format_of
+from arrowtok.io.options import FormatName, ReadOptions
+from arrowtok.io.readers.arrow import ArrowReader
+from arrowtok.io.readers.base import Reader, Survey
+from arrowtok.io.readers.csv import CsvReader
+from arrowtok.io.readers.jsonl import JsonLinesReader
+from arrowtok.io.readers.parquet import ParquetReader
+from arrowtok.io.readers.text import TextReader, WholeFileReader
+from arrowtok.io.schemas import conform
+from arrowtok.io.source import Fragment, Inputs, Source, Unit, plan_units
+from arrowtok.io.store.input_file import InputFile, reading
+
+Result = TypeVar("Result")
+
+_FORMATS: dict[FormatName, type[Reader]] = {
+    "parquet": ParquetReader,
+    "arrow": ArrowReader,
+    "jsonl": JsonLinesReader,
+    "csv": CsvReader,
+    "tsv": CsvReader,
+    "text": TextReader,
+}
+_COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes")
+
+# How much is read to find the schema of a format that states none: in all, and at least per file.
+SAMPLE_BYTES = 32 << 20
+LEAST_SAMPLE_BYTES = 1 << 20
+_FILES_AT_ONCE = 8
+
+
+class FileSource(Source):
+    def __init__(self, inputs: Inputs, options: ReadOptions, text_columns: Collection[str]) -> None:
+        self.files = find_files(inputs, options.input_format)
+        name = options.input_format or format_of(self.files)
+        options.refuse_all_but(_COMMON_OPTIONS + _FORMATS[name].own_options, f"{name} files")
+        kind = WholeFileReader if options.sample_by == "file" else _FORMATS[name]
+        self._format = kind(replace(options, input_format=name), frozenset(text_columns))
+
+        surveys = self._for_each_file(self._survey)
+        self.schema = self._format.common_schema(
+            {file.name: survey.schema for file, survey in zip(self.files, surveys, strict=True)}
+        )
+        for column in options.input_columns or ():
+            if column not in self.schema.names:
+                raise ArrowtokError(f"input_columns names {column!r}, which no file has.")
+        self.units = plan_units(
+            [
+                replace(fragment, file=index)
+                for index, survey in enumerate(surveys)
+                for fragment in survey.fragments
+            ]
+        )
+
+    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        schema = self.schema_of(columns)
+        return join(part for each in unit.fragments for part in self._slices(each, schema))
+
+    def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
+        row = error.row
+        for fragment in unit.fragments:
+            if fragment is unit.fragments[-1] or row < (rows := self._count(fragment, row)):
+                return self._locate(fragment, error.relocated(row=row))
+            row -= rows
+        return error
+
+    def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
+        names = [file.name for file in self.files]
+        folder = posixpath.commonprefix(names).rfind("/") + 1
+        versions = self._for_each_file(lambda file: file.version(portable=portable))
+        return {name[folder:]: version for name, version in zip(names, versions, strict=True)}
+
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
+
+    def would_list(self, path: str) -> bool:
+        return any(covers(address, path) for address in {file.address for file in self.files})
+
+    def _for_each_file(self, function: Callable[[InputFile], Result]) -> list[Result]:
+        if len(self.files) == 1:
+            return [function(self.files[0])]
+        pool = ThreadPoolExecutor(_FILES_AT_ONCE)  # The time goes in waiting for the store.
+        try:
+            return list(pool.map(function, self.files))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _survey(self, file: InputFile) -> Survey:
+        with reading(file.name):
+            return self._format.survey(
+                file, max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
+            )
+
+    def _slices(
+        self, fragment: Fragment, schema: pa.Schema
+    ) -> Iterator[tuple[pa.RecordBatch, int]]:
+        file, options = self.files[fragment.file], self._format.options
+        rows = 0
+        with reading(file.name):
+            for batch in self._format.read(file, fragment, self.schema, schema.names):
+                sizes = row_bytes(batch)
+                if (oversize := np.flatnonzero(sizes > options.max_row_bytes)).size:
+                    row = rows + int(oversize[0])
+                    raise self._locate(fragment, RowError(row, options.oversize_cause()))
+                # Split first, because the cast spells dictionaries out.
+                yield from ((conform(part, schema), size) for part, size in split(batch, sizes))
+                rows += batch.num_rows
+
+    def _count(self, fragment: Fragment, enough: int) -> int:
+        """The rows of a fragment, or some number above `enough`."""
+        if fragment.rows is not None:
+            return fragment.rows
+        rows = 0
+        for batch, _ in self._slices(fragment, self.schema_of([])):
+            if (rows := rows + batch.num_rows) > enough:
+                break
+        return rows
+
+    def _locate(self, fragment: Fragment, error: RowError) -> ArrowtokError:
+        file = self.files[fragment.file]
+        with reading(file.name):
+            return self._format.locate(file, fragment, self.schema, error)

@@ -1,0 +1,25 @@
+"""Inputs as a fixed schema, work units, and record batches of a bounded size."""
+
+from collections.abc import Collection
+
+from arrowtok.io.files import FileSource
+from arrowtok.io.memory import MemorySource, is_in_memory
+from arrowtok.io.options import ReadOptions
+from arrowtok.io.source import Inputs, Source, Unit
+
+__all__ = ["Inputs", "ReadOptions", "Source", "Unit", "open_source"]
+
+
+def open_source(
+    inputs: Inputs, options: ReadOptions | None = None, *, text_columns: Collection[str] = ()
+) -> Source:
+    """Find the input, fix its schema and plan its units.
+
+    `text_columns` are the columns that the steps read. A format without types, such as CSV, gives
+    them as text even where they look like numbers.
+    """
+    options = options or ReadOptions()
+    if is_in_memory(inputs):
+        options.refuse_all_but((), "input that is already in memory")
+        return MemorySource(inputs)
+    return FileSource(inputs, options, text_columns)

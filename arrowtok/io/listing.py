@@ -1,0 +1,213 @@
+"""From the files, folders, globs and addresses that users name, to a list of files."""
+
+import glob
+import json
+import os
+import posixpath
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import glob_translate
+
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.io.options import FormatName
+from arrowtok.io.store.input_file import InputFile, file_system, reading
+
+# A job writes one of these first and deletes it last.
+_UNFINISHED_MARKERS = ("UNFINISHED.parquet", "UNFINISHED.arrow")
+
+EXTENSIONS: dict[str, FormatName] = {
+    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".txt", ".text"), "text"),
+    ".csv": "csv",
+}
+
+# What tools and people leave beside their data.
+_NOT_DATA = re.compile(
+    r"\..*|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|__MACOSX|__pycache__"
+    r"|(README|LICEN[CS]E)(\.\w+)?|dataset_infos?\.json|Thumbs\.db|desktop\.ini"
+)
+_STAMPS = ("ETag", "etag", "blob_id", "md5Hash", "mtime", "LastModified", "last_modified", "CRC")
+
+
+def find_files(inputs: object, input_format: FormatName | None) -> list[InputFile]:
+    """The files of each input in turn, those of a folder or glob sorted by name."""
+    files: list[InputFile] = []
+    for address in _addresses(inputs):
+        with reading(address):
+            files += _Listing(address, input_format).files()
+    _refuse_repeats(files)
+    return files
+
+
+def covers(address: str, path: str) -> bool:
+    """Whether the folder or glob `address` takes in a file at `path`."""
+    named = file_system(address)[1].rstrip("/")
+    if "://" not in address:
+        named, path = os.path.realpath(named), os.path.realpath(path)
+    shared = posixpath.commonprefix([f"{named}/", path]).rfind("/") + 1
+    if any(map(_NOT_DATA.fullmatch, path[shared:].split("/"))):
+        return False
+    pattern = re.compile(glob_translate(named))
+    places = accumulate(path.split("/"), "{}/{}".format)
+    return any(place == named or pattern.match(place) for place in places)
+
+
+def format_of(files: list[InputFile]) -> FormatName:
+    """The one format that the files' extensions name."""
+    examples: dict[FormatName, str] = {}
+    for file in files:
+        if file.extension not in EXTENSIONS:
+            raise ArrowtokError(
+                f"The name of {file.name} does not tell its format. Pass input_format: "
+                "parquet, arrow, jsonl, csv, tsv or text. Unpack an archive first."
+            )
+        examples.setdefault(EXTENSIONS[file.extension], file.name)
+    if len(examples) > 1:
+        found = ", ".join(f"{name} ({example})" for name, example in examples.items())
+        raise ArrowtokError(
+            f"The input has files of several formats: {found}. Name those of one, as with a glob."
+        )
+    return next(iter(examples))
+
+
+def _refuse_repeats(files: list[InputFile]) -> None:
+    """A link to a file was made to be read; a second way into its folder is an accident."""
+    real_folder = cache(os.path.realpath)
+    seen: dict[tuple[str, str], str] = {}
+    for file in files:
+        folder, name = posixpath.split(file.name)
+        place = (folder if "://" in folder else real_folder(folder), name)
+        if place in seen:
+            also = "" if seen[place] == file.name else f" (also as {file.name})"
+            raise ArrowtokError(
+                f"The inputs name {seen[place]} twice{also}, which repeats its rows."
+            )
+        seen[place] = file.name
+
+
+def _addresses(inputs: object) -> list[str]:
+    given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    for each in given:
+        if not isinstance(each, str | os.PathLike):
+            raise ArrowtokError(
+                "An input is a path, glob or address, a list of those, a Table, a RecordBatch or "
+                f"a Dataset, not {type(each).__name__}."
+            )
+    if not given or "" in given:
+        raise ArrowtokError("No input was given.")
+    return [os.fspath(each) for each in given]
+
+
+class _Listing:
+    def __init__(self, address: str, input_format: FormatName | None) -> None:
+        self._address, self._format = address, input_format
+        self._system, self._path = file_system(address)
+        self._system.invalidate_cache()
+
+    def files(self) -> list[InputFile]:
+        files = []
+        for entry in self._matches():
+            is_folder = entry["type"] == "directory"
+            files += self._folder(entry["name"].rstrip("/")) if is_folder else [self._file(entry)]
+        if not files:
+            raise ArrowtokError(f"{self._address} holds no data files.")
+        for folder in dict.fromkeys(posixpath.dirname(file.path) for file in files):
+            if any(self._system.exists(f"{folder}/{name}") for name in _UNFINISHED_MARKERS):
+                raise self._unfinished(folder)
+        return list(dict.fromkeys(files))  # A glob can match a file and its folder.
+
+    def _matches(self) -> list[dict[str, Any]]:
+        try:
+            return [self._system.info(self._path)]
+        except FileNotFoundError:
+            if not glob.has_magic(self._path):
+                raise ArrowtokError(f"There is no file or folder {self._address}.") from None
+        # Whatever exists under its own name is a name, not a pattern.
+        base = posixpath.dirname(self._path)
+        while glob.has_magic(base) and not self._system.exists(base):
+            base = posixpath.dirname(base)
+        pattern = self._path[len(base) :]
+        found = self._glob(glob.escape(base) + pattern)
+        wants_hidden = "/." in f"/{pattern}"
+        paths = [path for path in sorted(found) if wants_hidden or "/." not in path[len(base) :]]
+        if pattern.endswith(("**", "**/*")):  # It matches the folders' files itself.
+            paths = [path for path in paths if found[path]["type"] != "directory"]
+        if posixpath.basename(pattern) in ("*", "**"):  # As for the folder itself.
+            paths = [path for path in paths if not _NOT_DATA.fullmatch(posixpath.basename(path))]
+        if not paths:
+            raise ArrowtokError(f"No file matches {self._address}.")
+        return [found[path] for path in paths]
+
+    def _glob(self, pattern: str) -> dict[str, dict[str, Any]]:
+        if not isinstance(self._system, LocalFileSystem):
+            return dict(self._system.glob(pattern, detail=True))
+        # fsspec's own would pass over folders that are links.
+        return {path: self._system.info(path) for path in glob.glob(pattern, recursive=True)}  # noqa: PTH207
+
+    def _folder(self, folder: str) -> list[InputFile]:
+        files = list(self._walk(folder))
+        known = [file for file in files if file.extension in EXTENSIONS]
+        chosen = [file for file in known if self._format in (None, EXTENSIONS[file.extension])]
+        if not chosen:
+            return files
+        if others := sorted({file.name for file in files} - {file.name for file in chosen}):
+            warnings.warn(
+                f"{len(others)} file(s) of another kind, such as {others[0]}, are not read. "
+                "Use a glob to say which files are meant.",
+                ArrowtokWarning,
+                stacklevel=2,
+            )
+        return chosen
+
+    def _walk(self, folder: str) -> Iterator[InputFile]:
+        listed = self._system.ls(folder, detail=True)
+        entries = {posixpath.basename(each["name"].rstrip("/")): each for each in listed}
+        if not entries.keys().isdisjoint(_UNFINISHED_MARKERS):
+            raise self._unfinished(folder)
+        if "dataset_dict.json" in entries:
+            splits = ", ".join(self._json(folder, "dataset_dict.json")["splits"])
+            raise ArrowtokError(
+                f"{self._name(folder)} holds several splits. Name the folder of one: {splits}."
+            )
+        if "state.json" in entries and "dataset_info.json" in entries:
+            # `save_to_disk` lists its files, and later calls of `map` leave theirs among them.
+            for each in self._json(folder, "state.json")["_data_files"]:
+                yield self._file(self._system.info(f"{folder}/{each['filename']}"))
+            return
+        for name, entry in sorted(entries.items()):
+            if _NOT_DATA.fullmatch(name) or entry["name"].rstrip("/") == folder:
+                continue
+            if entry.get("islink"):
+                entry = self._system.info(entry["name"])
+            if entry["type"] == "directory":
+                yield from self._walk(entry["name"].rstrip("/"))
+            else:
+                yield self._file(entry)
+
+    def _file(self, entry: dict[str, Any]) -> InputFile:
+        path = entry["name"]
+        if entry["type"] != "file" or entry.get("size") is None:
+            raise ArrowtokError(f"{self._name(path)} is not a regular file of known size.")
+        stamp = next((str(entry[key]) for key in _STAMPS if entry.get(key)), "")
+        return InputFile(self._name(path), self._address, path, entry["size"], stamp)
+
+    def _name(self, path: str) -> str:
+        return str(self._system.unstrip_protocol(path)) if "://" in self._address else path
+
+    def _json(self, folder: str, name: str) -> Any:
+        return json.loads(self._system.cat_file(f"{folder}/{name}"))
+
+    def _unfinished(self, folder: str) -> ArrowtokError:
+        return ArrowtokError(
+            f"{self._name(folder)} is the output of a job that has not finished. "
+            "Run that job again to finish it."
+        )

@@ -1,0 +1,111 @@
+"""A Table, a RecordBatch or a `datasets.Dataset` as a source."""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.batching import BATCH_BYTES, join, row_bytes, split
+from arrowtok.io.source import Fragment, Source, Unit, plan_units
+
+_MOST_ROWS_GATHERED = 16_384
+
+
+def is_in_memory(inputs: object) -> bool:
+    # Whoever holds a Dataset has imported `datasets`, which is too slow to import just to ask.
+    datasets = sys.modules.get("datasets")
+    if datasets is not None and isinstance(inputs, datasets.DatasetDict):
+        splits = ", ".join(map(repr, inputs))
+        raise ArrowtokError(f"Pass one split of the DatasetDict. Its splits are: {splits}.")
+    return isinstance(inputs, pa.Table | pa.RecordBatch) or (
+        datasets is not None and isinstance(inputs, datasets.Dataset)
+    )
+
+
+class MemorySource(Source):
+    """A Dataset is read as it is stored, in the order of its indices, whatever its format."""
+
+    def __init__(self, data: Any) -> None:
+        if isinstance(data, pa.RecordBatch):
+            data = pa.Table.from_batches([data])
+        # A memory-mapped Dataset pickles as the names of its files, which its table would not.
+        self._data = data
+        stored = data if isinstance(data, pa.Table) else data.data.table
+        self.schema = data.schema if stored is data else data.features.arrow_schema
+        row_size = max(stored.nbytes // max(stored.num_rows, 1), 1)
+        self._rows_per_batch = step = max(BATCH_BYTES // row_size, 1)
+        counts = ((start, min(step, len(data) - start)) for start in range(0, len(data), step))
+        self.units = plan_units(
+            [Fragment(start, start + rows, rows * row_size, rows) for start, rows in counts]
+        )
+
+    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        schema = self.schema_of(columns)
+        return join(
+            (part.replace_schema_metadata(schema.metadata), size)
+            for fragment in unit.fragments
+            for table in self._tables(fragment, schema.names)
+            for batch in table.to_batches()
+            for part, size in split(batch, row_bytes(batch))
+        )
+
+    def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
+        return error.relocated(row=(unit.first_row or 0) + error.row)
+
+    def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
+        if not isinstance(self._data, pa.Table):
+            return {"dataset": self._data._fingerprint}
+        digest = hashlib.sha256(self.schema.to_string(show_schema_metadata=False).encode())
+        for unit in self.units:
+            for batch in self.read(unit):
+                # A batch serialized alone has its dictionaries' indices, but not their values.
+                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                    writer.write_batch(batch)
+                digest.update(sink.getvalue())
+        return {"table": digest.hexdigest()[:32]}
+
+    def paths(self) -> list[str]:
+        mapped = () if isinstance(self._data, pa.Table) else self._data.cache_files
+        return [file["filename"] for file in mapped]
+
+    def _tables(self, fragment: Fragment, names: list[str]) -> Iterator[pa.Table]:
+        data = self._data
+        if isinstance(data, pa.Table) or data._indices is None:
+            table = data if isinstance(data, pa.Table) else data.data.table
+            yield table.slice(fragment.start, fragment.stop - fragment.start).select(names)
+            return
+        if not names:
+            yield data._indices.table.slice(fragment.start, fragment.stop - fragment.start).select(
+                []
+            )
+            return
+        # Unlike `Dataset.__getitem__`, which makes a Python object of each row.
+        gather = _Gatherer(data.data.table.select(names))
+        indices = data._indices.column(0)
+        step = min(self._rows_per_batch, _MOST_ROWS_GATHERED)
+        for start in range(fragment.start, fragment.stop, step):
+            yield gather(indices.slice(start, min(step, fragment.stop - start)))
+
+
+class _Gatherer:
+    """`Table.take`, without its first joining all the chunks of the table in memory."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._batches = table.to_batches()
+        self._bounds = bounds_from(np.array([len(batch) for batch in self._batches]))
+
+    def __call__(self, indices: pa.ChunkedArray) -> pa.Table:
+        rows = indices.to_numpy().astype(np.int64)
+        order = np.argsort(rows, kind="stable")
+        rows = rows[order]
+        cuts = np.searchsorted(rows, self._bounds)
+        taken = [
+            self._batches[each].take(rows[cuts[each] : cuts[each + 1]] - self._bounds[each])
+            for each in np.flatnonzero(np.diff(cuts))
+        ]
+        return pa.Table.from_batches(taken).take(np.argsort(order))

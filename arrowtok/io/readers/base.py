@@ -1,0 +1,65 @@
+"""What each file format provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pyarrow as pa
+
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.options import ReadOptions
+from arrowtok.io.schemas import unify
+from arrowtok.io.source import Fragment
+from arrowtok.io.store.input_file import InputFile
+
+
+@dataclass(frozen=True)
+class Survey:
+    schema: pa.Schema
+    # The finest division of the file that is worth having, in order, and with nothing left out.
+    fragments: Sequence[Fragment]
+
+
+@dataclass(frozen=True)
+class Reader(ABC):
+    options: ReadOptions
+    text_columns: frozenset[str]
+
+    # The read options that it takes, beside those that every format does.
+    own_options: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def survey(self, file: InputFile, sample_bytes: int) -> Survey:
+        """Look at a file: at about `sample_bytes` of its rows, if it does not state a schema."""
+
+    @abstractmethod
+    def read(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
+    ) -> Iterator[pa.RecordBatch]:
+        """Batches that fit in memory, with those of `names` that the file has.
+
+        `schema` is that of the whole input. The caller casts to it, and evens the batches out.
+        """
+
+    def locate(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError
+    ) -> ArrowtokError:
+        """`error`, whose row counts from the start of `fragment`, with its place in the file."""
+        row = self.rows_before(file, fragment, schema) + error.row
+        return error.relocated(row=row, within=file.name)
+
+    def rows_before(self, file: InputFile, fragment: Fragment, schema: pa.Schema) -> int:
+        earlier = (each for each in self.survey(file, 0).fragments if each.start < fragment.start)
+        return sum(each.rows or 0 for each in earlier)
+
+    def common_schema(self, schemas: dict[str, pa.Schema]) -> pa.Schema:
+        """One schema for the files of these names."""
+        return unify(schemas)
+
+    def wants(self, name: str) -> bool:
+        return self.options.input_columns is None or name in self.options.input_columns
+
+    def wanted(self, schema: pa.Schema) -> pa.Schema:
+        """`schema` without the columns that `input_columns` leaves out."""
+        return pa.schema([field for field in schema if self.wants(field.name)], schema.metadata)

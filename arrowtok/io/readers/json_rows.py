@@ -1,0 +1,169 @@
+"""A block of JSON Lines as a table."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.json import ParseOptions, ReadOptions, read_json
+
+from arrowtok.errors import ArrowtokError
+from arrowtok.io.readers.decoding import with_newlines
+from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, Malformed
+from arrowtok.io.schemas import conform, unify
+from arrowtok.io.store.input_file import printable
+from arrowtok.kernels.runtime.types import Positions
+
+IsNeeded = Callable[[str], bool]
+
+# pyarrow refuses a row of over 1 MB, whatever its block size. Python parses those that come near.
+LONG_ROW_BYTES = 800_000
+
+_EXACT_IN_FLOAT = 2.0**53
+_ONE_PER_LINE = "JSON Lines has one whole object on each line; `jq -c '.[]'` converts an array."
+_LEAVE_OUT = "list the other columns in input_columns"
+_SURROGATE = "a string holds a lone surrogate, which UTF-8 cannot."
+
+
+def parse_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
+    """The needed fields: those of `known`, in its types or wider ones, and then any others."""
+    data, tables, done = with_newlines(data), [], 0
+    starts, ends = _lines(data)
+    for row in np.flatnonzero(ends - starts > LONG_ROW_BYTES):
+        tables.append(_short_rows(data[done : starts[row]], known, is_needed))
+        tables += _long_row(data[starts[row] : ends[row]], is_needed)
+        done = ends[row]
+    tables.append(_short_rows(data[done:], known, is_needed))
+    return tables[0] if len(tables) == 1 else _joined(tables)
+
+
+def require_exact_integers(table: pa.Table, data: bytes) -> None:
+    """pyarrow rounds an integer that is too large for int64, or that stands among fractions."""
+    chunks = (chunk for column in table.columns for chunk in column.chunks)
+    if large := {value for chunk in chunks for value in _large_floats(chunk)}:
+        list(_objects(data, lambda name: False, partial(_unrounded, floats=large)))
+
+
+def _lines(data: bytes) -> tuple[Positions, Positions]:
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    return np.append(0, ends)[:-1], ends
+
+
+def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
+    try:
+        table = _read(data, known)
+    except pa.ArrowInvalid:
+        # pyarrow cannot pass over one field's faults and still tell us of fields we do not know.
+        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in _objects(data, is_needed))
+        try:
+            table = _read("".join(rows).encode(errors="backslashreplace"), known)
+        except pa.ArrowInvalid as invalid:
+            raise Malformed(_explain(printable(str(invalid)))) from None
+    if table.num_rows != _count_filled_lines(data):
+        raise Malformed(_ONE_PER_LINE)
+    return table.select([name for name in table.schema.names if is_needed(name)])
+
+
+def _read(data: bytes, known: pa.Schema) -> pa.Table:
+    in_one_block = ReadOptions(use_threads=False, block_size=len(data) + 1)
+    typed = partial(read_json, read_options=in_one_block)
+    table = typed(pa.BufferReader(data or b"\n"), parse_options=ParseOptions(explicit_schema=known))
+    as_written = pa.schema((field.name, _times_as_text(field.type)) for field in table.schema)
+    if as_written == table.schema:
+        return table
+    return typed(pa.BufferReader(data), parse_options=ParseOptions(explicit_schema=as_written))
+
+
+def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
+    for row in _objects(line, is_needed):
+        try:
+            yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array([row]))])
+        except UnicodeError:
+            raise Malformed(_SURROGATE) from None
+        except (pa.ArrowException, OverflowError) as error:
+            raise Malformed(f"no column can hold this: {printable(str(error))}") from None
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    try:
+        schema = tables[0].schema
+        for table in tables:
+            schema = unify({"other rows": schema, "this one": table.schema})
+        batches = [conform(batch, schema) for table in tables for batch in table.to_batches()]
+    except (ArrowtokError, pa.ArrowInvalid) as error:
+        raise Malformed(printable(str(error))) from None
+    return pa.Table.from_batches(batches, schema)
+
+
+def _count_filled_lines(data: bytes) -> int:
+    starts, ends = _lines(data)
+    unusual = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("{"))
+    return len(starts) - sum(not data[starts[line] : ends[line]].strip() for line in unusual)
+
+
+def _objects(
+    data: bytes, is_needed: IsNeeded, parse_int: Callable[[str], int] = int
+) -> Iterator[dict[str, object]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=parse_int)
+    for line in filter(lambda line: line.strip(b" \t"), data.splitlines()):
+        try:
+            row = decoder.decode(line.decode())
+        except (ValueError, RecursionError) as error:
+            detail = re.sub(r": line 1 (column \d+).*", r", \1", str(error))
+            raise Malformed(f"this is not valid JSON ({detail}). {_ONE_PER_LINE}") from None
+        if not isinstance(row, dict):
+            raise Malformed(f"this is not a JSON object. {_ONE_PER_LINE}")
+        yield {name: value for name, value in row.items() if is_needed(name)}
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(row := dict(pairs)) < len(pairs):
+        name, _ = Counter(name for name, _ in pairs).most_common(1)[0]
+        raise Malformed(f"the field {name!r} appears twice.")
+    return row
+
+
+def _explain(message: str) -> str:
+    if changed := re.search(r"Column\(/(.*)\) changed from (\w+) to (\w+)", message):
+        path, old, new = changed.groups()
+        cause = f"the field {path.replace('/', '.')!r} is of type {new} here, but {old} elsewhere."
+        advice = FULL_SCAN_ADVICE if old == "null" else f"Give it one type, or {_LEAVE_OUT}"
+        return f"{cause} {advice}."
+    if "convert JSON to null" in message:
+        return f"a field that is null in the first rows has a value here. {FULL_SCAN_ADVICE}."
+    if "convert JSON to int64" in message:
+        return f"a field of integers holds {message.rpartition(':')[2]}. {FULL_SCAN_ADVICE}."
+    if "Failed to get JSON string" in message:
+        return _SURROGATE
+    if "Invalid JSON value" in message:
+        return f"JSON has no NaN or Infinity. Write null, or {_LEAVE_OUT}."
+    return message
+
+
+def _times_as_text(kind: pa.DataType) -> pa.DataType:
+    """Undo pyarrow's guess that a string is a time."""
+    if pa.types.is_list(kind):
+        return pa.list_(_times_as_text(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct((field.name, _times_as_text(field.type)) for field in kind)
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _large_floats(array: pa.Array) -> list[float]:
+    if pa.types.is_list(array.type):
+        return _large_floats(array.values)
+    if pa.types.is_struct(array.type):
+        return [value for child in array.flatten() for value in _large_floats(child)]
+    if not pa.types.is_float64(array.type):
+        return []
+    return list(array.filter(pc.greater_equal(pc.abs(array), _EXACT_IN_FLOAT)).to_pylist())
+
+
+def _unrounded(digits: str, floats: Collection[float]) -> int:
+    if (rounded := float(digits)) in floats and rounded != int(digits):
+        raise Malformed(f"{digits:.40} would be rounded. Write it as a string, or {_LEAVE_OUT}.")
+    return 0

@@ -1,0 +1,66 @@
+"""JSON Lines: an object on each line."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pyarrow as pa
+
+from arrowtok.errors import ArrowtokError
+from arrowtok.io.readers.base import Survey
+from arrowtok.io.readers.json_rows import parse_rows, require_exact_integers
+from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed
+from arrowtok.io.schemas import unify
+from arrowtok.io.store.input_file import InputFile
+
+
+class JsonLinesReader(LineReader):
+    own_options = ("encoding", "full_scan")
+
+    def survey(self, file: InputFile, sample_bytes: int) -> Survey:
+        schema = pa.schema([])
+        for block in self.sample(file, sample_bytes):
+            found = self.parsed(file, block, self._parser_from(pa.schema([]))).schema
+            try:
+                schema = unify({f"the earlier lines of {file.name}": schema, "later ones": found})
+            except ArrowtokError:
+                # Reading the block under the earlier types finds the line.
+                self.parsed(file, block, self._parser_from(schema))
+                raise
+        return Survey(schema, self.fragments(file))
+
+    def parser(
+        self, file: InputFile, schema: pa.Schema, names: list[str]
+    ) -> Callable[[bytes], pa.Table]:
+        needed = pa.schema(schema.field(name) for name in names)
+        skipped = set(schema.names).difference(names)
+
+        def parse(data: bytes) -> pa.Table:
+            table = parse_rows(data, needed, lambda name: name not in skipped and self.wants(name))
+            for path, news in _novelties(pa.struct(table.schema), pa.struct(needed), ()):
+                raise Malformed(
+                    f"the field {'.'.join(path)!r} is not {news}in the first rows. "
+                    f"{FULL_SCAN_ADVICE}, or list the columns to read in input_columns."
+                )
+            require_exact_integers(table, data)
+            return table
+
+        return parse
+
+    def _parser_from(self, known: pa.Schema) -> Callable[[bytes], pa.Table]:
+        return partial(parse_rows, known=known, is_needed=self.wants)
+
+
+def _novelties(
+    found: pa.DataType, known: pa.DataType, path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """The fields that `known` lacks, and those that it has in a narrower type, with the new one."""
+    if pa.types.is_list(found) and pa.types.is_list(known):
+        yield from _novelties(found.value_type, known.value_type, path)
+    elif pa.types.is_struct(found) and pa.types.is_struct(known):
+        for field in found:
+            if known.get_field_index(field.name) < 0:
+                yield (*path, field.name), ""
+            else:
+                yield from _novelties(field.type, known.field(field.name).type, (*path, field.name))
+    elif found != known:
+        yield path, f"of type {found} "

@@ -1,0 +1,164 @@
+"""What JSON Lines, CSV and text share. A fragment is the lines that start in a range of bytes.
+
+We cut the text into blocks of whole rows, and pyarrow parses each block alone. That bounds memory,
+lets a row be larger than a block, and gives every fault its line.
+"""
+
+import codecs
+import re
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+import pyarrow as pa
+
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.batching import BATCH_BYTES
+from arrowtok.io.readers import decoding
+from arrowtok.io.readers.base import Reader
+from arrowtok.io.source import Fragment
+from arrowtok.io.store.input_file import InputFile
+
+Parsed = TypeVar("Parsed")
+
+FULL_SCAN_ADVICE = "Pass full_scan=True to take the columns and their types from every row"
+
+_FILLED_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+[^\r\n]++(?:\r\n?|\n)")
+LEAST_FRAGMENT_BYTES = 1 << 20
+_MOST_FRAGMENTS = 4096
+
+
+class Malformed(Exception):
+    """Some row of a block cannot be read. The message is the cause."""
+
+
+@dataclass(frozen=True)
+class Block:
+    offset: int
+    # Whole rows, the last with its line end: as in the file, and as the parser gets them.
+    raw: bytes
+    clean: bytes
+
+
+class LineReader(Reader):
+    @abstractmethod
+    def parser(
+        self, file: InputFile, schema: pa.Schema, names: list[str]
+    ) -> Callable[[bytes], pa.Table]:
+        """A function from a clean block to its rows, which may raise `Malformed`."""
+
+    def cut(self, data: bytes, lines_end: int, *, final: bool) -> tuple[int, bytes]:
+        """Where the whole rows of `data[:lines_end]` end, and their clean form."""
+        return lines_end, data[:lines_end]
+
+    def rows_of(self, block: Block) -> list[re.Match[bytes]]:
+        return list(_FILLED_LINE.finditer(block.raw))
+
+    def rows_offset(self, file: InputFile) -> int:
+        """Where the rows start, after any header."""
+        return 0
+
+    def read(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
+    ) -> Iterator[pa.RecordBatch]:
+        parse = self.parser(file, schema, names)
+        for block in self._blocks_of(file, fragment):
+            yield from self.parsed(file, block, parse).to_batches()
+
+    def locate(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError
+    ) -> ArrowtokError:
+        row = error.row
+        for block in self._blocks_of(file, fragment):
+            if row < len(rows := self.rows_of(block)):
+                return self.fault(file, block.offset + rows[row].start(), error.cause, error.place)
+            row -= len(rows)
+        return error.relocated(within=file.name)
+
+    def fragments(self, file: InputFile) -> list[Fragment]:
+        """Even ranges of bytes, for rows that hold no line ends."""
+        cuts = [0]
+        if decoding.is_seekable(file, self.options.encoding):
+            step = max(file.size // _MOST_FRAGMENTS, LEAST_FRAGMENT_BYTES)
+            cuts += range(step, file.size, step)
+        return fragments_between([*cuts, file.size])
+
+    def sample(self, file: InputFile, sample_bytes: int) -> Iterator[Block]:
+        """The blocks that the schema is taken from."""
+        start = self.rows_offset(file)
+        for block in self.blocks(file, start, None, min(sample_bytes, BATCH_BYTES)):
+            yield block
+            if block.offset + len(block.raw) > sample_bytes and not self.options.full_scan:
+                return
+
+    def blocks(
+        self, file: InputFile, start: int, stop: int | None, block_bytes: int
+    ) -> Iterator[Block]:
+        with decoding.open_text(file, self.options.encoding, start, stop) as read:
+            offset, pending, final = start, b"", False
+            while pending or not final:
+                chunk = read(max(block_bytes, min(len(pending), self.options.max_row_bytes)))
+                final = not chunk
+                pending += b"\n" if final and pending else chunk
+                if offset == 0 and pending.startswith(codecs.BOM_UTF8):
+                    offset, pending = len(codecs.BOM_UTF8), pending[len(codecs.BOM_UTF8) :]
+                end, clean = self._checked_cut(file, offset, pending, final=final)
+                if clean:
+                    yield Block(offset, pending[:end], clean)
+                offset, pending = offset + end, pending[end:]
+
+    def parsed(self, file: InputFile, block: Block, parse: Callable[[bytes], Parsed]) -> Parsed:
+        try:
+            return parse(block.clean)
+        except Malformed as malformed:
+            cause = str(malformed)
+
+        def fails_at(row: int) -> bool:
+            nonlocal cause
+            try:
+                parse(b"".join(each[0] for each in rows[: row + 1]))
+            except Malformed as malformed:
+                cause = str(malformed)
+                return True
+            return False
+
+        rows = self.rows_of(block)
+        culprit = bisect_left(range(len(rows) - 1), True, key=fails_at)
+        raise self.fault(file, block.offset + rows[culprit].start(), cause)
+
+    def fault(self, file: InputFile, offset: int, cause: str, within: str = "") -> ArrowtokError:
+        line = decoding.line_number(file, self.options.encoding, offset)
+        return ArrowtokError(f"{file.name}, line {line}{within and ', ' + within}: {cause}")
+
+    def _blocks_of(self, file: InputFile, fragment: Fragment) -> Iterator[Block]:
+        start = decoding.line_start(file, fragment.start)
+        stop = decoding.line_start(file, fragment.stop)
+        return self.blocks(file, max(start, self.rows_offset(file)), stop, BATCH_BYTES)
+
+    def _checked_cut(
+        self, file: InputFile, offset: int, pending: bytes, *, final: bool
+    ) -> tuple[int, bytes]:
+        lines_end = pending.rfind(b"\n") + 1
+        lines_end = max(lines_end, pending.rfind(b"\r", lines_end, -1) + 1)
+        if (invalid := decoding.first_invalid(pending, lines_end)) is not None:
+            raise self.fault(file, offset + invalid, self.undecodable_cause())
+        try:
+            end, clean = self.cut(pending, lines_end, final=final)
+        except Malformed as malformed:
+            raise self.fault(file, offset, str(malformed)) from None
+        if not end and len(pending) > self.options.max_row_bytes:
+            raise self.fault(file, offset, self.options.oversize_cause())
+        return end, clean
+
+    def undecodable_cause(self) -> str:
+        return (
+            f"this is not {self.options.encoding} text. Pass the file's encoding, such as "
+            "encoding='cp1252' or encoding='utf-16'."
+        )
+
+
+def fragments_between(cuts: list[int]) -> list[Fragment]:
+    return [Fragment(start, stop, stop - start) for start, stop in pairwise(cuts)]

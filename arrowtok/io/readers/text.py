@@ -1,0 +1,68 @@
+"""Plain text, as one column."""
+
+import codecs
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.batching import BATCH_BYTES
+from arrowtok.io.readers import decoding
+from arrowtok.io.readers.base import Survey
+from arrowtok.io.readers.lines import LineReader
+from arrowtok.io.source import Fragment
+from arrowtok.io.store.input_file import InputFile
+
+_SCHEMA = pa.schema({"text": pa.string()})
+
+
+class TextReader(LineReader):
+    """A row for each line that is not blank."""
+
+    own_options = ("encoding", "sample_by")
+
+    def survey(self, file: InputFile, sample_bytes: int) -> Survey:
+        return Survey(_SCHEMA, self.fragments(file))
+
+    def parser(
+        self, file: InputFile, schema: pa.Schema, names: list[str]
+    ) -> Callable[[bytes], pa.Table]:
+        return _lines
+
+
+class WholeFileReader(TextReader):
+    """A row for each file."""
+
+    def survey(self, file: InputFile, sample_bytes: int) -> Survey:
+        return Survey(_SCHEMA, [Fragment(0, file.size, file.size, rows=1)])
+
+    def read(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
+    ) -> Iterator[pa.RecordBatch]:
+        whole = bytearray()
+        with decoding.open_text(file, self.options.encoding) as read:
+            while chunk := read(BATCH_BYTES):
+                whole += chunk
+                if len(whole) > self.options.max_row_bytes:
+                    raise ArrowtokError(f"{file.name}: {self.options.oversize_cause()}")
+        data = bytes(whole)
+        if (invalid := decoding.first_invalid(data, len(data))) is not None:
+            raise self.fault(file, invalid, self.undecodable_cause())
+        yield pa.record_batch([_text(data.removeprefix(codecs.BOM_UTF8))], schema=_SCHEMA)
+
+    def locate(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError
+    ) -> ArrowtokError:
+        return ArrowtokError(f"{file.name}{error.place and ', ' + error.place}: {error.cause}")
+
+
+def _text(data: bytes) -> pa.StringArray:
+    data = decoding.with_newlines(data)
+    return decoding.as_string(data, len(data))
+
+
+def _lines(data: bytes) -> pa.Table:
+    lines = pc.split_pattern(_text(data), "\n").flatten()
+    filled = pc.match_substring_regex(lines, r"[^ \t]")
+    return pa.table([lines.filter(filled)], schema=_SCHEMA)

@@ -1,0 +1,103 @@
+"""Tasks on a Ray cluster, which runs a task again if its process or its node dies."""
+
+import os
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from arrowtok import resources
+from arrowtok.errors import ArrowtokError
+from arrowtok.jobs.executors.base import Advance, Notice, Task, WarningRelay, collecting_warnings
+
+try:
+    import ray
+except ImportError:
+    raise ArrowtokError('engine="ray" needs Ray: pip install "arrowtok[ray]".') from None
+
+_RETRIES = 3
+
+# In a Ray worker: what the tasks of the latest job share, so that its span cache stays warm.
+_shared_by_job: dict[str, Any] = {}
+
+
+class Cluster:
+    """Uses this process's connection to Ray. Without one it joins `address`, or starts its own."""
+
+    def __init__(self, shared: Any, address: str | None, most_at_once: int | None) -> None:
+        self._shared, self._address, self._most_at_once = shared, address, most_at_once
+        self._key = uuid.uuid4().hex
+        self._stored: Any = None
+        self._running: dict[Any, int] = {}
+        self._connected_here = False
+        self._warnings = WarningRelay()
+
+    def map(self, tasks: Sequence[Task], advance: Advance) -> list[Any]:
+        results: list[Any] = [None] * len(tasks)
+        waiting = list(enumerate(tasks))[::-1]
+        while waiting or self._running:
+            while waiting and len(self._running) < (self._most_at_once or len(tasks)):
+                index, task = waiting.pop()
+                self._running[self._submit(task)] = index
+            (ready,), _ = ray.wait(list(self._running))
+            index = self._running.pop(ready)
+            results[index] = self._result(ready, tasks[index])
+            advance(tasks[index].size)
+        return results
+
+    def close(self) -> None:
+        running, self._running, self._stored = list(self._running), {}, None
+        for reference in running:
+            ray.cancel(reference, force=True)
+        if running:
+            ray.wait(running, num_returns=len(running), timeout=30)
+        if self._connected_here:
+            self._connected_here = False
+            ray.shutdown()
+
+    def _submit(self, task: Task) -> Any:
+        if self._stored is None:
+            self._connect()
+            self._stored = ray.put(self._shared)
+        # In a list, so that Ray does not unpickle the job anew for every task.
+        return _perform.remote(self._key, [self._stored], task, resources.current.cache_bytes)
+
+    def _connect(self) -> None:
+        if ray.is_initialized():
+            return
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        try:
+            if self._address is None:
+                ray.init("local", include_dashboard=False)
+            else:
+                ray.init(self._address)
+        except (OSError, ValueError) as error:
+            place = self._address or "this machine"
+            raise ArrowtokError(f"Cannot use Ray at {place}: {error}") from None
+        self._connected_here = True
+
+    def _result(self, reference: Any, task: Task) -> Any:
+        try:
+            result, notices = ray.get(reference)
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, ArrowtokError):
+                raise error.cause from None
+            raise
+        except ray.exceptions.RayError as error:
+            raise ArrowtokError(f"Ray gave up on {task.label}: {error}") from None
+        self._warnings.repeat(notices)
+        return result
+
+
+def _perform_here(
+    key: str, stored: list[Any], task: Task, cache_bytes: int
+) -> tuple[Any, list[Notice]]:
+    resources.configure(num_threads=1, cache_bytes=cache_bytes)
+    if key not in _shared_by_job:
+        _shared_by_job.clear()
+        _shared_by_job[key] = ray.get(stored[0])
+    with collecting_warnings() as notices:
+        result = task.function(_shared_by_job[key], task.argument, lambda _: None)
+    return result, notices
+
+
+_perform = ray.remote(num_cpus=1, max_retries=_RETRIES)(_perform_here)

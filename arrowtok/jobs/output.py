@@ -1,0 +1,153 @@
+"""Taking an output folder for a job, and handing it over finished."""
+
+import json
+import posixpath
+from collections.abc import Iterable
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok import __version__
+from arrowtok.errors import ArrowtokError
+from arrowtok.io.store.folder import DRAFTS, SCRATCH, OutputFolder
+from arrowtok.io.writers.arrow import Arrow
+from arrowtok.io.writers.base import SUBFOLDERS
+from arrowtok.io.writers.flat import Flat
+from arrowtok.io.writers.parquet import Parquet
+from arrowtok.jobs.locks import Share
+from arrowtok.jobs.manifest import (
+    MANIFEST,
+    TOKENIZERS,
+    DamagedManifest,
+    Manifest,
+    digest_of,
+    tokenizer_file,
+)
+from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.records import RECORDS, all_records, are_whole
+
+_MARKERS = (Parquet.marker, Arrow.marker, Flat.marker)
+_MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run it again.\n"
+
+
+def manifest_for(plan: Plan) -> Manifest:
+    units = [[astuple(fragment) for fragment in unit.fragments] for unit in plan.source.units]
+    return Manifest(
+        settings=json.loads(json.dumps(plan.settings())),  # As it will be when read back.
+        inputs=plan.source.fingerprint(),
+        units=len(units),
+        units_digest=digest_of(units),
+        tokenizers=[snapshot.digest for snapshot in plan.tokenizers],
+        markers=_markers(plan),
+        versions={"arrowtok": __version__, "pyarrow": pa.__version__, "numpy": np.__version__},
+    )
+
+
+def refuse_unfit(folder: OutputFolder, plan: Plan) -> None:
+    """Check, without touching it, that the folder is new, empty or a job's, and no input."""
+    visible = [name for name in folder.entries() if not name.startswith((".", "lost+found"))]
+    strangers = [name for name in visible if name not in _MARKERS]
+    if strangers and not folder.exists(MANIFEST):
+        raise ArrowtokError(
+            f"The output folder {folder} already holds something else, such as {strangers[0]!r}. "
+            "Choose a new or empty folder: even overwrite deletes only what arrowtok wrote."
+        )
+    for path in plan.source.paths() if visible else ():
+        if _lies_in(folder, path):
+            raise ArrowtokError(
+                f"The input {path} is inside the output folder {folder}. Keep the two apart."
+            )
+    if any(plan.source.would_list(folder.path(name)) for name in _markers(plan)):
+        raise ArrowtokError(
+            f"The output folder {folder} is inside the input, so the job could not be resumed. "
+            "Choose a folder elsewhere, or name the input's files with a narrower glob."
+        )
+
+
+def take(
+    folder: OutputFolder, plan: Plan, new: Manifest, share: Share, *, overwrite: bool
+) -> Manifest:
+    """Make the folder this job's. The manifest returned has a report if nothing is left to do."""
+    old = _earlier_manifest(folder, overwrite=overwrite)
+    same = old is not None and old.fingerprint == new.fingerprint and not overwrite
+    if old and same and old.report and are_whole(old.files, folder.sizes()):
+        return old
+    if old and not same and not overwrite and (share != Share() or _has_work(folder, old)):
+        raise ArrowtokError(
+            f"{folder} was written by another job: {old.changes_to(new)}. Choose another folder, "
+            "or pass overwrite=True to delete what arrowtok wrote there."
+        )
+    if share == Share():
+        folder.remove_tree(DRAFTS)
+    _mark(folder, new.markers[:1])
+    if not same and folder.exists(MANIFEST):
+        _clear(folder, old, keep=new.markers[0])
+    if old is None or old.report or not same:
+        new.write(folder)
+    _mark(folder, new.markers[1:])
+    for snapshot in plan.tokenizers:
+        if not folder.exists(name := tokenizer_file(snapshot.digest)):
+            folder.write(name, snapshot.data)
+    return new
+
+
+def hand_over(folder: OutputFolder, manifest: Manifest) -> None:
+    """Tidy a folder whose manifest has its result. Removing the last marker finishes it."""
+    folder.remove_tree(SCRATCH)
+    folder.remove_tree(DRAFTS)
+    folder.remove(name for name in reversed(manifest.markers) if _is_marker(name))
+
+
+def _earlier_manifest(folder: OutputFolder, *, overwrite: bool) -> Manifest | None:
+    try:
+        return Manifest.read(folder) if folder.exists(MANIFEST) else None
+    except DamagedManifest as error:
+        if overwrite:
+            return None
+        raise ArrowtokError(f"{error} Pass overwrite=True to start again.") from None
+
+
+def _has_work(folder: OutputFolder, manifest: Manifest) -> bool:
+    """A job that failed before it wrote any rows gives way to its corrected successor."""
+    records = all_records(folder, folder.sizes()).values()
+    return manifest.report is not None or any(record.files for record in records)
+
+
+def _markers(plan: Plan) -> list[str]:
+    subfolders = dict.fromkeys(["", *map(plan.format.subfolder, plan.splits)])
+    return [posixpath.join(each, plan.format.marker) for each in subfolders]
+
+
+def _mark(folder: OutputFolder, markers: Iterable[str]) -> None:
+    for name in markers:
+        if not folder.exists(name):
+            folder.write(name, _MARKER_TEXT)
+
+
+def _clear(folder: OutputFolder, old: Manifest | None, keep: str) -> None:
+    """Delete what earlier jobs wrote: the records last, so that this too can be interrupted."""
+    _mark(folder, filter(_is_marker, old.markers if old else ()))
+    present = folder.sizes()
+    written = {file.name for file in old.files} if old else set()
+    for record in all_records(folder, present).values():
+        written.update(file.name for file in record.files)
+    # Names are taken from the listing, so no record can point outside the folder.
+    folder.remove(name for name in present if name in written)
+    for tree in (SCRATCH, TOKENIZERS, RECORDS):
+        folder.remove_tree(tree)
+    markers = [name for name in present if _is_marker(name) and name != keep]
+    folder.remove(markers)
+    folder.prune({posixpath.dirname(name) for name in (written & present.keys()) | {*markers}})
+
+
+def _is_marker(name: str) -> bool:
+    subfolder, base = posixpath.split(name)
+    return subfolder in SUBFOLDERS and base in _MARKERS
+
+
+def _lies_in(folder: OutputFolder, path: str) -> bool:
+    if folder.local:
+        return Path(path).resolve().is_relative_to(folder.local.resolve())
+    return path.startswith(folder.path(""))

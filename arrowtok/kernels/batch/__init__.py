@@ -1,0 +1,1 @@
+"""Kernels over whole rows of a batch: gathering, padding, labelling and packing."""

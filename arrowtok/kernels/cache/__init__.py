@@ -1,0 +1,1 @@
+"""Kernels of the span cache: cutting text into spans, looking them up, and adding new ones."""

@@ -1,0 +1,98 @@
+"""Spans that the table lacks: numbering the distinct ones, and splicing their values in."""
+
+from arrowtok.kernels.cache.span_keys import key_hash, long_length, same_bytes
+from arrowtok.kernels.cache.span_lookup import (
+    COUNT,
+    END,
+    MAY_BE_STORED,
+    PLACE,
+    SOURCE,
+    START,
+    TAG,
+    find_in_arena,
+)
+from arrowtok.kernels.cache.span_table import FIRST, SECOND
+from arrowtok.kernels.runtime.intrinsics import copy, count_ones, get, prefetch, put, shift_right
+from arrowtok.kernels.runtime.jit import kernel
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+
+
+@kernel
+def number_new_spans(
+    text: Bytes,
+    skipped: Ids,
+    slots: Positions,
+    arena: Bytes,
+    pending: Positions,
+    seen: Ids,
+    keys: Positions,
+    new: Positions,
+    new_tags: Bytes,
+) -> tuple[int, int]:
+    """Look at the skipped spans again. The source of one that is still not found is its number
+    among the distinct ones. Returns how many of those there are, and how many values were found.
+
+    Fills in their `keys`, tags, and `new` as three rows: start, end, and how often each occurs.
+    `seen` is room for a hash table with slots to spare.
+    """
+    found = find_in_arena(text, skipped, slots, arena, pending)
+    for slot in range(len(seen)):
+        put(seen, slot, 0)
+    count, shift = 0, 64 - count_ones(len(seen) - 1)
+    for index in range(len(skipped)):
+        if pending[index, COUNT] >= 0:
+            continue
+        start, first, second = (
+            skipped[index, START] + 0,
+            pending[index, FIRST],
+            pending[index, SECOND],
+        )
+        slot = shift_right(key_hash(first, second), shift)
+        while get(seen, slot):
+            number = get(seen, slot) - 1
+            same_key = keys[number, FIRST] == first and keys[number, SECOND] == second
+            if same_key and same_bytes(text, start, text, new[0, number], long_length(second)):
+                break
+            slot = (slot + 1) & (len(seen) - 1)
+        else:
+            number, count = count, count + 1
+            put(seen, slot, count)
+            keys[number, FIRST], keys[number, SECOND] = first, second
+            new[0, number], new[1, number], new[2, number] = start, skipped[index, END], 0
+            new_tags[number] = skipped[index, TAG] & ~MAY_BE_STORED
+        new[2, number] += 1
+        pending[index, SOURCE] = number
+    return count, found
+
+
+@kernel
+def splice(
+    gathered: Ids,
+    skipped: Ids,
+    pending: Positions,
+    arena_values: Ids,
+    new_values: Ids,
+    new_bounds: Positions,
+    first_skips: Positions,
+    out: Ids,
+    bounds: Positions,
+) -> None:
+    """Put the skipped spans' values between the gathered ones, and move `bounds` to match."""
+    read, added, string = 0, 0, 0
+    for index in range(len(skipped) + 1):
+        while string < len(bounds) and get(first_skips, string) <= index:
+            put(bounds, string, get(bounds, string) + added)
+            string += 1
+        place = skipped[index, PLACE] + 0 if index < len(skipped) else len(gathered)
+        copy(out, read + added, gathered, read, place - read)
+        read = place
+        if index == len(skipped):
+            break
+        prefetch(arena_values, pending[min(index + 16, len(skipped) - 1), SOURCE])
+        source, count = pending[index, SOURCE], pending[index, COUNT]
+        if count >= 0:
+            copy(out, place + added, arena_values, source, count)
+        else:
+            count = get(new_bounds, source + 1) - get(new_bounds, source)
+            copy(out, place + added, new_values, get(new_bounds, source), count)
+        added += count

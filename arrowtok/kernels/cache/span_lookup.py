@@ -1,0 +1,195 @@
+"""Finding marked spans in the table: most in one pass, and the rest at a second look."""
+
+from arrowtok.kernels.cache.span_keys import (
+    SHORT,
+    long_length,
+    same_bytes,
+    shape_of,
+    short_key,
+    span_key,
+)
+from arrowtok.kernels.cache.span_table import (
+    AHEAD,
+    BELOW_COUNT,
+    FIRST,
+    IN_ARENA,
+    INLINE_VALUES,
+    SECOND,
+    home_slot,
+    prefetch_home,
+    probe,
+)
+from arrowtok.kernels.runtime.intrinsics import (
+    copy,
+    count_ones,
+    get,
+    lowest_one,
+    prefetch,
+    put,
+    store_word,
+)
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.runtime.vectors import BLOCK
+
+# The columns of `skipped`. `PLACE` is how many values were gathered before the span.
+START, END, TAG, PLACE = range(4)
+SKIPPED_COLUMNS = 4
+# Added to the tag of a span that is worth a second look: a long one, or one that found no room.
+MAY_BE_STORED = 4
+# The columns of `pending`, after a key's two.
+SOURCE, COUNT = 2, 3
+PENDING_COLUMNS = 4
+
+_BLOCKS = 8
+_EDGES_AT_ONCE = 16
+_ROOM = _BLOCKS * BLOCK + _EDGES_AT_ONCE + 8
+# Scratch for the spans of `_BLOCKS` blocks, which stays in the processor's nearest cache.
+_EDGES, _SHAPES, _HOMES, _FIRSTS, _SECONDS, GROUP_WORDS = range(0, 6 * _ROOM, _ROOM)
+# Written over what has been used. Late values are in the arena, and are copied once they arrive.
+_PLACES, _LATE_SLOTS, _LATE_PLACES = _HOMES, _FIRSTS, _SECONDS
+
+
+@kernel
+def gather(
+    text: Bytes,
+    marks: Positions,
+    firsts: Positions,
+    first_tags: Bytes,
+    tag: int,
+    slots: Positions,
+    arena_values: Ids,
+    group: Positions,
+    out: Ids,
+    bounds: Positions,
+    skipped: Ids,
+) -> int:
+    """Write the values of known short spans to `out`, list the others, and return their number.
+
+    Spans have `tag`, but for the first of each string if there are `first_tags`. `out` has room for
+    `INLINE_VALUES` a span. `bounds` and `firsts` become the values and skips before each string.
+    """
+    written = skips = string = done = group[_EDGES] = 0
+    for block in range(0, len(marks), _BLOCKS):
+        count = _list_spans(marks, block, tag, group)
+        stop = string
+        while stop < len(firsts) and get(firsts, stop) < done + count:
+            if len(first_tags):  # Empty strings share the span, and come earlier.
+                _set_shape(group, get(firsts, stop) - done, get(first_tags, stop))
+            stop += 1
+        _fetch(text, slots, group, count)
+        skip, late = skips, 0
+        for index in range(count):
+            first, second = get(group, _FIRSTS + index), get(group, _SECONDS + index)
+            slot, found = probe(slots, get(group, _HOMES + index), first, second)
+            upper = get(slots, slot + 3)
+            put(group, _PLACES + index, written)
+            if found and upper < IN_ARENA:
+                store_word(out, written, get(slots, slot + 2))
+                store_word(out, written + 2, upper & BELOW_COUNT)
+                written += upper >> 56
+            elif found and written + upper - IN_ARENA <= INLINE_VALUES * (done + index):
+                prefetch(arena_values, get(slots, slot + 2))
+                put(group, _LATE_SLOTS + late, slot)
+                put(group, _LATE_PLACES + late, written)
+                written, late = written + upper - IN_ARENA, late + 1
+            else:
+                _skip(group, index, written, found, skipped, skips)
+                skips += 1
+        _copy_late(slots, arena_values, group, late, out)
+        while string < stop:
+            index = get(firsts, string) - done
+            while skip < skips and skipped[skip, START] < get(group, _EDGES + index):
+                skip += 1
+            bounds[string], firsts[string] = get(group, _PLACES + index), skip
+            string += 1
+        group[_EDGES], done = get(group, _EDGES + count), done + count
+    for empty in range(string, len(firsts)):
+        bounds[empty], firsts[empty] = written, skips
+    return skips
+
+
+@inlined
+def _list_spans(marks: Positions, first_block: int, tag: int, group: Positions) -> int:
+    count = 0
+    for block in range(first_block, min(first_block + _BLOCKS, len(marks))):
+        bits = get(marks, block)
+        total = count + count_ones(bits)
+        # Writing a fixed number, some of them for nothing, spares a mispredicted branch per block.
+        while count < total:
+            for lane in range(_EDGES_AT_ONCE):
+                put(group, _EDGES + count + 1 + lane, block * BLOCK + lowest_one(bits) + 1)
+                bits &= bits - 1
+            count += _EDGES_AT_ONCE
+        count = total
+    for index in range(count):  # A loop of its own, which can use vectors.
+        _set_shape(group, index, tag)
+    return count
+
+
+@inlined
+def _set_shape(group: Positions, index: int, tag: int) -> None:
+    length = get(group, _EDGES + index + 1) - get(group, _EDGES + index)
+    put(group, _SHAPES + index, shape_of(length, tag))
+
+
+@inlined
+def _fetch(text: Bytes, slots: Positions, group: Positions, count: int) -> None:
+    """Note each span's key and home slot, and start to fetch that."""
+    for index in range(count):
+        first, second = short_key(text, get(group, _EDGES + index), get(group, _SHAPES + index))
+        home = home_slot(slots, first, second)
+        prefetch(slots, home)
+        put(group, _HOMES + index, home)
+        put(group, _FIRSTS + index, first)
+        put(group, _SECONDS + index, second)
+
+
+@inlined
+def _copy_late(slots: Positions, arena_values: Ids, group: Positions, count: int, out: Ids) -> None:
+    for late in range(count):
+        slot, place = get(group, _LATE_SLOTS + late), get(group, _LATE_PLACES + late)
+        copy(out, place, arena_values, get(slots, slot + 2), get(slots, slot + 3) - IN_ARENA)
+
+
+@inlined
+def _skip(group: Positions, index: int, written: int, found: bool, skipped: Ids, row: int) -> None:
+    shape = get(group, _SHAPES + index)
+    tag = shape >> 4 | MAY_BE_STORED * (found | (shape & SHORT == 0))
+    put(skipped, SKIPPED_COLUMNS * row + START, get(group, _EDGES + index))
+    put(skipped, SKIPPED_COLUMNS * row + END, get(group, _EDGES + index + 1))
+    put(skipped, SKIPPED_COLUMNS * row + TAG, tag)
+    put(skipped, SKIPPED_COLUMNS * row + PLACE, written)
+
+
+@inlined
+def find_in_arena(
+    text: Bytes, skipped: Ids, slots: Positions, arena: Bytes, pending: Positions
+) -> int:
+    """Give each skipped span its key, and where its values lie in the arena; a count of -1 if
+    they do not. Returns the number of values found."""
+    for index in range(len(skipped)):
+        start, end = skipped[index, START] + 0, skipped[index, END] + 0
+        key = span_key(text, start, end - start, skipped[index, TAG] & ~MAY_BE_STORED)
+        pending[index, FIRST], pending[index, SECOND] = key
+        pending[index, SOURCE], pending[index, COUNT] = 0, -1
+    for index in range(len(skipped)):
+        if skipped[min(index + AHEAD, len(skipped) - 1), TAG] & MAY_BE_STORED:
+            prefetch_home(slots, pending, index + AHEAD)
+        if skipped[index, TAG] & MAY_BE_STORED:
+            first, second = pending[index, FIRST], pending[index, SECOND]
+            slot, found = probe(slots, home_slot(slots, first, second), first, second)
+            if found:
+                pending[index, SOURCE] = get(slots, slot + 2)
+                pending[index, COUNT] = get(slots, slot + 3) - IN_ARENA
+    total = 0
+    for index in range(len(skipped)):
+        prefetch(arena, 4 * pending[min(index + AHEAD, len(skipped) - 1), SOURCE] - 8)
+        if pending[index, COUNT] >= 0:
+            length = long_length(pending[index, SECOND])
+            spelling = 4 * pending[index, SOURCE] - length
+            if same_bytes(text, skipped[index, START] + 0, arena, spelling, length):
+                total += pending[index, COUNT]
+            else:
+                pending[index, COUNT] = -1
+    return total

@@ -1,0 +1,1 @@
+"""Kernels that turn ids and tokens back into text."""

@@ -1,0 +1,73 @@
+"""The bytes that tokens stand for. Neither kernel lengthens a token or keeps sources."""
+
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.text.output import keep
+from arrowtok.kernels.text.utf8 import byte_at, read_character
+
+
+@kernel
+def read_alphabet(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    byte_of: Positions,
+    out: Bytes,
+    bounds: Positions,
+    sources: Positions,
+) -> int:
+    """Turn each character into `byte_of` it. A token with one that has none stays as it is."""
+    written = bounds[0] = 0
+    for piece in range(len(starts)):
+        position, end = starts[piece], ends[piece]
+        while position < end:
+            code, position = read_character(data, position)
+            if code >= len(byte_of) or byte_of[code] < 0:
+                written = keep(data, starts[piece], end, out, sources, bounds[piece])
+                break
+            out[written] = byte_of[code]
+            written += 1
+        bounds[piece + 1] = written
+    return written
+
+
+@inlined
+def _hex_digit(byte: int) -> int:
+    if ord("0") <= byte <= ord("9"):
+        return byte - ord("0")
+    return (byte | 0x20) - ord("a") + 10 if ord("a") <= byte | 0x20 <= ord("f") else -1
+
+
+@inlined
+def _named_byte(data: Bytes, start: int, end: int) -> int:
+    """The byte of a token such as <0x0A>, or a negative number."""
+    if end - start != 6 or data[start] != ord("<") or data[end - 1] != ord(">"):
+        return -1
+    if data[start + 1] != ord("0") or data[start + 2] != ord("x"):
+        return -1
+    high = 0 if data[start + 3] == ord("+") else _hex_digit(byte_at(data, start + 3))
+    return high << 4 | _hex_digit(byte_at(data, start + 4))
+
+
+@kernel
+def read_byte_names(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    is_byte: Flags,
+    out: Bytes,
+    bounds: Positions,
+    sources: Positions,
+) -> int:
+    """Turn each token that names a byte into that byte."""
+    written = bounds[0] = 0
+    for piece in range(len(starts)):
+        byte = _named_byte(data, starts[piece], ends[piece])
+        is_byte[piece] = byte >= 0
+        if byte >= 0:
+            out[written] = byte
+            written += 1
+        else:
+            written = keep(data, starts[piece], ends[piece], out, sources, written)
+        bounds[piece + 1] = written
+    return written

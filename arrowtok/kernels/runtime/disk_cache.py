@@ -1,0 +1,108 @@
+"""Where compiled kernels are kept between runs.
+
+Numba's own cache fails at import when nothing is writable, ignores a read-only cache, raises on a
+truncated file, and misses edits to a callee in another file. This one does none of those.
+"""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core import caching
+
+_KERNEL_IMPORT = re.compile(r"^from arrowtok\.kernels\.([\w.]+) import", re.MULTILINE)
+
+# Gets one WARNING in a process that has to compile, and an INFO record for each kernel.
+compile_log = logging.getLogger("arrowtok.compile")
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("ARROWTOK_CACHE_DIR"):
+        return Path(chosen)
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(user_cache, "arrowtok")
+
+
+@cache
+def _announce() -> None:
+    folder = cache_folder()
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        compile_log.warning("arrowtok: first use on this machine; compiling into %s", folder)
+    else:
+        compile_log.warning(
+            "arrowtok: compiling, as every run will while %s cannot be written. "
+            "Set ARROWTOK_CACHE_DIR to a folder that can.",
+            folder,
+        )
+
+
+@cache
+def _source_digest(file: Path) -> str:
+    """A hash of a module's source and of every kernel module that it imports, at any depth."""
+    source = file.read_text(encoding="utf-8")
+    top = Path(__file__).parents[1]
+    imported = (top / f"{name.replace('.', '/')}.py" for name in _KERNEL_IMPORT.findall(source))
+    parts = [source, *map(_source_digest, imported)]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(Path(file))
+
+    def get_cache_path(self) -> str:
+        flavour = f"numba-{numba.__version__}{'-boundscheck' if numba.config.BOUNDSCHECK else ''}"
+        return str(cache_folder() / flavour / f"{self._file.stem}-{_source_digest(self._file)}")
+
+    def get_source_stamp(self) -> str:
+        return _source_digest(self._file)
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+
+class _Serializer(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Serializer
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from compiling this kernel, where the cache can be written."""
+        with ExitStack() as held:
+            with suppress(OSError, NotImplementedError):
+                lock = Path(self.cache_path, f"{self._py_func.__name__}.lock")
+                held.enter_context(FileLock(lock))
+            yield
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            compiled = None
+            with suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _announce()
+            compile_log.info("compiling %s", self._py_func.__name__)
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)

@@ -1,0 +1,27 @@
+"""Arithmetic that wraps, for hashes and random draws. Numba's signed kind must not overflow."""
+
+import numpy as np
+
+from arrowtok.kernels.runtime.intrinsics import shift_right
+from arrowtok.kernels.runtime.jit import inlined
+
+GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
+
+
+@inlined
+def wrapping_product(left: int, right: int) -> int:
+    return np.int64(np.uint64(left) * np.uint64(right))  # type: ignore[return-value]
+
+
+@inlined
+def scramble(word: int) -> int:
+    """A permutation of the integers in which every bit depends on every other."""
+    word = wrapping_product(word ^ shift_right(word, 32) ^ GOLDEN, GOLDEN)
+    word = wrapping_product(word ^ shift_right(word, 29), GOLDEN)
+    return word ^ shift_right(word, 32)  # type: ignore[no-any-return]
+
+
+@inlined
+def scale_hash(hashed: int, count: int) -> int:
+    """A number under `count`, from the high bits of a hash."""
+    return shift_right(wrapping_product(shift_right(hashed, 32), count), 32)  # type: ignore[no-any-return]

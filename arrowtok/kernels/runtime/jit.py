@@ -1,0 +1,75 @@
+"""The decorators that compile kernels: on first use, once per machine, and safely across fork."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types.misc import unliteral
+
+from arrowtok.kernels.runtime.disk_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SHARED_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It allocates nothing, which spares it all reference counting."""
+    return _cached(function, _nrt=False)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, because it ends sooner than another thread would wake."""
+    return _cached(function, _nrt=False, nogil=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may create arrays. It is slower to compile, and to call helpers from.
+
+    No helper may return an array to it: helpers count no references, so it would be freed twice.
+    """
+    return _cached(function)
+
+
+def inlined(function: Function) -> Function:
+    """A small helper that only kernels call."""
+    return _helper(function, forceinline=True)
+
+
+def subroutine(function: Function) -> Function:
+    """A helper that only kernels call, too large or too seldom run to be worth inlining."""
+    return _helper(function)
+
+
+def _helper(function: Function, **options: bool) -> Function:
+    compiler = njit(_nrt=False, no_cpython_wrapper=True, **_SHARED_OPTIONS, **options)
+    dispatcher = compiler(function)
+    template_for = dispatcher.get_call_template
+    # Numba would compile the helper once more for each constant that it is called with.
+    dispatcher.get_call_template = lambda args, kws: template_for(tuple(map(unliteral, args)), kws)
+    return cast(Function, dispatcher)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    dispatcher = njit(**_SHARED_OPTIONS | options)(function)
+    disk_cache = dispatcher._cache = KernelCache(function)
+    load_or_compile = dispatcher.compile
+
+    def compile_once(signature: Any) -> Any:
+        # Workers that start cold queue here, and all but the first find the result on disk.
+        with global_compiler_lock, disk_cache.locked():
+            return load_or_compile(signature)
+
+    dispatcher.compile = compile_once
+    return cast(Function, dispatcher)
+
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for that thread for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock._lock._at_fork_reinit,
+    )

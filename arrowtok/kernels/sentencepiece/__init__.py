@@ -1,0 +1,1 @@
+"""Kernels that follow the sentencepiece library, from its file format to its decoder."""

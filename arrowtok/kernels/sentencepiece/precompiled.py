@@ -1,0 +1,126 @@
+"""A charsmap applied as tokenizers applies it: to short graphemes, or else to characters."""
+
+from arrowtok.kernels.runtime.intrinsics import get
+from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.sentencepiece.charsmap import NOT_FOUND, find_key, replacement_end
+from arrowtok.kernels.text.graphemes import CARRIAGE_RETURN, grapheme_end
+from arrowtok.kernels.text.output import attribute, insert, keep
+from arrowtok.kernels.text.utf8 import byte_at, read_character
+
+LONGEST_WHOLE_GRAPHEME = 5  # bytes
+
+
+@subroutine
+def _replace(
+    data: Bytes,
+    start: int,
+    end: int,
+    pool: Bytes,
+    found: int,
+    out: Bytes,
+    sources: Positions,
+    written: int,
+) -> tuple[int, int]:
+    """Write a replacement, pairing its characters off with the old ones.
+
+    Also returns where its last character starts, if no old one was left for that; or else -1.
+    """
+    last, unpaired = replacement_end(pool, found), -1
+    while found < last:
+        after = read_character(pool, found)[1]
+        source = min(start, end - 1)
+        if start < end:
+            start = read_character(data, start)[1]
+        else:
+            unpaired = written
+        written = insert(pool, found, after, source, out, sources, written)
+        found = after
+    return written, unpaired
+
+
+@inlined
+def _next_unit(
+    data: Bytes, start: int, end: int, grapheme: int, units: Positions, traits: Ids
+) -> tuple[int, int, int]:
+    """What is looked up next: its end, its replacement, and the end of its grapheme."""
+    code, after = read_character(data, start)
+    if start == grapheme:
+        is_alone = after == end or (code | byte_at(data, after) < 0x80 and code != CARRIAGE_RETURN)
+        grapheme = after if is_alone else grapheme_end(data, start, end, traits)
+        if after < grapheme <= start + LONGEST_WHOLE_GRAPHEME:
+            found = find_key(units, data, start, grapheme, False)[1]
+            return after if found == NOT_FOUND else grapheme, found, grapheme
+    return after, find_key(units, data, start, after, False)[1], grapheme
+
+
+@inlined
+def _pass_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
+    """The end of a run of inert bytes, less the last if a wide character may attach to it."""
+    position = start
+    while position < end and get(inert, byte_at(data, position)):
+        position += 1
+    return position - (start < position < end and byte_at(data, position) >= 0x80)
+
+
+@inlined
+def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last: int) -> None:
+    """Let the first character that is not deleted stand at the start, where `Metaspace` looks for
+    it. A space needs no such help, and without it text can be cut before one."""
+    old = sources[first]
+    if old > start and data[old] != ord(" "):
+        after = read_character(data, old)[1]
+        while first < last and sources[first] < after:
+            sources[first] = start
+            first += 1
+
+
+@kernel
+def apply_charsmap(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    units: Positions,
+    pool: Bytes,
+    traits: Ids,
+    inert: Flags,
+    out: Bytes,
+    bounds: Positions,
+    sources: Positions,
+) -> int:
+    """`inert` says of each byte whether it is ASCII that has no replacement and joins no other."""
+    written = bounds[0] = 0
+    for piece in range(len(starts)):
+        position = copied = grapheme = starts[piece]
+        end, unpaired = ends[piece], -1
+        while position < end:
+            if position == grapheme:
+                position = grapheme = _pass_inert(data, position, end, inert)
+                if position == end:
+                    break
+            after, found, grapheme = _next_unit(data, position, end, grapheme, units, traits)
+            if found != NOT_FOUND:
+                if unpaired >= 0 and copied == position and not pool[found]:
+                    # tokenizers pairs the tail of an expansion with a deletion that follows it.
+                    attribute(sources, unpaired, written, position)
+                written = keep(data, copied, position, out, sources, written)
+                written, unpaired = _replace(
+                    data, position, after, pool, found, out, sources, written
+                )
+                copied = after
+            position = after
+        written = bounds[piece + 1] = keep(data, copied, end, out, sources, written)
+        if bounds[piece] < written <= len(sources):
+            _anchor_start(data, starts[piece], sources, bounds[piece], written)
+    return written
+
+
+@kernel
+def find_key_starts(
+    data: Bytes, starts: Positions, ends: Positions, units: Positions, whole: Flags, begun: Flags
+) -> None:
+    """Whether each piece has a replacement, and whether it has none but starts a longer key."""
+    for piece in range(len(starts)):
+        reached, found = find_key(units, data, starts[piece], ends[piece], False)
+        whole[piece] = found != NOT_FOUND
+        begun[piece] = found == NOT_FOUND and reached == ends[piece]

@@ -1,0 +1,111 @@
+"""Segmentations drawn at random with SentencePiece's odds. Each piece has a seed of its own."""
+
+import heapq
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowtok.kernels.bpe.merging import (
+    NEVER,
+    PLACE_MASK,
+    Word,
+    join_pair,
+    keep_survivors,
+    link_places,
+    rank_pair,
+)
+from arrowtok.kernels.bpe.pair_table import PairTable
+from arrowtok.kernels.runtime.hashing import scramble
+from arrowtok.kernels.runtime.intrinsics import shift_right
+from arrowtok.kernels.runtime.jit import allocating_kernel, inlined, kernel, subroutine
+from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.sentencepiece.symbols import character_end
+from arrowtok.kernels.sentencepiece.unigram import Lexicon
+from arrowtok.kernels.text.utf8 import byte_at, starts_character
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
+from arrowtok.kernels.vocabulary.trie import child, value_of
+
+
+@inlined
+def _fraction(state: int) -> float:
+    return shift_right(state, 11) * 2.0**-53  # type: ignore[no-any-return]
+
+
+@kernel
+def sample_paths(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    lexicon: Lexicon,
+    alpha: float,
+    seeds: Positions,
+    rest: NDArray[np.float64],
+    room: TokenBuffer,
+) -> None:
+    """Draw a path with odds of `exp(alpha * score)`. `rest` is scratch, longer than any piece."""
+    written = 0
+    for piece in range(len(starts)):
+        start, state = starts[piece], seeds[piece]
+        text = data[start : ends[piece]]
+        rest[len(text)] = 0
+        for place in range(len(text) - 1, -1, -1):
+            if starts_character(byte_at(text, place)):
+                rest[place] = _sum_steps(text, place, lexicon, alpha, rest, np.inf)[0]
+        place = 0
+        while place < len(text):
+            state = scramble(state)
+            drawn = rest[place] + np.log(_fraction(state))
+            _, id, after = _sum_steps(text, place, lexicon, alpha, rest, drawn)
+            written = put_token(room, written, id, start + place, start + after)
+            place = after
+        room.bounds[piece + 1] = written
+
+
+@subroutine
+def _sum_steps(
+    text: Bytes, place: int, lexicon: Lexicon, alpha: float, rest: NDArray[np.float64], limit: float
+) -> tuple[float, int, int]:
+    """Add up the log odds of all ways on from `place`, by first token, until they pass `limit`.
+
+    Returns the sum, and the id and end of the last token added.
+    """
+    next_place, node = character_end(text, place), lexicon.trie[0]
+    total, id, after = -np.inf, lexicon.unknown, next_place
+    for end in range(place + 1, len(text) + 1):
+        node = child(lexicon.trie, node, byte_at(text, end - 1))
+        if value_of(node) >= 0 or end == next_place:
+            id, after = value_of(node) if value_of(node) >= 0 else lexicon.unknown, end
+            total = np.logaddexp(total, alpha * lexicon.scores[id] + rest[end])
+        if total > limit or (not node and end >= next_place):
+            break
+    return total, id, after
+
+
+@allocating_kernel
+def merge_or_drop(
+    room: TokenBuffer, table: PairTable, links: Positions, chance: float, seeds: Positions
+) -> None:
+    """Like `merge_symbols`, but each merge that comes up is dropped for good with `chance`."""
+    start = written = 0
+    for piece in range(len(seeds)):
+        end, state = room.bounds[piece + 1], seeds[piece]
+        word, count = Word(room.ids[start:end], links[0], links[1], links[2]), end - start
+        link_places(word)
+        queue = [NEVER]
+        for place in range(count - 1):
+            heapq.heappush(queue, rank_pair(word, table, place, place + 1))
+        while queue[0] < NEVER:
+            turn, state = heapq.heappop(queue), scramble(state)
+            place = turn & PLACE_MASK
+            before, gone = word.previous[place], word.following[place]
+            is_stale = gone == count or rank_pair(word, table, place, gone) != turn
+            if is_stale or _fraction(state) < chance:
+                continue
+            after = join_pair(word, place)
+            word.following[gone] = count
+            if before >= 0:
+                heapq.heappush(queue, rank_pair(word, table, before, place))
+            if after < count:
+                heapq.heappush(queue, rank_pair(word, table, place, after))
+        room.bounds[piece + 1] = written = keep_survivors(word, room, start, written)
+        start = end

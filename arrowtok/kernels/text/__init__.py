@@ -1,0 +1,1 @@
+"""Kernels that read, check, rewrite and split UTF-8 text."""

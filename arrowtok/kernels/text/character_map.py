@@ -1,0 +1,57 @@
+"""Replacing each character by a string of its own."""
+
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.text.output import insert
+from arrowtok.kernels.text.utf8 import byte_at, read_character
+
+# A code point's entry is 0 if it stays, or else `start << START_SHIFT | MAPPED | length`.
+LENGTH_MASK, MAPPED, START_SHIFT = 0x3F, 0x40, 8
+# Added to an entry, has the kernel report that it met the character.
+WATCHED = 0x80
+# In `plain`, marks the bytes that do not simply become one other byte.
+NOT_PLAIN = 0xFF
+
+
+@inlined
+def replacement_range(entry: int) -> tuple[int, int]:
+    start = entry >> START_SHIFT
+    return start, start + (entry & LENGTH_MASK)
+
+
+@kernel
+def map_characters(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    plain: Bytes,
+    entries: Ids,
+    replacements: Bytes,
+    met_watched: Flags,
+    out: Bytes,
+    bounds: Positions,
+    sources: Positions,
+) -> int:
+    written = bounds[0] = 0
+    for piece in range(len(starts)):
+        position, end = starts[piece], ends[piece]
+        while position < end:
+            byte = byte_at(plain, byte_at(data, position))
+            if byte != NOT_PLAIN and written < len(out):
+                out[written] = byte
+                if len(sources):
+                    sources[written] = position
+                written += 1
+                position += 1
+                continue
+            code, after = read_character(data, position)
+            if entries[code] == 0:
+                written = insert(data, position, after, position, out, sources, written)
+            else:
+                if entries[code] & WATCHED:
+                    met_watched[0] = True
+                first, last = replacement_range(entries[code] + 0)
+                written = insert(replacements, first, last, position, out, sources, written)
+            position = after
+        bounds[piece + 1] = written
+    return written

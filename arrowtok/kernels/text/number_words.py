@@ -1,0 +1,154 @@
+"""Spelling out the quantities in a text."""
+
+from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.text.output import insert, keep
+from arrowtok.kernels.text.quantities import (
+    COMMA,
+    CURRENCY,
+    PERCENT,
+    WORD,
+    Text,
+    ahead,
+    has_meaningful_zeros,
+    read_number,
+    read_prefix,
+)
+from arrowtok.kernels.text.utf8 import byte_at, read_character
+
+# Where words are in their table, which starts with the numbers from 0 to 19.
+_TWENTY, _HUNDRED, _AND, _MINUS, _POINT, _PERCENT, _THOUSAND = 20, 28, 29, 30, 31, 32, 33
+_SCALES = 11
+_CURRENCIES = _THOUSAND + _SCALES
+
+# The words, each after a space, and their offsets; the output and its sources; and where the
+# quantity begins in the old text and in the new.
+Voice = tuple[Bytes, Positions, Bytes, Positions, int, int]
+
+
+@subroutine
+def _say(voice: Voice, word: int, written: int) -> int:
+    words, offsets, out, sources, source, first = voice
+    start = offsets[word] + (written == first)
+    return insert(words, start, offsets[word + 1], source, out, sources, written)
+
+
+@subroutine
+def _say_digits(voice: Voice, text: Text, position: int, end: int, written: int) -> int:
+    while position < end:
+        digit, position = ahead(text, position)
+        if digit != COMMA:
+            written = _say(voice, digit, written)
+    return written
+
+
+@inlined
+def _say_group(voice: Voice, group: int, scale: int, written: int) -> int:
+    rest = group % 100
+    if group >= 100:
+        written = _say(voice, _HUNDRED, _say(voice, group // 100, written))
+        if rest:
+            written = _say(voice, _AND, written)
+    if rest >= 20:
+        written = _say(voice, _TWENTY + rest // 10 - 2, written)
+        rest %= 10
+    if rest:
+        written = _say(voice, rest, written)
+    return _say(voice, _THOUSAND + scale - 1, written) if group and scale else written
+
+
+@subroutine
+def _say_integer(voice: Voice, text: Text, start: int, end: int, written: int) -> int:
+    significant, position = 0, start
+    while position < end:
+        digit, position = ahead(text, position)
+        if digit != COMMA and (digit or significant):
+            significant += 1
+    if has_meaningful_zeros(text, start) or significant > 3 * (_SCALES + 1):
+        return _say_digits(voice, text, start, end, written)
+    if not significant:
+        return _say(voice, 0, written)
+    group, left, position = 0, significant, start
+    while position < end:
+        digit, position = ahead(text, position)
+        if digit != COMMA and (digit or left < significant):
+            group, left = 10 * group + digit, left - 1
+            if left % 3 == 0:
+                group, written = 0, _say_group(voice, group, left // 3, written)
+    return written
+
+
+@subroutine
+def _say_number(voice: Voice, text: Text, start: int, point: int, end: int, written: int) -> int:
+    if start < point:
+        written = _say_integer(voice, text, start, point, written)
+    data = text[0]
+    is_round = end == point + 3 and data[end - 2] == ord("0") and data[end - 1] == ord("0")
+    if point == end or (is_round and start < point):
+        return written
+    return _say_digits(voice, text, point + 1, end, _say(voice, _POINT, written))
+
+
+@inlined
+def _say_units(voice: Voice, text: Text, end: int, currency: int, written: int) -> tuple[int, int]:
+    """Also returns where the quantity ends, given where its number does."""
+    unit, after = ahead(text, end)
+    if unit == PERCENT and ahead(text, after)[0] > WORD:
+        written, end = _say(voice, _PERCENT, written), after
+    if currency:
+        written = _say(voice, _CURRENCIES + currency - CURRENCY, written)
+    return written, end
+
+
+@inlined
+def _drop_commas(
+    data: Bytes, copied: int, start: int, end: int, out: Bytes, sources: Positions, written: int
+) -> tuple[int, int]:
+    for position in range(start, end):
+        if data[position] == ord(","):
+            written, copied = keep(data, copied, position, out, sources, written), position + 1
+    return written, copied
+
+
+@kernel
+def spell_numbers(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    classes: Bytes,
+    words: Bytes,
+    offsets: Positions,
+    origins: Ids,
+    out: Bytes,
+    bounds: Positions,
+    sources: Positions,
+) -> int:
+    """Also collapses spaces. A quantity's words take their origin from its first byte, whose
+    entry in `origins`, unless that is empty, is widened to the whole quantity."""
+    written = bounds[0] = 0
+    for piece in range(len(starts)):
+        text = data, starts[piece], ends[piece], classes
+        position = copied = starts[piece]
+        while position < ends[piece]:
+            code, after = read_character(data, position)
+            if code == 0x20 and position > starts[piece] and byte_at(data, position - 1) == 0x20:
+                written, copied = keep(data, copied, position, out, sources, written), after
+            elif classes[code] < WORD:
+                start, point, after, in_word = read_number(text, position)
+                if in_word:
+                    written, copied = _drop_commas(
+                        data, copied, start, point, out, sources, written
+                    )
+                else:
+                    first, currency, negative = read_prefix(text, start)
+                    written = keep(data, copied, first, out, sources, written)
+                    voice = words, offsets, out, sources, first, written
+                    written = _say(voice, _MINUS, written) if negative else written
+                    written = _say_number(voice, text, start, point, after, written)
+                    written, after = _say_units(voice, text, after, currency, written)
+                    if len(origins):
+                        origins[first, 1] = origins[after - 1, 1]
+                    copied = after
+            position = after
+        written = bounds[piece + 1] = keep(data, copied, position, out, sources, written)
+    return written

@@ -1,0 +1,64 @@
+"""Reading and writing UTF-8. Text is validated once, on the way in, and trusted afterwards."""
+
+from arrowtok.kernels.runtime.intrinsics import get
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+
+
+@inlined
+def byte_at(data: Bytes, position: int) -> int:
+    return get(data, position)  # type: ignore[no-any-return]
+
+
+@inlined
+def starts_character(byte: int) -> bool:
+    return byte & 0xC0 != 0x80
+
+
+@inlined
+def read_character(data: Bytes, position: int) -> tuple[int, int]:
+    """The code point that starts at `position`, and the position after it."""
+    lead = byte_at(data, position)
+    if lead < 0x80:
+        return lead, position + 1
+    second = byte_at(data, position + 1) & 0x3F
+    if lead < 0xE0:
+        return (lead & 0x1F) << 6 | second, position + 2
+    third = byte_at(data, position + 2) & 0x3F
+    if lead < 0xF0:
+        return (lead & 0x0F) << 12 | second << 6 | third, position + 3
+    fourth = byte_at(data, position + 3) & 0x3F
+    return (lead & 0x07) << 18 | second << 12 | third << 6 | fourth, position + 4
+
+
+@inlined
+def previous_character(data: Bytes, position: int) -> int:
+    """Where the character that ends at `position` starts."""
+    position -= 1
+    while not starts_character(byte_at(data, position)):
+        position -= 1
+    return position
+
+
+@inlined
+def write_character(out: Bytes, position: int, code: int) -> int:
+    """Write one code point, and return the position after it."""
+    if code < 0x80:
+        out[position] = code
+        return position + 1
+    trailing = 1 if code < 0x800 else 2 if code < 0x10000 else 3
+    out[position] = (0xFF80 >> trailing) & 0xFF | code >> 6 * trailing
+    for index in range(1, trailing + 1):
+        out[position + index] = 0x80 | (code >> 6 * (trailing - index)) & 0x3F
+    return position + trailing + 1
+
+
+@kernel
+def number_characters(data: Bytes, starts: Positions, ends: Positions, origins: Ids) -> None:
+    """Give every byte the range of its character, counted from the start of its piece."""
+    for piece in range(len(starts)):
+        seen = 0
+        for position in range(starts[piece], ends[piece]):
+            seen += starts_character(byte_at(data, position))
+            origins[position, 0] = seen - 1
+            origins[position, 1] = seen

@@ -1,0 +1,79 @@
+"""How often each piece is expected to occur, over all the ways to segment each word."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.text.utf8 import byte_at, starts_character
+from arrowtok.kernels.vocabulary.trie import child, value_of
+
+# A piece at a place in a word. `chance` is that of taking it, for a path that has come to `start`.
+EDGE = np.dtype([("chance", np.float64), ("start", np.int32), ("end", np.int32), ("id", np.int64)])
+
+
+@kernel
+def expect_pieces(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    weights: NDArray[np.float64],
+    trie: Positions,
+    scores: NDArray[np.float64],
+    edges: NDArray[Any],
+    by_place: NDArray[np.float64],
+    expected: Positions,
+) -> None:
+    """Add to `expected`, in integers, so that the order of the words cannot change the sums.
+
+    Every character must be a piece. `edges` has room for those of any word, and `by_place` is one
+    longer than any word.
+    """
+    for index in range(len(starts)):
+        word = data[starts[index] : ends[index]]
+        count = _find_edges(word, trie, scores, edges, by_place)
+        for place in range(len(word) + 1):
+            by_place[place] = 0.0
+        by_place[0] = weights[index]
+        for number in range(count - 1, -1, -1):
+            edge = edges[number]
+            flow = by_place[edge.start] * edge.chance
+            by_place[edge.end] += flow
+            expected[edge.id] += int(flow)
+
+
+@inlined
+def _find_edges(
+    word: Bytes,
+    trie: Positions,
+    scores: NDArray[np.float64],
+    edges: NDArray[Any],
+    rest: NDArray[np.float64],
+) -> int:
+    """From the right. `rest[place]` becomes the log probability of the word from there on."""
+    count, rest[len(word)] = 0, 0.0
+    for start in range(len(word) - 1, -1, -1):
+        if not starts_character(byte_at(word, start)):
+            continue
+        first, node, best = count, trie[0], -math.inf
+        for last in range(start, len(word)):
+            node = child(trie, node, byte_at(word, last))
+            if not node:
+                break
+            if value_of(node) >= 0:
+                edge = edges[count]
+                edge.start, edge.end, edge.id = start, last + 1, value_of(node)
+                edge.chance = scores[edge.id] + rest[last + 1]
+                best = max(best, edge.chance)
+                count += 1
+        total = 0.0
+        for number in range(first, count):
+            edges[number].chance = math.exp(edges[number].chance - best)
+            total += edges[number].chance
+        for number in range(first, count):
+            edges[number].chance /= total
+        rest[start] = best + math.log(total)
+    return count

@@ -1,0 +1,1 @@
+"""Kernels of tokenizer.json's Unigram model."""

@@ -1,0 +1,150 @@
+"""The segmentation of each word that has the highest sum of scores."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowtok.kernels.runtime.intrinsics import choose, copy, get, put
+from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.prefetching import warm
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.unigram.lattice import (
+    WINDOW,
+    WORD_END,
+    Walks,
+    find_edges,
+    id_of,
+    make_edge,
+    place_of,
+    width_of,
+)
+from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
+from arrowtok.kernels.vocabulary.trie import look_up
+
+# The id that `best_paths` gives to a character that is no token.
+UNKNOWN = -1
+# Words are taken in groups that just pass this many bytes.
+GROUP_BYTES = 2 * WINDOW - 64
+
+
+class Group(NamedTuple):
+    """Scratch, with room for `GROUP_BYTES`, any one word, and two more."""
+
+    text: Bytes
+    # For each place, the score and the last edge of the best path to it.
+    totals: NDArray[np.float64]
+    steps: Positions
+
+
+@kernel
+def best_paths(
+    data: Bytes,
+    starts: Positions,
+    ends: Positions,
+    trie: Positions,
+    scores: NDArray[np.float64],
+    group: Group,
+    walks: Walks,
+    room: TokenBuffer,
+) -> None:
+    """Of equal paths to a place, the one whose last token is longest wins.
+
+    `scores` starts with that of an unknown character, and so goes by `id + 1`.
+    """
+    warm(trie, len(room.ids))
+    first = 0
+    while first < len(starts):
+        stop, size = first, 0
+        while stop < len(starts) and size < GROUP_BYTES:
+            length = get(ends, stop) - get(starts, stop)
+            copy(group.text, size, data, get(starts, stop), length)
+            put(group.text, size + length, WORD_END)
+            stop, size = stop + 1, size + length + 1
+        _clear(group, size)
+        for window in range(0, size, WINDOW):
+            count = find_edges(group.text[window:], min(WINDOW, size - window), trie, walks)
+            _offer(walks.edges[:count], scores, group.totals[window:], group.steps[window:])
+        _follow_steps(group, size, starts, ends, first, room)
+        first = stop
+
+
+@inlined
+def _clear(group: Group, size: int) -> None:
+    """No place is reached but the start of each word, by a step over the end of the last."""
+    group.totals[0] = 0.0
+    for place in range(size):
+        put(group.totals, place + 1, 0.0 if get(group.text, place) == WORD_END else np.nan)
+        put(group.steps, place + 1, make_edge(0, 1, UNKNOWN))
+
+
+@inlined
+def _offer(
+    edges: Positions, scores: NDArray[np.float64], totals: NDArray[np.float64], steps: Positions
+) -> None:
+    for index in range(len(edges)):
+        edge = get(edges, index)
+        end = place_of(edge) + width_of(edge)
+        total, best = get(scores, id_of(edge) + 1) + get(totals, place_of(edge)), get(totals, end)
+        is_worse = total <= best  # Never true of the NaN at a place not yet reached.
+        put(totals, end, choose(is_worse, best, total))
+        put(steps, end, choose(is_worse, get(steps, end), edge))
+
+
+@inlined
+def _follow_steps(
+    group: Group, size: int, starts: Positions, ends: Positions, word: int, room: TokenBuffer
+) -> None:
+    """Write the tokens of the group that begins with `word`."""
+    place = top = size
+    while place:  # The path is stacked over the steps that are done with.
+        step = get(group.steps, place)
+        put(group.steps, top, step)
+        place, top = place - width_of(step), top - 1
+    written = get(room.bounds, word)
+    while top < size:
+        position, top = get(starts, word), top + 1
+        while position < get(ends, word):
+            step = get(group.steps, top)
+            written = put_token(room, written, id_of(step), position, position + width_of(step))
+            position, top = position + width_of(step), top + 1
+        word += 1
+        put(room.bounds, word, written)
+
+
+@kernel
+def resolve_unknowns(
+    data: Bytes, paths: TokenBuffer, trie: Positions, unknown: int, byte_ids: Ids, room: TokenBuffer
+) -> None:
+    """Copy `paths`, which has ranges, with each run of unknown tokens made one.
+
+    A run that spells a token becomes that, and one whose bytes all have ids becomes those.
+    """
+    written = index = 0
+    for piece in range(1, len(paths.bounds)):
+        stop = get(paths.bounds, piece)
+        while index < stop:
+            id, start, index = get(paths.ids, index), get(paths.ranges, 2 * index), index + 1
+            if _is_unknown(id, unknown):
+                while index < stop and _is_unknown(get(paths.ids, index), unknown):
+                    index += 1
+                id = look_up(trie, data, start, get(paths.ranges, 2 * index - 1))
+            end = get(paths.ranges, 2 * index - 1)
+            if id < 0 and _has_bytes(data, start, end, byte_ids):
+                for position in range(start, end):
+                    written = put_token(room, written, byte_ids[data[position]], start, end)
+            else:
+                written = put_token(room, written, unknown if id < 0 else id, start, end)
+        put(room.bounds, piece, written)
+
+
+@inlined
+def _is_unknown(id: int, unknown: int) -> bool:
+    return id in (UNKNOWN, unknown)
+
+
+@inlined
+def _has_bytes(data: Bytes, start: int, end: int, byte_ids: Ids) -> bool:
+    while start < end and byte_ids[data[start]] >= 0:
+        start += 1
+    return start == end

@@ -1,0 +1,1 @@
+"""The definitions of named tokenizer families, from their own files."""

@@ -1,0 +1,1 @@
+"""Other libraries' kinds of batch, to Arrow and back."""

@@ -1,0 +1,133 @@
+"""Steps over batches that are mappings: those of `datasets` and Ray Data, and plain dicts."""
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.core.columns.text import text_array
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.steps.adapters.python_values import numpy_rows, repeated
+
+if TYPE_CHECKING:
+    from arrowtok.steps.builtin import BuiltinStep
+    from arrowtok.steps.output import Output
+
+# The major version of `datasets` whose undocumented handling of lazy batches the tests pin.
+_TESTED_DATASETS = "5"
+_BATCHED = "In dataset.map, pass batched=True."
+
+
+def apply_to_mapping(step: "BuiltinStep", batch: Mapping[str, Any]) -> Any:
+    """The new columns, as a transformers tokenizer returns them; the others too, if rows repeat.
+
+    The batch is left as it is, so a user's function can go on reading it.
+    """
+    if type(batch).__name__ == "LazyRow":
+        raise ArrowtokError(f"A step takes a batch of rows, not one row. {_BATCHED}")
+    lazy = _lazy_batches()
+    stored = lazy.arrow_columns(batch) if lazy else {}
+    table = _table(step, batch, stored)
+    output = step._produce_chunks(table)
+    if _is_from_ray(batch):
+        written = {name: _object_array(column) for name, column in output.columns.items()}
+        return _carried(batch, output) | written
+    if lazy and (result := lazy.result_for(batch, output, len(table))) is not None:
+        return result
+    written = {name: column.to_pylist() for name, column in output.columns.items()}
+    return written if output.rows is None else _carried(batch, output) | written
+
+
+def arrow_column(name: str, values: Any) -> pa.Array:
+    """A column from a list, or from NumPy's or PyTorch's arrays."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    require_rows(name, values)
+    rows = [_plain_row(row) for row in values]
+    try:
+        return pa.array(rows)
+    except (pa.ArrowException, UnicodeError, OverflowError) as error:
+        if not any(isinstance(row, str) for row in rows):
+            raise ArrowtokError(f"Column {name!r} is not of one type: {error}") from None
+    try:
+        return text_array(rows)
+    except RowError as error:
+        raise error.relocated(within=f"column {name!r}") from None
+
+
+def require_rows(name: str, values: Any) -> None:
+    if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
+        raise ArrowtokError(
+            f"Column {name!r} is one {type(values).__name__}, not a batch of rows. {_BATCHED}"
+        )
+
+
+def holds_number_lists(values: Any) -> bool:
+    for row in map(_plain_row, values if hasattr(values, "__iter__") else [values]):
+        if row is not None and not isinstance(row, list | tuple | np.ndarray):
+            return False
+        if row is not None and len(row):
+            first = row[0][0] if isinstance(row[0], list | tuple) and row[0] else row[0]
+            return first is None or isinstance(first, int | float | np.number | np.bool_)
+    return True
+
+
+def _plain_row(row: Any) -> Any:
+    if isinstance(row, str) or not hasattr(row, "ndim"):
+        return row
+    array = np.asarray(row)
+    return array if array.ndim == 1 and array.dtype.kind in "biuf" else array.tolist()
+
+
+def _table(step: "BuiltinStep", batch: Mapping[str, Any], stored: Mapping[str, Any]) -> pa.Table:
+    columns = {n: stored[n] if n in stored else step._to_arrow(n, batch[n]) for n in batch}
+    used = {name: column for name, column in columns.items() if column is not None}
+    if len({len(column) for column in used.values()}) > 1:
+        lengths = ", ".join(f"{name!r} has {len(column)}" for name, column in used.items())
+        raise ArrowtokError(f"The batch's columns differ in their number of rows: {lengths}.")
+    if all(name in used for name in step._columns_read):
+        return pa.table(used)
+    # The message about a missing column lists the others.
+    rows = max(map(len, used.values()), default=0)
+    others = {name: pa.nulls(rows, _type_of(batch[name])) for name in batch if name not in used}
+    return pa.table(used | others)
+
+
+def _type_of(values: Any) -> pa.DataType:
+    try:
+        return pa.infer_type(values[:1])
+    except (pa.ArrowException, TypeError, KeyError):
+        return pa.null()
+
+
+def _carried(batch: Mapping[str, Any], output: "Output") -> dict[str, Any]:
+    names = [] if output.merges_rows else [name for name in batch if name not in output.columns]
+    rows = output.rows
+    return {name: batch[name] if rows is None else repeated(batch[name], rows) for name in names}
+
+
+def _lazy_batches() -> Any:
+    version = getattr(sys.modules.get("datasets"), "__version__", "")
+    if version.partition(".")[0] != _TESTED_DATASETS:
+        return None
+    from arrowtok.steps.adapters import lazy_batches
+
+    return lazy_batches
+
+
+def _is_from_ray(batch: Mapping[str, Any]) -> bool:
+    """Ray Data takes what a function returns for the whole output, where `datasets` merges it.
+
+    Both may pass a dict of NumPy arrays, but only `datasets` has fixed-width strings in them.
+    """
+    if "ray.data" not in sys.modules or type(batch) is not dict:
+        return False
+    arrays = all(isinstance(v, np.ndarray) and v.dtype.kind != "U" for v in batch.values())
+    return arrays and bool(sys.modules["ray"].is_initialized())
+
+
+def _object_array(column: pa.ChunkedArray) -> Any:
+    rows = numpy_rows(column)
+    return rows if isinstance(rows, np.ndarray) else np.fromiter(rows, object, len(rows))

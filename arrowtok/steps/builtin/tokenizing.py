@@ -1,0 +1,115 @@
+"""What the steps that hold a tokenizer share."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.engine.layout.inputs import SECOND_TEXT
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.engine.layout.resolving import Layout
+from arrowtok.errors import RowError
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.loaders.snapshot import Snapshot
+from arrowtok.steps.builtin import BuiltinStep, Context
+from arrowtok.steps.builtin.repadding import repadded
+from arrowtok.steps.output import row_bytes
+from arrowtok.tokenizer import snapshot_of
+
+_COLUMN_BYTES = {"offset_mapping": 8, "input_ids": 4, "word_ids": 4, "position_ids": 4, "labels": 4}
+_TEXT_BYTES_PER_TOKEN = 2  # Low, so that the estimate of the output is high.
+
+
+class TokenizingStep(BuiltinStep):
+    """Subclasses have a `tokenizer` field, and fields named as the `EncodeOptions` they offer."""
+
+    tokenizer: Any
+    output_prefix: str
+
+    def _freeze_tokenizer(self) -> None:
+        object.__setattr__(self, "tokenizer", snapshot_of(self.tokenizer))
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        snapshot: Snapshot = self.tokenizer
+        return snapshot
+
+    @cached_property
+    def _options(self) -> EncodeOptions:
+        return self._given_options()
+
+    def _given_options(self, **fixed: Any) -> EncodeOptions:
+        names = (each.name for each in fields(EncodeOptions) if hasattr(self, each.name))
+        return EncodeOptions(**{name: getattr(self, name) for name in names} | fixed)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._snapshot.encoder.layout(self._options, pair=False)
+
+    @property
+    def _pads_to_longest(self) -> bool:
+        return self._layout.pads_to_longest
+
+    @property
+    def _pad_id(self) -> int | None:
+        if self._layout.padding is not None:
+            return self._layout.padding.id
+        ids = map(self._snapshot.definition.special_id, ("pad_token", "eos_token"))
+        return next((id for id in ids if id is not None), None)
+
+    @property
+    def _pads_without_mask(self) -> bool:
+        return self._layout.padding is not None and "attention_mask" not in self._layout.columns
+
+    @property
+    def _columns_written(self) -> tuple[str, ...]:
+        return tuple(self.output_prefix + name for name in (*self._layout.columns, "labels"))
+
+    def _repad(self, batch: pa.RecordBatch, strangers: Collection[str]) -> pa.RecordBatch:
+        return self._repad_columns(batch, [*self._layout.columns, "labels"], strangers)
+
+    def _repad_columns(
+        self, batch: pa.RecordBatch, own: Collection[str], strangers: Collection[str]
+    ) -> pa.RecordBatch:
+        if self._layout.padding is None or not self._layout.pads_to_longest:
+            return batch
+        roles = {self.output_prefix + name: name for name in own}
+        return repadded(batch, roles | {name: name for name in strangers}, self._layout.padding)
+
+    def _output_bytes(self, batch: pa.RecordBatch | pa.Table, context: Context) -> Positions | None:
+        padding, truncation = self._layout.padding, self._layout.truncation
+        windowed = truncation is not None and truncation.stride is not None
+        if padding is None and not windowed:
+            return None
+        self._check(batch.schema)
+        width = padding.width_for(max(context.longest.values(), default=0)) if padding else 0
+        own = row_bytes(batch.select(dict.fromkeys(self._columns_read))) // _TEXT_BYTES_PER_TOKEN
+        limit = truncation.max_length if truncation else None
+        tokens: Positions = np.maximum(own.clip(0, limit), width)
+        if truncation is not None and truncation.stride is not None:
+            more = own // max(truncation.room - truncation.stride, 1)
+            tokens += more * max(width, truncation.max_length)
+        names = (name.removeprefix(self.output_prefix) for name in self._columns_written)
+        return tokens * sum(_COLUMN_BYTES.get(name, 1) for name in names)
+
+    def _prefixed(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+        return {self.output_prefix + name: column for name, column in columns.items()}
+
+    def _with_rows(self, rows: Positions | None, count: int) -> Positions | None:
+        """`Output.rows`, which must not come and go with the data."""
+        may_change = self._options.return_overflowing_tokens or self._options.nulls == "drop"
+        return np.arange(count) if rows is None and may_change else rows
+
+
+@contextmanager
+def naming(column: str, second: str | None = None) -> Iterator[None]:
+    """Say which column a fault in a row is in."""
+    try:
+        yield
+    except RowError as error:
+        name = second if error.place == SECOND_TEXT else column
+        raise RowError(error.row, error.cause, f"column {name!r}") from None

@@ -1,0 +1,166 @@
+"""The step that turns a text column into token columns."""
+
+from collections.abc import Collection
+from dataclasses import KW_ONLY, replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowtok.core.columns.text import require_text_column, text_array
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.engine.layout.resolving import Layout
+from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.runtime.types import Positions
+from arrowtok.settings import check_at_least, settings
+from arrowtok.steps.builtin import Context
+from arrowtok.steps.builtin.labels import require_lists, unprefixed_offsets, word_labels
+from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
+from arrowtok.steps.output import Output
+from arrowtok.steps.tokenize.targets import Targets
+
+_SAMPLE_MAPPING = "overflow_to_sample_mapping"
+
+
+@settings
+class Tokenize(EncodeOptions, TokenizingStep):
+    """Append the token columns of `column`, or of its pairs with `pair_column`, to each batch.
+
+    It takes the options of `Tokenizer.encode_batch`, and keeps the tokenizer as it is now.
+    `text_prefix` goes before each text, and `output_prefix` before the name of each new column.
+
+    Two options write `labels`. `word_labels_column` has an integer for each pre-split word, which
+    goes to the word's first token. `target_column` is text, cut to `max_target_length` tokens.
+    """
+
+    tokenizer: Any
+    _: KW_ONLY
+    column: str = "text"
+    pair_column: str | None = None
+    text_prefix: str = ""
+    output_prefix: str = ""
+    word_labels_column: str | None = None
+    target_column: str | None = None
+    max_target_length: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_at_least("max_target_length", self.max_target_length, 1)
+        if self.max_target_length is not None and self.target_column is None:
+            raise ArrowtokError("max_target_length needs target_column.")
+        if self.text_prefix and self.is_split_into_words:
+            raise ArrowtokError("text_prefix cannot be used with is_split_into_words.")
+        if self.word_labels_column is not None:
+            if not self.is_split_into_words:
+                raise ArrowtokError("word_labels_column needs is_split_into_words=True.")
+            if self.pair_column is not None or self.target_column is not None:
+                raise ArrowtokError("word_labels_column excludes pair_column and target_column.")
+        self._freeze_tokenizer()
+        self._pads_to_longest  # noqa: B018  # Options that do not suit the tokenizer raise now.
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._snapshot.encoder.layout(self._options, pair=self.pair_column is not None)
+
+    @cached_property
+    def _targets(self) -> Targets | None:
+        if self.target_column is None:
+            return None
+        encoder, limit = self._snapshot.encoder, self.max_target_length
+        return Targets(encoder, self.target_column, self._options, limit)
+
+    @cached_property
+    def _working_options(self) -> EncodeOptions:
+        """With the columns that this step needs for itself."""
+        options = self._options
+        if self.word_labels_column is not None:
+            options = replace(options, return_word_ids=True)
+        if self.text_prefix and self.return_offsets_mapping:
+            options = replace(options, return_sequence_ids=True)
+        return options
+
+    @property
+    def _columns_read(self) -> tuple[str, ...]:
+        names = (self.column, self.pair_column, self.word_labels_column, self.target_column)
+        return tuple(name for name in names if name is not None)
+
+    @property
+    def _columns_written(self) -> tuple[str, ...]:
+        labelled = self.word_labels_column is not None or self.target_column is not None
+        return super()._columns_written[: None if labelled else -1]
+
+    @property
+    def _numbers_rows(self) -> bool:
+        return self.return_overflowing_tokens
+
+    @property
+    def _pads_to_longest(self) -> bool:
+        targets = self._targets
+        return self._layout.pads_to_longest or bool(targets and targets.layout.pads_to_longest)
+
+    def _check(self, schema: pa.Schema) -> None:
+        for name in (self.column, self.pair_column):
+            if name is not None and self.is_split_into_words:
+                require_lists(schema, name, "words")
+            elif name is not None:
+                require_text_column(schema, name)
+        if self.word_labels_column is not None:
+            require_lists(schema, self.word_labels_column, "integers")
+        if self.target_column is not None:
+            require_text_column(schema, self.target_column)
+
+    def _produce(self, batch: pa.RecordBatch, context: Context) -> Output:
+        encoder, longest = self._snapshot.encoder, context.longest
+        texts, pairs = self._texts(batch)
+        with naming(self.column, self.pair_column):
+            made, rows, count = encoder.encode(
+                texts, pairs, self._working_options, longest=longest.get(self._name("input_ids"))
+            )
+        columns, counts = {name: made[name] for name in self._layout.columns}, count()
+        if context.first_row and _SAMPLE_MAPPING in columns:
+            columns[_SAMPLE_MAPPING] = pc.add(columns[_SAMPLE_MAPPING], context.first_row)
+        if self.text_prefix and self.return_offsets_mapping:
+            columns["offset_mapping"] = unprefixed_offsets(made, len(self.text_prefix))
+        if self.word_labels_column is not None:
+            with naming(self.word_labels_column):
+                labels = batch[self.word_labels_column]
+                columns["labels"] = word_labels(made["word_ids"], rows, texts, labels)
+        if self._targets is not None:
+            columns["labels"] = self._targets.labels(
+                batch, texts, pairs, rows, longest.get(self._name("labels")), counts
+            )
+        context.counts.update(counts)
+        return Output(self._prefixed(columns), self._with_rows(rows, len(batch)))
+
+    def _lengths(self, batch: pa.RecordBatch) -> dict[str, Positions]:
+        lengths = {}
+        texts, pairs = self._texts(batch)
+        if self._layout.pads_to_longest:
+            with naming(self.column, self.pair_column):
+                own = self._snapshot.encoder.lengths(texts, pairs, self._options)
+            lengths[self._name("input_ids")] = own
+        if self._targets is not None and self._targets.layout.pads_to_longest:
+            lengths[self._name("labels")] = self._targets.lengths(batch, texts, pairs)
+        return lengths
+
+    def _repad(self, batch: pa.RecordBatch, strangers: Collection[str]) -> pa.RecordBatch:
+        if self._targets is not None:
+            batch = self._targets.repad(batch, self._name("labels"))
+        labelled = () if self.word_labels_column is None else ("labels",)
+        return self._repad_columns(batch, [*self._layout.columns, *labelled], strangers)
+
+    def _texts(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
+        self._check(batch.schema)
+        texts = batch[self.column]
+        if self.text_prefix:
+            with naming(self.column):
+                texts = text_array(texts)
+            prefix, nothing = (pa.scalar(each, texts.type) for each in (self.text_prefix, ""))
+            texts = pc.binary_join_element_wise(prefix, texts, nothing)
+        if self._targets is not None:
+            texts = self._targets.sharing_nulls(batch, texts)
+        return texts, None if self.pair_column is None else batch[self.pair_column]
+
+    def _name(self, column: str) -> str:
+        return self.output_prefix + column

@@ -1,0 +1,1 @@
+"""`stream`: steps over an input of any size, a batch at a time."""

@@ -1,0 +1,110 @@
+"""A tokenizer's chat template, ready to render conversations."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from arrowtok.core.definition import Definition
+from arrowtok.errors import ArrowtokError, did_you_mean
+from arrowtok.tokenizer.chat.messages import Message, plain
+from arrowtok.tokenizer.chat.sandbox import GENERATION_MARKS, compiled
+
+_GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
+_END_MARK = "\ufdd0end\ufdd0"
+
+
+@dataclass(frozen=True)
+class ChatTemplate:
+    """Its methods take what `read_messages` returns. Tools and documents are among `variables`."""
+
+    source: str
+    variables: Mapping[str, Any]
+    special_tokens: tuple[str, ...]
+    # The added tokens that take the whitespace after them.
+    stripping_tokens: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, definition: Definition, chat_template: str | None = None, *, has_tools: bool = False
+    ) -> "ChatTemplate":
+        """`chat_template` is Jinja source, or the name of one of the tokenizer's templates."""
+        source = _choose(definition.chat_templates, chat_template, has_tools)
+        compiled(source)
+        added = (token.content for token in definition.added_tokens.values() if token.special)
+        special = tuple({*added, *definition.special_tokens.values()})
+        stripping = (token.content for token in definition.added_tokens.values() if token.rstrip)
+        variables = {"tools": None, "documents": None, **definition.special_tokens}
+        return cls(source, variables, special, tuple(stripping))
+
+    @property
+    def has_generation_tags(self) -> bool:
+        return bool(_GENERATION_TAG.search(self.source))
+
+    def given(self, variables: Mapping[str, Any]) -> "ChatTemplate":
+        """This template with more variables, such as `tools` or `enable_thinking`."""
+        return replace(self, variables={**self.variables, **plain(variables)})
+
+    def render(
+        self, messages: list[Message], *, add_generation_prompt: bool = False, marks: str = ""
+    ) -> str:
+        """The conversation's text, with the two `marks`, if any, around `generation` blocks."""
+        variables = {**self.variables, "messages": messages, GENERATION_MARKS: marks}
+        variables["add_generation_prompt"] = add_generation_prompt
+        try:
+            return compiled(self.source).render(variables)
+        except Exception as error:  # A template can raise whatever Python's operators can.
+            raise ArrowtokError(f"The chat template failed: {error}") from None
+
+    def try_render(self, messages: list[Message], *, prompt: bool = False) -> str | None:
+        """A template may reject our variation of a conversation that it accepts."""
+        try:
+            return self.render(messages, add_generation_prompt=prompt)
+        except ArrowtokError:
+            return None
+
+    def render_open(self, messages: list[Message]) -> str:
+        """The text as far as the end of the last message's content: `continue_final_message`."""
+        *earlier, last = messages
+        if "content" in last:
+            # A template that trims the mark's space would have trimmed the content's too.
+            text = self.render([*earlier, wrapped(last, "", _END_MARK + " ")])
+            before, found, after = text.rpartition(_END_MARK)
+            if found:
+                return before if after.startswith(" ") else before.rstrip()
+        raise ArrowtokError("The last message has no text in the chat, so it cannot be continued.")
+
+
+def wrapped(message: Message, before: str, after: str, *, inside_spaces: bool = False) -> Message:
+    """`message` with marks at the ends of its text, which may be in a list of typed parts."""
+    content = message["content"]
+    if isinstance(content, str):
+        start = len(content) - len(content.lstrip()) if inside_spaces else 0
+        end = max(start, len(content.rstrip())) if inside_spaces else len(content)
+        marked = content[:start] + before + content[start:end] + after + content[end:]
+        return {**message, "content": marked}
+    if not isinstance(content, list):
+        return message
+    parts = list(content)
+    texts = [at for at, part in enumerate(parts) if isinstance(part, dict) and "text" in part]
+    for at, marks in zip(texts[:1] + texts[-1:], ((before, ""), ("", after)), strict=False):
+        text = wrapped({"content": parts[at]["text"]}, *marks, inside_spaces=inside_spaces)
+        parts[at] = {**parts[at], "text": text["content"]}
+    return {**message, "content": parts}
+
+
+def _choose(templates: Mapping[str, str], chosen: str | None, has_tools: bool) -> str:
+    if chosen is not None:
+        if chosen not in templates and "{" not in chosen:
+            raise ArrowtokError(
+                f"chat_template {chosen!r:.80} is neither Jinja source nor the name of one of "
+                f"the tokenizer's templates. {did_you_mean(chosen, templates)}"
+            )
+        return templates.get(chosen, chosen)
+    name = "tool_use" if has_tools and "tool_use" in templates else "default"
+    if name in templates:
+        return templates[name]
+    if templates:
+        names = ", ".join(sorted(templates))
+        raise ArrowtokError(f"The tokenizer has no default chat template. Name one of: {names}.")
+    raise ArrowtokError("The tokenizer has no chat template. Pass Jinja source as chat_template.")

@@ -1,0 +1,95 @@
+"""A tokenizer's components and settings, as attributes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from arrowtok.core.definition import Definition, Side
+from arrowtok.core.roles import Decoder, Model, Normalizer, PostProcessor, PreTokenizer
+from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.config import lone_template, read_chat_templates, read_input_names, read_limit
+from arrowtok.settings import check_value
+from arrowtok.tokenizer.transformers_api.holder import Holder, Setting
+from arrowtok.tokenizer.transformers_api.roles import role_changes
+
+_UNLIMITED = int(1e30)  # transformers' value, which scripts compare and take minimums with.
+
+
+class _Role(Setting[str | None]):
+    def read(self, definition: Definition) -> str | None:
+        return definition.special_tokens.get(self.name)
+
+    def changes(self, definition: Definition, value: object) -> dict[str, Any]:
+        spelling = getattr(value, "content", value)
+        check_value(self.name, spelling, str | None)
+        if spelling is not None and spelling not in definition.vocabulary:
+            raise ArrowtokError(
+                f"{spelling!r} is not in the vocabulary. To add it, call "
+                f"add_special_tokens({{{self.name!r}: {spelling!r}}})."
+            )
+        return role_changes(definition, self.name, spelling)
+
+
+class _RoleId(Setting[int | None]):
+    def read(self, definition: Definition) -> int | None:
+        return definition.special_id(self.name.removesuffix("_id"))
+
+    def changes(self, definition: Definition, value: int | None) -> dict[str, Any]:
+        if value is not None and value not in definition.spellings:
+            raise ArrowtokError(f"{self.name} cannot be {value}: no token has that id.")
+        spelling = None if value is None else definition.spellings[value]
+        return role_changes(definition, self.name.removesuffix("_id"), spelling)
+
+
+class Attributes(Holder):
+    __slots__ = ()
+
+    normalizer = Setting[Normalizer | None](Normalizer | None)
+    pre_tokenizer = Setting[PreTokenizer | None](PreTokenizer | None)
+    post_processor = Setting[PostProcessor | None](PostProcessor | None)
+    decoder = Setting[Decoder | None](Decoder | None)
+
+    padding_side = Setting[Side](Side)
+    truncation_side = Setting[Side](Side)
+    clean_up_tokenization_spaces = Setting[bool](bool)
+
+    bos_token, bos_token_id = _Role(Any), _RoleId(int | None)
+    eos_token, eos_token_id = _Role(Any), _RoleId(int | None)
+    unk_token, unk_token_id = _Role(Any), _RoleId(int | None)
+    sep_token, sep_token_id = _Role(Any), _RoleId(int | None)
+    pad_token, pad_token_id = _Role(Any), _RoleId(int | None)
+    cls_token, cls_token_id = _Role(Any), _RoleId(int | None)
+    mask_token, mask_token_id = _Role(Any), _RoleId(int | None)
+
+    is_fast = True  # Scripts check this before they ask for offsets or word ids.
+
+    @property
+    def model(self) -> Model:
+        return self._definition.model
+
+    @property
+    def model_max_length(self) -> int:
+        """What `truncation=True` cuts to. As in transformers, a huge number stands for no limit."""
+        return self._definition.model_max_length or _UNLIMITED
+
+    @model_max_length.setter
+    def model_max_length(self, limit: int | None) -> None:
+        self._change(model_max_length=read_limit(limit))
+
+    @property
+    def model_input_names(self) -> list[str]:
+        """The columns that come back unless a call says otherwise. Assign to change them."""
+        return list(self._definition.model_input_names)
+
+    @model_input_names.setter
+    def model_input_names(self, names: Sequence[str]) -> None:
+        self._change(model_input_names=read_input_names(names))
+
+    @property
+    def chat_template(self) -> str | dict[str, str] | None:
+        """Jinja source, or several sources by name."""
+        templates = dict(self._definition.chat_templates)
+        return lone_template(templates) or templates or None
+
+    @chat_template.setter
+    def chat_template(self, source: str | Mapping[str, str] | None) -> None:
+        self._change(chat_templates=read_chat_templates(source))

@@ -1,0 +1,202 @@
+"""`tok(text)`, with transformers' defaults and the shapes of its results."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from arrowtok.core.template import Slot
+from arrowtok.engine.encoder import Encoder
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.errors import ArrowtokError
+from arrowtok.settings import check_value, strict_options
+from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding, Details
+from arrowtok.tokenizer.transformers_api.holder import Holder
+from arrowtok.tokenizer.transformers_api.keywords import EncodeKeywords, encode_options
+from arrowtok.tokenizer.transformers_api.padding import padded
+from arrowtok.tokenizer.transformers_api.tensors import (
+    TensorKind,
+    plain_option,
+    to_lists,
+    to_tensor,
+)
+
+
+class Caller(Holder):
+    __slots__ = ()
+
+    def __call__(
+        self,
+        text: Any = None,
+        text_pair: Any = None,
+        text_target: Any = None,
+        text_pair_target: Any = None,
+        *,
+        return_tensors: TensorKind | None = None,
+        verbose: bool = True,
+        **options: Unpack[EncodeKeywords],
+    ) -> BatchEncoding:
+        """Encode a text or a list of texts, and return lists or tensors as transformers does.
+
+        The options are those of `encode_batch`, but nothing is padded or cut unless they ask.
+        With both `text` and `text_target`, the target's ids come back as "labels". `verbose` is
+        for existing callers: it silences a warning that arrowtok never gives.
+        """
+        kind = plain_option(return_tensors)
+        check_value("return_tensors", kind, TensorKind | None)
+        given = {name: plain_option(value) for name, value in options.items()}
+        asked = encode_options("The tokenizer", given, also=_OWN_OPTIONS)
+        request = _as_transformers(asked, self._definition.model_max_length)
+        encode = partial(_encoding, self._encoder, request, kind)
+        if text is None and text_target is None:
+            raise ArrowtokError("The tokenizer needs text or text_target, and both are None.")
+        if text is None:
+            return encode(text_target, text_pair_target)
+        encoding = encode(text, text_pair)
+        if text_target is not None:
+            encoding["labels"] = encode(text_target, text_pair_target)["input_ids"]
+        return encoding
+
+    def encode(
+        self,
+        text: Any,
+        text_pair: Any = None,
+        *,
+        return_tensors: TensorKind | None = None,
+        verbose: bool = True,
+        **options: Unpack[EncodeKeywords],
+    ) -> Any:
+        """The "input_ids" of calling the tokenizer."""
+        options.setdefault("return_attention_mask", False)
+        return self(text, text_pair, return_tensors=return_tensors, **options)["input_ids"]
+
+    @strict_options
+    def tokenize(
+        self,
+        text: str,
+        pair: str | None = None,
+        add_special_tokens: bool = False,
+        *,
+        split_special_tokens: bool = False,
+    ) -> list[str]:
+        """The text's tokens, as the vocabulary spells them."""
+        check_value("text", text, str)
+        check_value("pair", pair, str | None)
+        bare = EncodeOptions(
+            add_special_tokens=False, split_special_tokens=split_special_tokens, truncation=False
+        )
+        texts = [self._encoder.tokenize(each, bare) for each in ((text, pair) if pair else (text,))]
+        options = replace(bare, add_special_tokens=add_special_tokens)
+        tokens: list[str] = []
+        for item in self._encoder.layout(options, pair=bool(pair)).template:
+            tokens += texts[item.sequence] if isinstance(item, Slot) else [item.spelling]
+        return tokens
+
+
+_OWN_OPTIONS = ("text_pair", "text_target", "text_pair_target", "return_tensors", "verbose")
+
+
+class _Request(NamedTuple):
+    options: EncodeOptions
+    # transformers leaves a row that is longer than the fixed width as it is, and layout refuses it.
+    lets_rows_overrun: bool
+
+
+@lru_cache(maxsize=256)
+def _as_transformers(asked: EncodeOptions, model_max_length: int | None) -> _Request:
+    padding, truncation = asked.padding or False, asked.truncation
+    if truncation is None:
+        truncation = asked.max_length is not None and padding is False
+    unlimited = asked.max_length is None and model_max_length is None
+    if padding == "do_not_pad" or (unlimited and padding == "max_length"):
+        padding = False
+    options = replace(
+        asked,
+        padding=padding,
+        truncation=False if unlimited else truncation,
+        pad_to_multiple_of=asked.pad_to_multiple_of if padding else None,
+        stride=asked.stride if asked.return_overflowing_tokens else None,
+    )
+    return _Request(options, padding == "max_length" and asked.truncation is None)
+
+
+def _encoding(
+    encoder: Encoder, request: _Request, kind: TensorKind | None, text: Any, pair: Any
+) -> BatchEncoding:
+    options = request.options
+    texts, pairs, single = _as_batch(text, pair, options.is_split_into_words)
+    columns = _columns(encoder, request, texts, pairs)
+    if kind is not None:
+        result = {name: to_tensor(name, column, kind) for name, column in columns.items()}
+    else:
+        result = {name: _listed(column) for name, column in columns.items()}
+        if single and not options.return_overflowing_tokens:
+            result = {name: rows if name == "length" else rows[0] for name, rows in result.items()}
+    return BatchEncoding(result, partial(_details, encoder, request, texts, pairs))
+
+
+def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dict[str, Any]:
+    options = request.options
+    padding = encoder.layout(options, pair=pairs is not None).padding
+    if padding is None or not request.lets_rows_overrun or options.nulls == "keep":
+        return encoder.encode(texts, pairs, options).columns
+    unpadded = replace(options, padding=False, pad_to_multiple_of=None)
+    encoded = encoder.encode(texts, pairs, unpadded).columns
+    columns = padded({name: to_lists(column) for name, column in encoded.items()}, padding)
+    if "length" in columns:
+        columns["length"] = [len(row) for row in columns["input_ids"]]
+    return columns
+
+
+def _details(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> Details:
+    options = replace(
+        request.options, return_offsets_mapping=True, return_word_ids=True, return_sequence_ids=True
+    )
+    columns = _columns(encoder, request._replace(options=options), texts, pairs)
+    details = {
+        name: _listed(columns[name]) for name in ("offset_mapping", "word_ids", "sequence_ids")
+    }
+    spell = encoder.definition.spellings.get
+    return {
+        **details,
+        "tokens": [list(map(spell, row or ())) for row in _listed(columns["input_ids"])],
+    }
+
+
+def _listed(column: Any) -> list[Any]:
+    return to_lists(column) if isinstance(column, pa.Array) else list(column)
+
+
+def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:
+    """The texts and the pairs, copied so that the details can be made later; and whether the
+    caller gave a single row."""
+    text = _copied(text, "text")
+    pair = None if pair is None else _copied(pair, "text_pair")
+    if _is_row(text, words):
+        return [text], [pair] if pair else None, True
+    if pair is not None and _is_row(pair, words) and len(text):
+        raise ArrowtokError("text is a batch, so text_pair must be a batch of the same length.")
+    if pair is None and isinstance(text, list) and text and all(_is_pair(r, words) for r in text):
+        return [row[0] for row in text], [row[1] for row in text], False
+    return text, pair, False
+
+
+def _copied(value: Any, name: str) -> Any:
+    if isinstance(value, str | pa.Array | pa.ChunkedArray):
+        return value
+    if isinstance(value, bytes | dict) or not hasattr(value, "__len__"):
+        raise ArrowtokError(f"{name} must be a string or a list, not {type(value).__name__}.")
+    nested = (list, tuple, np.ndarray)
+    return [_copied(row, name) if isinstance(row, nested) else row for row in value]
+
+
+def _is_row(value: Any, words: bool) -> bool:
+    if words and isinstance(value, list):
+        return not value or isinstance(value[0], str)
+    return isinstance(value, str)
+
+
+def _is_pair(row: Any, words: bool) -> bool:
+    return isinstance(row, list) and len(row) == 2 and isinstance(row[0], list if words else str)

@@ -1,0 +1,101 @@
+"""`apply_chat_template`."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+from arrowtok.errors import ArrowtokError
+from arrowtok.tokenizer.transformers_api.calling import Caller
+from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
+from arrowtok.tokenizer.transformers_api.tensors import TensorKind, to_tensor
+
+if TYPE_CHECKING:
+    from arrowtok.tokenizer.chat.turns import Span
+
+
+class Chatter(Caller):
+    __slots__ = ()
+
+    def apply_chat_template(
+        self,
+        conversation: Any,
+        tools: Any = None,
+        *,
+        documents: Any = None,
+        chat_template: str | None = None,
+        add_generation_prompt: bool = False,
+        continue_final_message: bool = False,
+        tokenize: bool = True,
+        padding: Any = False,
+        truncation: Any = False,
+        max_length: int | None = None,
+        return_tensors: TensorKind | None = None,
+        return_dict: bool = True,
+        return_assistant_tokens_mask: bool = False,
+        tokenizer_kwargs: Mapping[str, Any] | None = None,
+        **variables: Any,
+    ) -> Any:
+        """Render a list of messages, or a list of such lists, and encode it unless told not to.
+
+        `tools` are JSON schemas. Any other keyword is a variable for the template.
+        """
+        from arrowtok.tokenizer.chat.messages import (  # Jinja is slow to import.
+            read_messages,
+            read_tools,
+        )
+        from arrowtok.tokenizer.chat.template import ChatTemplate
+        from arrowtok.tokenizer.chat.turns import TurnFinder
+
+        if continue_final_message and (add_generation_prompt or return_assistant_tokens_mask):
+            raise ArrowtokError(
+                "continue_final_message cannot be used with add_generation_prompt or "
+                "return_assistant_tokens_mask."
+            )
+        if return_assistant_tokens_mask and not (tokenize and return_dict):
+            raise ArrowtokError("return_assistant_tokens_mask needs tokenize and return_dict.")
+        template = ChatTemplate.of(self._definition, chat_template, has_tools=tools is not None)
+        _refuse_misspellings(variables, template.source)
+        template = template.given({"tools": read_tools(tools), "documents": documents, **variables})
+        batched = _is_batch(conversation)
+        chats = [read_messages(each) for each in (conversation if batched else [conversation])]
+        texts = [
+            template.render_open(chat)
+            if continue_final_message
+            else template.render(chat, add_generation_prompt=add_generation_prompt)
+            for chat in chats
+        ]
+        if not tokenize:
+            return texts if batched else texts[0]
+        options = {"padding": padding, "truncation": truncation, "max_length": max_length}
+        options |= {"add_special_tokens": False, **(tokenizer_kwargs or {})}
+        encoding = self(texts if batched else texts[0], return_tensors=return_tensors, **options)
+        if return_assistant_tokens_mask:
+            finder = TurnFinder(template)
+            spans = [finder.spans(template, chat, template.render(chat)) for chat in chats]
+            masks = [_mask(encoding, row, own) for row, own in enumerate(spans)]
+            if return_tensors is not None:
+                encoding["assistant_masks"] = to_tensor("assistant_masks", masks, return_tensors)
+            else:
+                encoding["assistant_masks"] = masks if batched else masks[0]
+        return encoding if return_dict else encoding["input_ids"]
+
+
+def _is_batch(conversation: Any) -> bool:
+    is_list = isinstance(conversation, list | tuple) and len(conversation) > 0
+    return is_list and isinstance(conversation[0], list | tuple)
+
+
+def _refuse_misspellings(variables: Mapping[str, Any], source: str) -> None:
+    """Callers pass one model's variables to all, so only what looks like an option is refused."""
+    for name in (name for name in variables if name not in source):
+        options = signature(Chatter.apply_chat_template).parameters
+        if nearest := get_close_matches(name, options, n=1, cutoff=0.8):
+            raise ArrowtokError(
+                f"apply_chat_template has no option {name!r}. Did you mean {nearest[0]!r}?"
+            )
+
+
+def _mask(encoding: BatchEncoding, row: int, spans: "list[Span]") -> list[int]:
+    offsets = encoding._row("offset_mapping", row)
+    return [int(any(start < to and end > since for since, to in spans)) for start, end in offsets]

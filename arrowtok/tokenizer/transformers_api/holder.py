@@ -1,0 +1,74 @@
+"""The one piece of state in a `Tokenizer`, and attributes that read and replace it."""
+
+from dataclasses import replace
+from typing import Any, Generic, Self, TypeVar, overload
+
+from arrowtok.core.definition import Definition
+from arrowtok.engine.encoder import Encoder
+from arrowtok.loaders.snapshot import Snapshot
+from arrowtok.settings import check_value
+
+T = TypeVar("T")
+
+
+class Holder:
+    """A change swaps in a new snapshot, so steps and running calls keep the one that they have."""
+
+    # Slots make a setting that arrowtok lacks, such as `add_bos_token`, fail and not do nothing.
+    __slots__ = ("__weakref__", "_snapshot")
+    _snapshot: Snapshot
+
+    @classmethod
+    def _from_definition(cls, definition: Definition) -> Self:
+        tokenizer = cls.__new__(cls)
+        tokenizer._snapshot = Snapshot(definition)
+        return tokenizer
+
+    @property
+    def _definition(self) -> Definition:
+        return self._snapshot.definition
+
+    @property
+    def _encoder(self) -> Encoder:
+        return self._snapshot.encoder
+
+    def _change(self, **fields: Any) -> None:
+        if any(getattr(self._definition, name) != value for name, value in fields.items()):
+            self._snapshot = Snapshot(replace(self._definition, **fields))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Holder) and self._snapshot == other._snapshot
+
+    def __getstate__(self) -> Snapshot:
+        return self._snapshot
+
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+
+class Setting(Generic[T]):
+    """The definition's field of the same name. Values must fit `annotation`."""
+
+    def __init__(self, annotation: Any) -> None:
+        self.annotation = annotation
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, holder: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, holder: Holder, owner: type) -> T: ...
+    def __get__(self, holder: Holder | None, owner: type) -> Self | T:
+        return self if holder is None else self.read(holder._definition)
+
+    def __set__(self, holder: Holder, value: T) -> None:
+        check_value(self.name, value, self.annotation)
+        holder._change(**self.changes(holder._definition, value))
+
+    def read(self, definition: Definition) -> T:
+        value: T = getattr(definition, self.name)
+        return value
+
+    def changes(self, definition: Definition, value: T) -> dict[str, Any]:
+        return {self.name: value}

@@ -1,0 +1,124 @@
+"""Padding rows that are already encoded, as collators do."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from arrowtok.core.definition import Side
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.engine.layout.resolving import Padding
+from arrowtok.errors import ArrowtokError
+from arrowtok.settings import check_value, strict_options
+from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
+from arrowtok.tokenizer.transformers_api.holder import Holder
+from arrowtok.tokenizer.transformers_api.tensors import (
+    TensorKind,
+    plain_option,
+    to_python,
+    to_tensor,
+)
+
+_FILLS = {
+    "attention_mask": 0,
+    "special_tokens_mask": 1,
+    "offset_mapping": (0, 0),
+    "word_ids": None,
+    "sequence_ids": None,
+    "position_ids": 0,
+}
+
+
+class Padder(Holder):
+    __slots__ = ()
+
+    @strict_options
+    def pad(
+        self,
+        encoded_inputs: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        padding: bool | str = True,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        padding_side: Side | None = None,
+        return_attention_mask: bool | None = None,
+        return_tensors: TensorKind | None = None,
+        verbose: bool = True,
+    ) -> BatchEncoding:
+        """Pad one row, a list of rows or a dict of columns. Nothing is cut, and columns that a
+        tokenizer does not make, such as labels, are passed on as they are."""
+        given = _as_columns(encoded_inputs)
+        kind = plain_option(return_tensors) or _tensor_kind(given["input_ids"])
+        check_value("return_tensors", kind, TensorKind | None)
+        columns = {name: _as_lists(column) for name, column in given.items()}
+        single = bool(columns["input_ids"]) and not isinstance(columns["input_ids"][0], list)
+        if single:
+            columns = {name: [row] for name, row in columns.items()}
+        if return_attention_mask is None:
+            return_attention_mask = "attention_mask" in self._definition.model_input_names
+        if return_attention_mask and "attention_mask" not in columns:
+            columns["attention_mask"] = [[1] * len(row) for row in columns["input_ids"]]
+        if layout := self._padding(padding, max_length, pad_to_multiple_of, padding_side):
+            columns = padded(columns, layout)
+        if single:
+            columns = {name: rows[0] for name, rows in columns.items()}
+        if kind is not None:
+            columns = {name: to_tensor(name, rows, kind) for name, rows in columns.items()}
+        return BatchEncoding(columns)
+
+    def _padding(
+        self, padding: Any, max_length: int | None, multiple: int | None, side: Side | None
+    ) -> Padding | None:
+        padding = plain_option(padding)
+        if padding == "max_length" and not (max_length or self._definition.model_max_length):
+            padding = False
+        options = EncodeOptions(
+            padding=padding or False,
+            max_length=max_length,
+            pad_to_multiple_of=multiple if padding and padding != "do_not_pad" else None,
+            padding_side=side,
+            truncation=False,
+        )
+        return self._encoder.layout(options, pair=False).padding
+
+
+def padded(columns: dict[str, list[Any]], padding: Padding) -> dict[str, list[Any]]:
+    """Rows that are longer than a fixed width stay as they are."""
+    lengths = [len(row) for row in columns["input_ids"]]
+    width = padding.width_for(max(lengths, default=0))
+    fills = {**_FILLS, "input_ids": padding.id, "token_type_ids": padding.type_id}
+    result = dict(columns)
+    for name in fills.keys() & columns.keys():
+        if [len(row) for row in columns[name]] != lengths:
+            continue  # Not one value for each token, so the caller's own affair.
+        pads = ([fills[name]] * (width - length) for length in lengths)
+        pairs = zip(columns[name], pads, strict=True)
+        result[name] = [pad + row if padding.side == "left" else row + pad for row, pad in pairs]
+    return result
+
+
+def _as_columns(encoded: Any) -> Mapping[str, Any]:
+    if not isinstance(encoded, Mapping):
+        rows = list(encoded)
+        for number, row in enumerate(rows):
+            if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+                raise ArrowtokError(
+                    f"pad needs dicts with the same keys, and row {number} differs."
+                )
+        encoded = {
+            name: [row[name] for row in rows] for name in (rows[0] if rows else ["input_ids"])
+        }
+    if "input_ids" not in encoded:
+        raise ArrowtokError(f"pad needs 'input_ids', and was given {list(encoded)}.")
+    return encoded  # type: ignore[no-any-return]
+
+
+def _tensor_kind(ids: Any) -> TensorKind | None:
+    """Tensors in, tensors out."""
+    first = ids[0] if isinstance(ids, list | tuple) and ids else ids
+    kinds: dict[str, TensorKind] = {"numpy": "np", "torch": "pt"}
+    return kinds.get(type(first).__module__.partition(".")[0])
+
+
+def _as_lists(column: Any) -> Any:
+    column = to_python(column)
+    if not isinstance(column, list | tuple):
+        return column
+    return [list(row) if isinstance(row, tuple) else to_python(row) for row in column]

@@ -1,3 +1,0 @@
-from tests.jobs.folders import data
-
-__all__ = ["data"]

@@ -1,0 +1,62 @@
+"""Compiled kernels are kept on disk, in real processes."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import logging
+logging.basicConfig(level=logging.INFO)
+import pyarrow as pa
+from arrowtok.core.columns.pieces import Pieces
+print(Pieces.of(pa.array(["a", "bc"], pa.large_string())).to_strings().to_pylist())
+"""
+FORK_WHILE_COMPILING = """
+import logging, os, threading
+import pyarrow as pa
+from arrowtok.core.columns.pieces import Pieces
+pieces, compiling = Pieces.of(pa.array(["a"], pa.large_string())), threading.Event()
+log = logging.getLogger("arrowtok.compile")
+log.setLevel(logging.INFO)
+log.addFilter(lambda record: compiling.set())
+threading.Thread(target=pieces.to_strings).start()
+compiling.wait()
+if os.fork() == 0:
+    os._exit(len(pieces.with_origins().origins) + 40)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def start(folder, program=PROGRAM):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    environment = os.environ | {"ARROWTOK_CACHE_DIR": str(folder)}
+    return subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes)
+
+
+def compilations(process, notice="first use on this machine; compiling"):
+    out, log = process.communicate(timeout=300)
+    assert out == "['a', 'bc']\n", log
+    count = log.count("INFO:arrowtok.compile")
+    assert (notice in log) == bool(count)
+    return count
+
+
+def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp_path):
+    assert sum(map(compilations, [start(tmp_path) for _ in range(3)])) == 1
+    for pattern in ("*.nbc", "*.nbi"):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:20])
+        assert compilations(start(tmp_path)) == 1
+    assert compilations(start(tmp_path)) == 0
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
+    (tmp_path / "file").touch()
+    assert compilations(start(tmp_path / "file" / "cache"), "Set ARROWTOK_CACHE_DIR") == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_during_compilation_can_compile(tmp_path):
+    assert start(tmp_path, FORK_WHILE_COMPILING).communicate(timeout=300)[0] == "41\n"
