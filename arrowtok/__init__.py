@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from arrowtok.resources import configure
     from arrowtok.steps.chat import TokenizeChat
     from arrowtok.steps.completion import TokenizeCompletion
+    from arrowtok.steps.context import Context
     from arrowtok.steps.pack import Pack
-    from arrowtok.steps.protocol import StatefulStep
+    from arrowtok.steps.protocol import StatefulStep, Step
     from arrowtok.steps.tokenize import Tokenize
     from arrowtok.streaming.stream import stream
     from arrowtok.tokenizer import Tokenizer
@@ -40,10 +41,12 @@ __all__ = [
     "AddedToken",
     "ArrowtokError",
     "ArrowtokWarning",
+    "Context",
     "Pack",
     "Regex",
     "Report",
     "StatefulStep",
+    "Step",
     "Tokenize",
     "TokenizeChat",
     "TokenizeCompletion",
@@ -64,10 +67,12 @@ __all__ = [
 # Imported on first use, so that `arrowtok --help` does not wait for Numba and Arrow.
 _HOMES = {
     "AddedToken": "core.added_token",
+    "Context": "steps.context",
     "Pack": "steps.pack",
     "Regex": "core.regex",
     "Report": "jobs.report",
     "StatefulStep": "steps.protocol",
+    "Step": "steps.protocol",
     "Tokenize": "steps.tokenize",
     "TokenizeChat": "steps.chat",
     "TokenizeCompletion": "steps.completion",

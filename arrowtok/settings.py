@@ -66,7 +66,12 @@ def check_value(name: str, value: object, annotation: Any) -> None:
         raise ArrowtokError(f"{name} must be {_describe(annotation)}, not {value!r:.80}.")
 
 
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    check_value(name, value, Literal[*choices])
+
+
 def check_at_least(name: str, value: float | None, least: float) -> None:
+    """None passes, as an option that is not set."""
     if value is not None and value < least:
         raise ArrowtokError(f"{name} must be at least {least}, not {value}.")
 

@@ -15,6 +15,7 @@ from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.recipes import recipe, steps, tokenizers
+from arrowtok.jobs.report import StepReport
 from arrowtok.streaming.stream import Stream
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.trainers.training import TrainOptions
@@ -22,7 +23,7 @@ from tests.support import ROOT
 
 LISTING = ROOT / "tests/public_surface.txt"
 # Users are handed these, and never make them.
-RESULTS = (BatchEncoding, Histogram, Progress, Stream)
+RESULTS = (BatchEncoding, Histogram, Progress, StepReport, Stream)
 # What the public functions take as **options.
 OPTIONS = (EncodeOptions, ReadOptions, TrainOptions)
 
@@ -44,7 +45,7 @@ def members(path, kind):
     methods = [name for name in names if callable(getattr(kind, name, None))]
     taken = () if kind in RESULTS or not is_dataclass(kind) else inspect.signature(kind).parameters
     yield path, [f".{name}" for name in names if name not in taken]
-    if kind in (arrowtok.Tokenizer, *RESULTS):
+    if kind in (arrowtok.Tokenizer, arrowtok.Step, arrowtok.Context, *RESULTS):
         yield from ((f"{path}.{name}", parameters(getattr(kind, name))) for name in methods)
 
 

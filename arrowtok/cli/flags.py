@@ -10,6 +10,10 @@ from typing import Any
 
 import click
 
+from arrowtok.io.readers import READERS
+from arrowtok.io.writers import WRITERS
+from arrowtok.jobs.executors import EXECUTORS
+
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
@@ -124,7 +128,7 @@ reading = group(
     "Input",
     flag(
         "--input-format",
-        type=choice("parquet", "arrow", "jsonl", "csv", "tsv", "text"),
+        type=choice(*READERS),
         help="By default, what the files' extensions say.",
     ),
     flag(
@@ -145,7 +149,7 @@ execution = group(
     "execution",
     "Workers",
     num_proc,
-    flag("--engine", type=choice("local", "ray"), help="Where the work runs."),
+    flag("--engine", type=choice(*EXECUTORS), help="Where the work runs."),
     flag("--address", help="The Ray cluster. By default one is started here."),
     flag("--shard", metavar="I/N", callback=_shard, help="Do share I of N, counted from 0."),
 )
@@ -156,7 +160,7 @@ output = group(
     flag("--output", "path", required=True, metavar="DIR", help="The folder to write."),
     flag(
         "--format",
-        type=choice("parquet", "arrow", "megatron", "nanogpt", "datatrove"),
+        type=choice(*WRITERS),
         help="Of the output (parquet).",
     ),
     flag(

@@ -57,6 +57,7 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
     terminal.facts([*lines, *_settings(manifest.settings)])
     terminal.heading("Counts")
     terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
+    reports.print_steps(report)
     reports.print_lengths(report)
     if texts:
         terminal.heading("First rows, decoded")

@@ -7,10 +7,10 @@ from arrowtok import resources
 from arrowtok.cli import reports, terminal
 from arrowtok.cli.progress import shown_progress
 from arrowtok.io.store.folder import OutputFolder
-from arrowtok.jobs.estimate import estimate
+from arrowtok.jobs.dry_run import dry_run, estimate
 from arrowtok.jobs.phases import Watcher
-from arrowtok.jobs.plan import FLAT_FORMATS, Plan
-from arrowtok.jobs.running import Execution, survey, write
+from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.running import Execution, write
 
 Given = dict[str, Any]
 
@@ -36,16 +36,18 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
     else:
         terminal.heading(f"Wrote this shard in {took}. After the last, run again without --shard")
     terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
+    reports.print_steps(report)
 
 
-def print_survey(plan: Plan, given: Given, *, as_json: bool) -> None:
+def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
     with shown_progress() as watcher:
-        report = survey(plan, _execution(plan, given, watcher))
+        report = dry_run(plan, _execution(plan, given, watcher))
     if as_json:
         terminal.say_json(reports.as_json(report, without=("finished", "output_bytes", "files")))
         return
     terminal.heading("Counts")
     terminal.facts(reports.counts(report))
+    reports.print_steps(report)
     reports.print_lengths(report)
 
 
@@ -63,7 +65,7 @@ def print_estimate(plan: Plan, given: Given) -> None:
 
 
 def _warn_of_lost_columns(plan: Plan) -> None:
-    if plan.options.format in FLAT_FORMATS and plan.chain.schema is not None:
+    if plan.writer.is_flat and plan.chain.schema is not None:
         made_anyway = ("input_ids", "attention_mask", "token_type_ids", "seq_lengths")
         if lost := [name for name in plan.chain.schema.names if name not in made_anyway]:
             message = f"{plan.options.format} holds only ids, so it leaves out {', '.join(lost)}."
@@ -71,6 +73,6 @@ def _warn_of_lost_columns(plan: Plan) -> None:
 
 
 def _execution(plan: Plan, given: Given, watcher: Watcher) -> Execution:
-    if given.get("engine") != "ray":
+    if given.get("engine", "local") == "local":
         given = {"num_proc": min(resources.core_count(), len(plan.source.units)), **given}
     return Execution(**given, progress=watcher)

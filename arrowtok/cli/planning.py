@@ -8,13 +8,14 @@ import click
 from arrowtok.cli.flags import spelling
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import ReadOptions
-from arrowtok.jobs.plan import FLAT_FORMATS, OutputOptions, Plan
+from arrowtok.io.writers import writer_class
+from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.recipes.steps import with_format_defaults
 from arrowtok.jobs.recipes.tokenizers import Named
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
-from arrowtok.steps.protocol import Step
+from arrowtok.steps.protocol import AnyStep
 from arrowtok.steps.tokenize import Tokenize
 
 Given = dict[str, Any]
@@ -34,13 +35,13 @@ def plan_from_flags(
 ) -> Plan:
     options, read_options = OutputOptions(**output, limit=limit), ReadOptions(**reading)
     kind = _step_kind(step)
-    if keep_text and options.format in FLAT_FORMATS:
+    if keep_text and writer_class(options.format).is_flat:
         raise ArrowtokError(f"--keep-text does not go with {options.format}, which holds only ids.")
     pack = _pack(packing, step, keep_text) if packing else None
     loaded = Named(**tokenizer).load()
     first = kind(loaded, **with_format_defaults(kind, step, loaded, options.format))
-    steps: list[Step] = [first] if pack is None else [first, pack]
-    consumed = set(first._columns_read) - set(first._columns_written)
+    steps: list[AnyStep] = [first] if pack is None else [first, pack]
+    consumed = set(first.columns_read or ()) - set(first.columns_written)
     removed = () if keep_text else sorted(consumed)
     return Plan.of(list(inputs), steps, options, read_options, removed)
 

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any
 
 from arrowtok.cli import terminal
+from arrowtok.jobs.histogram import histogram_to_json
 from arrowtok.jobs.report import COUNTS, Report
 
 _PERCENTILES = (50, 90, 95, 99)
@@ -37,6 +39,21 @@ def counts(report: Report) -> list[tuple[str, str]]:
     return lines
 
 
+def print_steps(report: Report) -> None:
+    if report.steps:
+        terminal.heading("Steps")
+    terminal.facts(
+        (
+            f"{number}. {step.name}",
+            ", ".join(
+                [f"{step.rows_in:,} rows in", f"{step.rows_out:,} out"]
+                + [f"{name}: {count:,}" for name, count in step.counters.items()]
+            ),
+        )
+        for number, step in enumerate(report.steps, 1)
+    )
+
+
 def print_lengths(report: Report) -> None:
     lengths = report.lengths
     if not lengths.rows:
@@ -65,7 +82,9 @@ def as_json(report: Report, *, without: Collection[str] = ()) -> dict[str, Any]:
         **{name: getattr(report, name) for name in COUNTS},
         "padding_share": report.padding_share,
         "fill_rate": report.fill_rate,
-        "lengths": {"percentiles": percentiles, **report.lengths._to_json()},
+        "lengths": {"percentiles": percentiles, **histogram_to_json(report.lengths)},
+        "steps": [asdict(step) for step in report.steps],
+        "counters": report.counters,
         "files": list(report.files),
     }
     return {name: value for name, value in everything.items() if name not in without}

@@ -97,4 +97,4 @@ def stats(execution: Given, as_json: bool, **job: Any) -> None:
     from arrowtok.cli import jobs, planning
 
     plan = planning.plan_from_flags(output={"format": "arrow"}, keep_text=False, **job)
-    jobs.print_survey(plan, execution, as_json=as_json)
+    jobs.print_dry_run(plan, execution, as_json=as_json)

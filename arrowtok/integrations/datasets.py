@@ -18,16 +18,18 @@ from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.running import Execution, write
 from arrowtok.settings import check_value, strict_options
-from arrowtok.steps.protocol import Step
+from arrowtok.steps.chain import column_names
+from arrowtok.steps.protocol import Steps, as_steps
 
 
 @strict_options
 def map_dataset(
     dataset: Any,
-    steps: Step | Iterable[Step],
+    steps: Steps,
     *,
     num_proc: int | None = None,
     remove_columns: str | Iterable[str] | None = None,
+    seed: int = 0,
     cache_dir: str | os.PathLike[str] | None = None,
     load_from_cache_file: bool = True,
 ) -> Any:
@@ -36,9 +38,24 @@ def map_dataset(
     Unlike `dataset.map`, it pads to the longest row of the whole split and carries `Pack`'s
     remainder from batch to batch. The result does not depend on `num_proc`.
 
-    The result is memory-mapped from a folder in `cache_dir`: by default beside the dataset's own
-    files, or a temporary one if it has none. The same call again finds it there, or finishes it,
-    unless `load_from_cache_file` is False or caching is disabled in `datasets`.
+    The result is memory-mapped from a folder. The same call again finds it there, or finishes it.
+
+    Args:
+        dataset: A Dataset or a DatasetDict.
+        steps: One step or several: built-in ones, or functions from record batch to record batch.
+        num_proc: How many worker processes to use.
+        remove_columns: Columns to leave out of the result.
+        seed: For `Context.rng`.
+        cache_dir: Where the folder goes. By default beside the dataset's own files, or somewhere
+            temporary if it has none.
+        load_from_cache_file: False works anew, as does `datasets.disable_caching()`.
+
+    Example:
+        >>> from datasets import Dataset
+        >>> dataset = Dataset.from_dict({"text": ["a", "abba"]})
+        >>> step = Tokenize(families.characters("ab"), padding="longest")
+        >>> map_dataset(dataset, step)[0]["attention_mask"]
+        [1, 0, 0, 0]
     """
     import datasets
 
@@ -50,8 +67,8 @@ def map_dataset(
             f"map_dataset takes a Dataset or a DatasetDict, not {type(dataset).__name__}. For an "
             "IterableDataset, use its map; for files or a table, arrowtok.stream or arrowtok.run."
         )
-    steps, remove_columns = _listed(steps), _listed(remove_columns or ())
-    options = OutputOptions(format="arrow")
+    steps, remove_columns = as_steps(steps), column_names(remove_columns)
+    options = OutputOptions(format="arrow", seed=seed)
     plans = {
         name: Plan.of(each, steps, options, None, remove_columns) for name, each in splits.items()
     }
@@ -61,11 +78,6 @@ def map_dataset(
         for name, plan in plans.items()
     }
     return mapped[None] if None in mapped else datasets.DatasetDict(mapped)
-
-
-def _listed(some: Any) -> list[Any]:
-    is_one = isinstance(some, str) or callable(some) or not isinstance(some, Iterable)
-    return [some] if is_one else list(some)
 
 
 def _home(dataset: Any, cache_dir: str | os.PathLike[str] | None, reuse: bool) -> Path:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.batching import concatenate
 from arrowtok.io.inputs import Source, Unit
 from arrowtok.settings import check_at_least, check_value, settings
 from arrowtok.steps.chain import Chain
+from arrowtok.steps.context import Place
 from arrowtok.steps.output import take
-from arrowtok.streaming.queue import RowQueue, fed
+from arrowtok.steps.variables import ChangeWatch
+from arrowtok.streaming.queue import RowQueue
 
 # How much output a worker mixes at a time.
 SHUFFLE_BYTES = 128 << 20
@@ -88,19 +92,23 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return _shuffled(outputs, np.random.default_rng([seed, epoch, 1 + share]))
 
     def _run(self, units: Sequence[Unit], share: int, shares: int) -> Iterator[pa.RecordBatch]:
-        # Whole units while there is one for everybody; of the others, a part of every batch.
+        """The output for one of several shares of the input."""
+        one, turns = self._chain.start(), count()
+        watch = ChangeWatch(self._chain.steps if shares > 1 else ())
+        # Whole units while there is one for everybody. The others are shared, batch by batch.
         whole = len(units) - len(units) % shares
         work = [(unit, 0, 1) for unit in units[share:whole:shares]]
-        work += [(unit, share, shares) for unit in units[whole:]]
-        one = self._chain.start()
-        for unit, part, parts in work:
-            row = 0
-            for batch in self._source.read(unit, self._chain.columns):
-                start, stop = (len(batch) * each // parts for each in (part, part + 1))
-                if one.rows and unit.first_row is not None:
-                    one.rows[0] = unit.first_row + row + start
-                yield from fed(one, batch[start:stop], self._source, unit, row + start)
-                row += len(batch)
+        for unit, part, parts in work + [(unit, share, shares) for unit in units[whole:]]:
+            for given in self._chain.read(self._source, unit):
+                if not self._chain.needing("place"):
+                    given = given.slice(*(len(given.rows) * n // parts for n in (part, part + 1)))
+                elif parts > 1 and next(turns) % parts != part:
+                    continue  # Batches stay whole, since a step's random numbers follow them.
+                if one.rows and len(given.rows) and unit.first_row is not None:
+                    one.rows[0] = unit.first_row + int(given.rows[0])
+                yield from one.feed_input(given)
+            watch.check()
+        one.move_to(Place(None, share))
         yield from one.flush()
 
     def _dealt(
@@ -135,10 +143,10 @@ def _one_of(queue: RowQueue, sizes: list[int], rank: int) -> pa.RecordBatch:
 def _last_rounds(rows: int, batch_size: int, ranks: int) -> list[list[int]]:
     """Sizes of batches, none of them empty, that hold as many of these rows as can be."""
     rounds = min(-(-rows // (batch_size * ranks)), rows // ranks)
-    count = rounds * ranks
-    rows = min(rows, count * batch_size)
-    sizes = [rows // count + (index < rows % count) for index in range(count)]
-    return [sizes[start : start + ranks] for start in range(0, count, ranks)]
+    batches = rounds * ranks
+    rows = min(rows, batches * batch_size)
+    sizes = [rows // batches + (index < rows % batches) for index in range(batches)]
+    return [sizes[start : start + ranks] for start in range(0, batches, ranks)]
 
 
 def _shuffled(
@@ -175,12 +183,9 @@ def _numbers(array: pa.Array) -> Any:
         return torch.from_numpy(array.to_numpy().astype(np.int64))
     if pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return torch.from_numpy(array.to_numpy(zero_copy_only=False, writable=True))
-    is_list = isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
-    if (
-        not is_list
-        or pa.types.is_map(kind)
-        or not torch.is_tensor(items := _numbers(array.flatten()))
-    ):
+    if not is_list_type(kind) or pa.types.is_map(kind):
+        return None
+    if not torch.is_tensor(items := _numbers(array.flatten())):
         return None
     lengths = pc.list_value_length(array).to_numpy()
     if len(lengths) and (lengths == lengths[0]).all():

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from arrowtok.core.columns.nested import exposed, overlaps
-from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.integrations.references import Reference
-from arrowtok.io.inputs import Source, Unit
-from arrowtok.jobs.plan import first_batches
+from arrowtok.io.inputs import Source
+from arrowtok.io.source import InputBatch
 from arrowtok.tokenizer import Tokenizer
 
 _MOST_UNITS = 16
@@ -34,13 +32,13 @@ def compare(
 ) -> tuple[int, int, Difference | None]:
     """How many rows and tokens were equal, and the first difference. Nulls count as empty text."""
     equal = tokens = 0
-    for unit, first_row, texts in _sample(source, column, rows):
+    for given, texts in _sample(source, column, rows):
         ours = tokenizer.encode_batch(texts, padding=False, truncation=False)["input_ids"]
         strings = texts.to_pylist()
         results = zip(strings, ours.to_pylist(), reference.encode(strings), strict=True)
-        for row, (text, own, theirs) in enumerate(results, first_row):
+        for row, (text, own, theirs) in enumerate(results):
             if own != theirs:
-                place = str(source.locate(unit, RowError(row, ""))).rstrip(": ")
+                place = str(given.locate(RowError(row, ""))).rstrip(": ")
                 return equal, tokens, Difference(place, text, own, theirs)
             equal, tokens = equal + 1, tokens + len(own)
     if not equal:
@@ -48,18 +46,10 @@ def compare(
     return equal, tokens, None
 
 
-def _sample(source: Source, column: str, rows: int) -> Iterator[tuple[Unit, int, pa.Array]]:
+def _sample(source: Source, column: str, rows: int) -> Iterator[tuple[InputBatch, pa.Array]]:
     """The first rows of evenly spaced units."""
-    require_text_column(exposed(source.schema.empty_table(), [column]).schema, column)
-    read = [name for name in source.schema.names if overlaps(name, [column])]
     units = source.units[:: -(-len(source.units) // min(rows, _MOST_UNITS))]
     for index, unit in enumerate(units):
-        first_row = 0
-        for batch in first_batches(source.read(unit, read), rows // (len(units) - index)):
-            try:
-                texts = text_array(exposed(batch, [column])[column])
-            except RowError as error:
-                raise source.locate(unit, error.relocated(row=first_row + error.row)) from None
-            yield unit, first_row, texts.fill_null("")
-            first_row += len(batch)
-        rows -= first_row
+        for given, texts in source.texts(unit.start(rows // (len(units) - index)), column):
+            yield given, texts.fill_null("")
+            rows -= len(texts)

@@ -1,14 +1,17 @@
-"""Batches of about one size in bytes, from batches of any size."""
+"""Cutting and joining record batches, above all to about one size in bytes."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import bounds_from
-from arrowtok.kernels.runtime.types import Positions
+from arrowtok.kernels.runtime.types import Flags, Positions
 
+# The size of the batches that steps are given, and of the row groups that are written.
 BATCH_BYTES = 4 << 20
 
 _OFFSET_BYTES = 4
@@ -18,12 +21,16 @@ _VIEWS = (pa.string_view(), pa.binary_view())
 
 def split(batch: pa.RecordBatch, sizes: Positions) -> Iterator[tuple[pa.RecordBatch, int]]:
     """Slices of at most `BATCH_BYTES`, or of one larger row, each with its size."""
-    bounds = bounds_from(sizes)
-    start = 0
-    while start < batch.num_rows:
-        fitting = int(np.searchsorted(bounds, bounds[start] + BATCH_BYTES, "right")) - 1
-        stop = max(fitting, start + 1)
-        yield batch.slice(start, stop - start), int(bounds[stop] - bounds[start])
+    for start, stop in runs_within(sizes, BATCH_BYTES):
+        yield batch.slice(start, stop - start), int(sizes[start:stop].sum())
+
+
+def runs_within(sizes: Positions, budget: int) -> Iterator[tuple[int, int]]:
+    """Ranges of rows whose sizes add up to no more than the budget, or else single rows."""
+    bounds, start = bounds_from(sizes), 0
+    while start < len(sizes):
+        stop = max(int(bounds.searchsorted(bounds[start] + budget, "right")) - 1, start + 1)
+        yield start, stop
         start = stop
 
 
@@ -43,6 +50,61 @@ def join(slices: Iterable[tuple[pa.RecordBatch, int]]) -> Iterator[pa.RecordBatc
 
 def concatenate(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+
+
+class Gatherer:
+    """Stands before an Arrow `writer`, and gives `write` a table once it has `size` bytes."""
+
+    def __init__(self, writer: Any, size: int, write: Callable[[pa.Table], None]) -> None:
+        self._writer, self._size, self._write = writer, size, write
+        self._held: list[pa.RecordBatch] = []
+        self._held_bytes = 0
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self._held.append(batch)
+        self._held_bytes += batch.nbytes
+        if self._held_bytes >= self._size:
+            self._release()
+
+    def close(self) -> None:
+        with self._writer:
+            self._release()
+
+    def _release(self) -> None:
+        if self._held:
+            self._held_bytes = 0
+            self._write(pa.Table.from_batches(drained(self._held)))
+
+
+def drained(held: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The batches of a list, each of which leaves it, so that its memory can go."""
+    held.reverse()
+    while held:
+        yield held.pop()
+
+
+def first_batches(batches: Iterator[pa.RecordBatch], rows: int | None) -> Iterator[pa.RecordBatch]:
+    """No more than so many rows, if that is a number. No batch is read in vain."""
+    left = sys.maxsize if rows is None else rows
+    while left > 0 and (batch := next(batches, None)) is not None:
+        yield batch if len(batch) <= left else batch.slice(0, left)
+        left -= len(batch)
+
+
+def filtered(batch: pa.RecordBatch, keep: Flags) -> pa.RecordBatch:
+    try:
+        return batch.filter(keep)
+    except pa.ArrowNotImplementedError:  # Arrow cannot filter views.
+        edges = np.flatnonzero(np.diff(keep, prepend=False, append=False)).reshape(-1, 2)
+        runs = [batch.slice(start, end - start) for start, end in edges]
+        return pa.concat_batches(runs or [batch.slice(0, 0)])
+
+
+def to_ipc(batch: pa.RecordBatch) -> bytes:
+    """A batch as a whole Arrow stream, which has its schema and its dictionaries too."""
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+        writer.write_batch(batch)
+    return bytes(sink.getvalue())
 
 
 def row_bytes(batch: pa.RecordBatch) -> Positions:

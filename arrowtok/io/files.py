@@ -12,27 +12,16 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import join, row_bytes, split
 from arrowtok.io.listing import covers, find_files, format_of
-from arrowtok.io.options import FormatName, ReadOptions
-from arrowtok.io.readers.arrow import ArrowReader
-from arrowtok.io.readers.base import Reader, Survey
-from arrowtok.io.readers.csv import CsvReader
-from arrowtok.io.readers.jsonl import JsonLinesReader
-from arrowtok.io.readers.parquet import ParquetReader
-from arrowtok.io.readers.text import TextReader, WholeFileReader
+from arrowtok.io.readers import reader_class
+from arrowtok.io.readers.base import Survey
+from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.schemas import conform
-from arrowtok.io.source import Fragment, Inputs, Source, Unit, plan_units
+from arrowtok.io.source import Inputs, Source
 from arrowtok.io.store.input_file import InputFile, reading
+from arrowtok.io.units import Fragment, Unit, grouped
 
 Result = TypeVar("Result")
 
-_FORMATS: dict[FormatName, type[Reader]] = {
-    "parquet": ParquetReader,
-    "arrow": ArrowReader,
-    "jsonl": JsonLinesReader,
-    "csv": CsvReader,
-    "tsv": CsvReader,
-    "text": TextReader,
-}
 _COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes")
 
 # How much is read to find the schema of a format that states none: in all, and at least per file.
@@ -45,28 +34,24 @@ class FileSource(Source):
     def __init__(self, inputs: Inputs, options: ReadOptions, text_columns: Collection[str]) -> None:
         self.files = find_files(inputs, options.input_format)
         name = options.input_format or format_of(self.files)
-        options.refuse_all_but(_COMMON_OPTIONS + _FORMATS[name].own_options, f"{name} files")
-        kind = WholeFileReader if options.sample_by == "file" else _FORMATS[name]
-        self._format = kind(replace(options, input_format=name), frozenset(text_columns))
+        kind = reader_class(name).for_options(options)
+        options.refuse_all_but(_COMMON_OPTIONS + kind.own_options, f"{name} files")
+        self._reader = kind(replace(options, input_format=name), frozenset(text_columns))
 
         surveys = self._for_each_file(self._survey)
-        self.schema = self._format.common_schema(
+        self.schema = self._reader.common_schema(
             {file.name: survey.schema for file, survey in zip(self.files, surveys, strict=True)}
         )
         for column in options.input_columns or ():
             if column not in self.schema.names:
                 raise ArrowtokError(f"input_columns names {column!r}, which no file has.")
-        self.units = plan_units(
-            [
-                replace(fragment, file=index)
-                for index, survey in enumerate(surveys)
-                for fragment in survey.fragments
-            ]
-        )
+        folder = posixpath.commonprefix([file.name for file in self.files]).rfind("/") + 1
+        self.names = [file.name[folder:] for file in self.files]
+        found = enumerate(survey.fragments for survey in surveys)
+        self._divide(grouped([replace(each, file=file) for file, own in found for each in own]))
 
-    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        schema = self.schema_of(columns)
-        return join(part for each in unit.fragments for part in self._slices(each, schema))
+    def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        return join(part for each in fragments for part in self._slices(each, schema))
 
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
         row = error.row
@@ -77,10 +62,8 @@ class FileSource(Source):
         return error
 
     def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
-        names = [file.name for file in self.files]
-        folder = posixpath.commonprefix(names).rfind("/") + 1
         versions = self._for_each_file(lambda file: file.version(portable=portable))
-        return {name[folder:]: version for name, version in zip(names, versions, strict=True)}
+        return dict(zip(self.names, versions, strict=True))
 
     def paths(self) -> list[str]:
         return [file.path for file in self.files]
@@ -99,17 +82,17 @@ class FileSource(Source):
 
     def _survey(self, file: InputFile) -> Survey:
         with reading(file.name):
-            return self._format.survey(
+            return self._reader.survey(
                 file, max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
             )
 
     def _slices(
         self, fragment: Fragment, schema: pa.Schema
     ) -> Iterator[tuple[pa.RecordBatch, int]]:
-        file, options = self.files[fragment.file], self._format.options
+        file, options = self.files[fragment.file], self._reader.options
         rows = 0
         with reading(file.name):
-            for batch in self._format.read(file, fragment, self.schema, schema.names):
+            for batch in self._reader.read(file, fragment, self.schema, schema.names):
                 sizes = row_bytes(batch)
                 if (oversize := np.flatnonzero(sizes > options.max_row_bytes)).size:
                     row = rows + int(oversize[0])
@@ -131,4 +114,4 @@ class FileSource(Source):
     def _locate(self, fragment: Fragment, error: RowError) -> ArrowtokError:
         file = self.files[fragment.file]
         with reading(file.name):
-            return self._format.locate(file, fragment, self.schema, error)
+            return self._reader.locate(file, fragment, self.schema, error)

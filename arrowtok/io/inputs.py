@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from arrowtok.io.files import FileSource
 from arrowtok.io.memory import MemorySource, is_in_memory
-from arrowtok.io.options import ReadOptions
-from arrowtok.io.source import Inputs, Source, Unit
+from arrowtok.io.readers.options import ReadOptions
+from arrowtok.io.source import Inputs, Source
+from arrowtok.io.units import Unit
 
 __all__ = ["Inputs", "ReadOptions", "Source", "Unit", "open_source"]
 

@@ -15,20 +15,9 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
-from arrowtok.io.options import FormatName
+from arrowtok.io.readers import EXTENSIONS, READERS
 from arrowtok.io.store.input_file import InputFile, file_system, reading
-
-# A job writes one of these first and deletes it last.
-_UNFINISHED_MARKERS = ("UNFINISHED.parquet", "UNFINISHED.arrow")
-
-EXTENSIONS: dict[str, FormatName] = {
-    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
-    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **dict.fromkeys((".txt", ".text"), "text"),
-    ".csv": "csv",
-}
+from arrowtok.io.writers import unfinished_markers
 
 # What tools and people leave beside their data.
 _NOT_DATA = re.compile(
@@ -38,7 +27,7 @@ _NOT_DATA = re.compile(
 _STAMPS = ("ETag", "etag", "blob_id", "md5Hash", "mtime", "LastModified", "last_modified", "CRC")
 
 
-def find_files(inputs: object, input_format: FormatName | None) -> list[InputFile]:
+def find_files(inputs: object, input_format: str | None) -> list[InputFile]:
     """The files of each input in turn, those of a folder or glob sorted by name."""
     files: list[InputFile] = []
     for address in _addresses(inputs):
@@ -61,14 +50,14 @@ def covers(address: str, path: str) -> bool:
     return any(place == named or pattern.match(place) for place in places)
 
 
-def format_of(files: list[InputFile]) -> FormatName:
+def format_of(files: list[InputFile]) -> str:
     """The one format that the files' extensions name."""
-    examples: dict[FormatName, str] = {}
+    examples: dict[str, str] = {}
     for file in files:
         if file.extension not in EXTENSIONS:
             raise ArrowtokError(
                 f"The name of {file.name} does not tell its format. Pass input_format: "
-                "parquet, arrow, jsonl, csv, tsv or text. Unpack an archive first."
+                f"{', '.join(READERS)}. Unpack an archive first."
             )
         examples.setdefault(EXTENSIONS[file.extension], file.name)
     if len(examples) > 1:
@@ -108,10 +97,13 @@ def _addresses(inputs: object) -> list[str]:
 
 
 class _Listing:
-    def __init__(self, address: str, input_format: FormatName | None) -> None:
+    """The search for the files of one address."""
+
+    def __init__(self, address: str, input_format: str | None) -> None:
         self._address, self._format = address, input_format
         self._system, self._path = file_system(address)
         self._system.invalidate_cache()
+        self._markers = unfinished_markers(of_parts=True)
 
     def files(self) -> list[InputFile]:
         files = []
@@ -121,7 +113,7 @@ class _Listing:
         if not files:
             raise ArrowtokError(f"{self._address} holds no data files.")
         for folder in dict.fromkeys(posixpath.dirname(file.path) for file in files):
-            if any(self._system.exists(f"{folder}/{name}") for name in _UNFINISHED_MARKERS):
+            if any(self._system.exists(f"{folder}/{name}") for name in self._markers):
                 raise self._unfinished(folder)
         return list(dict.fromkeys(files))  # A glob can match a file and its folder.
 
@@ -171,7 +163,7 @@ class _Listing:
     def _walk(self, folder: str) -> Iterator[InputFile]:
         listed = self._system.ls(folder, detail=True)
         entries = {posixpath.basename(each["name"].rstrip("/")): each for each in listed}
-        if not entries.keys().isdisjoint(_UNFINISHED_MARKERS):
+        if not entries.keys().isdisjoint(self._markers):
             raise self._unfinished(folder)
         if "dataset_dict.json" in entries:
             splits = ", ".join(self._json(folder, "dataset_dict.json")["splits"])

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.io.batching import BATCH_BYTES, join, row_bytes, split
-from arrowtok.io.source import Fragment, Source, Unit, plan_units
+from arrowtok.io.batching import BATCH_BYTES, join, row_bytes, split, to_ipc
+from arrowtok.io.source import Source
+from arrowtok.io.units import Fragment, Unit, grouped
 
 _MOST_ROWS_GATHERED = 16_384
 
@@ -30,6 +31,8 @@ def is_in_memory(inputs: object) -> bool:
 class MemorySource(Source):
     """A Dataset is read as it is stored, in the order of its indices, whatever its format."""
 
+    names = ("",)
+
     def __init__(self, data: Any) -> None:
         if isinstance(data, pa.RecordBatch):
             data = pa.Table.from_batches([data])
@@ -40,15 +43,16 @@ class MemorySource(Source):
         row_size = max(stored.nbytes // max(stored.num_rows, 1), 1)
         self._rows_per_batch = step = max(BATCH_BYTES // row_size, 1)
         counts = ((start, min(step, len(data) - start)) for start in range(0, len(data), step))
-        self.units = plan_units(
-            [Fragment(start, start + rows, rows * row_size, rows) for start, rows in counts]
+        self._divide(
+            grouped([Fragment(at, at + rows, rows * row_size, rows) for at, rows in counts])
         )
+        # An excerpt has the fingerprint of the whole.
+        self._whole = [fragment for unit in self.units for fragment in unit.fragments]
 
-    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        schema = self.schema_of(columns)
+    def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         return join(
             (part.replace_schema_metadata(schema.metadata), size)
-            for fragment in unit.fragments
+            for fragment in fragments
             for table in self._tables(fragment, schema.names)
             for batch in table.to_batches()
             for part, size in split(batch, row_bytes(batch))
@@ -61,12 +65,9 @@ class MemorySource(Source):
         if not isinstance(self._data, pa.Table):
             return {"dataset": self._data._fingerprint}
         digest = hashlib.sha256(self.schema.to_string(show_schema_metadata=False).encode())
-        for unit in self.units:
-            for batch in self.read(unit):
-                # A batch serialized alone has its dictionaries' indices, but not their values.
-                with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
-                    writer.write_batch(batch)
-                digest.update(sink.getvalue())
+        for fragment in self._whole:
+            for batch in self._read([fragment], self.schema):
+                digest.update(to_ipc(batch))
         return {"table": digest.hexdigest()[:32]}
 
     def paths(self) -> list[str]:
@@ -85,14 +86,14 @@ class MemorySource(Source):
             )
             return
         # Unlike `Dataset.__getitem__`, which makes a Python object of each row.
-        gather = _Gatherer(data.data.table.select(names))
+        take = _Taker(data.data.table.select(names))
         indices = data._indices.column(0)
         step = min(self._rows_per_batch, _MOST_ROWS_GATHERED)
         for start in range(fragment.start, fragment.stop, step):
-            yield gather(indices.slice(start, min(step, fragment.stop - start)))
+            yield take(indices.slice(start, min(step, fragment.stop - start)))
 
 
-class _Gatherer:
+class _Taker:
     """`Table.take`, without its first joining all the chunks of the table in memory."""
 
     def __init__(self, table: pa.Table) -> None:

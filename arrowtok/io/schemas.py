@@ -7,7 +7,7 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError
 
 # Where `datasets` keeps its features, such as the names of classes.
-_FEATURES_KEY = b"huggingface"
+FEATURES_KEY = b"huggingface"
 
 
 def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
@@ -32,9 +32,9 @@ def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
                     f"Column {field.name!r} holds {old.type} in {origin}, but {new.type} in "
                     f"{file}. To leave it out, list the other columns in input_columns."
                 ) from None
-    features = {(schema.metadata or {}).get(_FEATURES_KEY) for schema in schemas.values()}
+    features = {(schema.metadata or {}).get(FEATURES_KEY) for schema in schemas.values()}
     agreed = features.pop() if len(features) == 1 else None
-    return pa.schema(fields.values(), {_FEATURES_KEY: agreed} if agreed else None)
+    return pa.schema(fields.values(), {FEATURES_KEY: agreed} if agreed else None)
 
 
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:

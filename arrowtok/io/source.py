@@ -1,60 +1,32 @@
-"""What jobs ask of their input."""
+"""What jobs ask of their input: a schema, work units, and the batches of each unit."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.nested import exposed, overlaps
+from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.batching import filtered, first_batches
+from arrowtok.io.units import Fragment, Unit, total_rows, units_of
+from arrowtok.kernels.runtime.types import Flags, Positions
 
 # A file, folder, glob or fsspec address, or a list of them; or a Table, RecordBatch or Dataset.
 Inputs: TypeAlias = Any
 
-# Units grow with the input: small ones spread a modest file over the workers, and large ones keep
-# the parts of a large job few.
-UNITS_WANTED = 64
-SMALLEST_UNIT_BYTES = 8 << 20
-LARGEST_UNIT_BYTES = 256 << 20
-
-
-@dataclass(frozen=True)
-class Fragment:
-    """Consecutive rows of one file. Its format says what `start` and `stop` count."""
-
-    start: int
-    stop: int
-    size: int
-    rows: int | None = None
-    file: int = 0
-
-
-@dataclass(frozen=True)
-class Unit:
-    """Consecutive rows of the input that can be read without reading any others."""
-
-    index: int
-    # In bytes: before compression where the format records that, and otherwise as stored.
-    size: int
-    # These two are None where only reading would tell. `first_row` counts from the input's start.
-    rows: int | None
-    first_row: int | None
-    fragments: tuple[Fragment, ...]
-
 
 class Source(ABC):
-    """Picklable. There is always a unit, even for no rows, and the input alone decides them."""
+    """An input, divided into work units. Picklable. There is always a unit, even for no rows."""
 
     schema: pa.Schema
+    # Each file's name below the folder that all of them share.
+    names: Sequence[str]
     units: tuple[Unit, ...]
-
-    @abstractmethod
-    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """A unit's rows, with these columns in this order, in the same batches every time.
-
-        A batch holds about 4 MB, or one larger row, and is never empty.
-        """
 
     @abstractmethod
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
@@ -62,14 +34,18 @@ class Source(ABC):
 
     @abstractmethod
     def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
-        """For each file in order, its name below the files' common folder, and its version.
+        """For each file in order, its name and its version.
 
         A `portable` version leaves out the time of the last change, so that a copy has the same.
         """
 
+    @abstractmethod
     def paths(self) -> list[str]:
         """The files that hold the rows, each by its path within its file system."""
-        return []
+
+    @abstractmethod
+    def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """The rows of these fragments, with the columns of `schema`."""
 
     def would_list(self, path: str) -> bool:
         """Whether a new file at `path` would be found by naming the same input again."""
@@ -81,7 +57,7 @@ class Source(ABC):
 
     @property
     def rows(self) -> int | None:
-        return _total(unit.rows for unit in self.units)
+        return total_rows(unit.rows for unit in self.units)
 
     def schema_of(self, columns: Sequence[str] | None) -> pa.Schema:
         """The schema of the batches that `read` gives for these columns."""
@@ -89,44 +65,113 @@ class Source(ABC):
             return self.schema
         return pa.schema([self.schema.field(name) for name in columns], self.schema.metadata)
 
+    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """A unit's rows, with these columns in this order, in the same batches every time.
 
-def unit_bytes(input_bytes: int) -> int:
-    return min(max(input_bytes // UNITS_WANTED, SMALLEST_UNIT_BYTES), LARGEST_UNIT_BYTES)
+        A batch holds about 4 MB, or one larger row, and is never empty.
+        """
+        return first_batches(self._read(unit.fragments, self.schema_of(columns)), unit.limit)
+
+    def batches(
+        self, unit: Unit, columns: Sequence[str], *, by_file: bool = False
+    ) -> Iterator["InputBatch"]:
+        """`read`, with each batch's place. `by_file` keeps files apart, and names them."""
+        parts = [(each,) for each in unit.fragments] if by_file else [unit.fragments]
+        row = 0
+        for number, fragments in enumerate(parts):
+            file, file_row, start = "", 0, row
+            if by_file:
+                file, known = self.names[fragments[0].file], None if number else unit.file_row
+                file_row = self.file_row(fragments[0]) if known is None else known
+            part = replace(unit, fragments=fragments, limit=unit.limit and unit.limit - row)
+            for batch in self.read(part, columns):
+                rows = np.arange(row, row + len(batch))
+                yield InputBatch(batch, self, unit, rows, file, file_row + row - start)
+                row += len(batch)
+            if by_file and unit.limit is None:
+                self.row_counts[fragments[0]] = row - start
+
+    def texts(self, unit: Unit, column: str) -> Iterator[tuple["InputBatch", pa.LargeStringArray]]:
+        """A unit's batches, each with its checked text in one column."""
+        require_text_column(exposed(self.schema.empty_table(), [column]).schema, column)
+        for each in self.batches(unit, [n for n in self.schema.names if overlaps(n, [column])]):
+            try:
+                texts = text_array(exposed(each.batch, [column])[column])
+            except RowError as error:
+                raise each.locate(error) from None
+            yield each, texts
+
+    def count(self, fragment: Fragment) -> int:
+        """How many rows a fragment has. Where its format does not say, it is read once."""
+        if fragment.rows is None and fragment not in self.row_counts:
+            self.row_counts[fragment] = sum(map(len, self._read([fragment], self.schema_of([]))))
+        return self.row_counts[fragment] if fragment.rows is None else fragment.rows
+
+    def file_row(self, fragment: Fragment) -> int:
+        """The row of its file at which a fragment starts."""
+        own = self._fragments_by_file[fragment.file]
+        return sum(map(self.count, own[: own.index(fragment)]))
+
+    def divided(self, groups: Iterable[Sequence[Fragment]]) -> Self:
+        """This source, with a work unit for each group of fragments."""
+        source = copy.copy(self)
+        source._divide(groups)
+        return source
+
+    def excerpt(self, units: Iterable[Unit]) -> Self:
+        """This source, with only these of its units, or their starts."""
+        source = copy.copy(self)
+        source.units = tuple(replace(unit, index=index) for index, unit in enumerate(units))
+        return source
+
+    def head(self, rows: int) -> Self:
+        """This source, with only its first rows."""
+        units: list[Unit] = []
+        taken = 0
+        for unit in self.units:
+            start = unit.start(rows - taken)
+            if start.rows is None:  # Only reading tells how many there are, and their size.
+                sizes = [(len(batch), batch.nbytes) for batch in self.read(start)]
+                found, size = sum(each[0] for each in sizes), sum(each[1] for each in sizes)
+                size = unit.size if taken + found < rows else min(unit.size, size)
+                start = replace(start, rows=found, size=size)
+            units.append(replace(start, first_row=taken))
+            if (taken := taken + (start.rows or 0)) == rows:
+                break
+        return self.excerpt(units)
+
+    def _divide(self, groups: Iterable[Sequence[Fragment]]) -> None:
+        self.units = units_of(groups)
+        # The rows of fragments that do not state them, as far as they have been counted.
+        self.row_counts: dict[Fragment, int] = {}
+        self._fragments_by_file: dict[int, list[Fragment]] = {}
+        for fragment in (fragment for unit in self.units for fragment in unit.fragments):
+            self._fragments_by_file.setdefault(fragment.file, []).append(fragment)
 
 
-def plan_units(fragments: Sequence[Fragment]) -> tuple[Unit, ...]:
-    """Gather the fragments, in order, into units of about one size."""
-    target = unit_bytes(sum(fragment.size for fragment in fragments))
-    groups: list[list[Fragment]] = [[]]
-    size = 0
-    for fragment in fragments:
-        if size and size + fragment.size // 2 > target:
-            groups.append([])
-            size = 0
-        _extend(groups[-1], fragment)
-        size += fragment.size
+@dataclass(frozen=True)
+class InputBatch:
+    """Rows of a source, and where they come from."""
 
-    units: list[Unit] = []
-    first_row: int | None = 0
-    for index, group in enumerate(groups):
-        rows = _total(fragment.rows for fragment in group)
-        units.append(Unit(index, sum(each.size for each in group), rows, first_row, tuple(group)))
-        first_row = _total((first_row, rows))
-    return tuple(units)
+    batch: pa.RecordBatch
+    source: Source
+    unit: Unit
+    # Each row's number in the unit.
+    rows: Positions
+    # The file of the first row, and that row's number in it.
+    file: str
+    file_row: int
 
+    def slice(self, start: int, stop: int | None = None) -> "InputBatch":
+        batch, rows = self.batch[start:stop], self.rows[start:stop]
+        return replace(self, batch=batch, rows=rows, file_row=self.file_row + start)
 
-def _extend(group: list[Fragment], new: Fragment) -> None:
-    if group and (group[-1].file, group[-1].stop) == (new.file, new.start):
-        old = group.pop()
-        rows = _total((old.rows, new.rows))
-        new = Fragment(old.start, new.stop, old.size + new.size, rows, old.file)
-    group.append(new)
+    def filter(self, keep: Flags) -> "InputBatch":
+        batch, file_row = filtered(self.batch, keep), self.file_row + int(keep.argmax())
+        return replace(self, batch=batch, rows=self.rows[keep], file_row=file_row)
 
-
-def _total(counts: Iterable[int | None]) -> int | None:
-    total = 0
-    for count in counts:
-        if count is None:
-            return None
-        total += count
-    return total
+    def locate(self, error: RowError) -> ArrowtokError:
+        """`error`, whose row counts from the start of the batch, with its file and row or line."""
+        # A step of the user's may have raised it for rows that it made itself.
+        row = self.rows[min(max(error.row, 0), len(self.rows) - 1)]
+        return self.source.locate(self.unit, error.relocated(row=int(row)))

@@ -14,9 +14,19 @@ _SIGNIFICANT_BITS = 8
 
 @dataclass
 class Histogram:
-    """Lengths up to 256 are exact. Longer ones are rounded up, by less than 1%."""
+    """How many rows there are of each length: a report's `lengths`.
 
-    # How many rows there are of each rounded length.
+    Attributes:
+        rows: The number of rows, by length. Lengths above 256 are rounded up, by less than 1%.
+        longest: The exact length of the longest row.
+
+    Example:
+        >>> step = Tokenize(Tokenizer.from_pretrained("fixtures/bpe"), max_length=4)
+        >>> lengths = run("fixtures/reviews.parquet", "out", step).lengths
+        >>> lengths.rows[4], lengths.percentile(99)
+        (500, 4)
+    """
+
     rows: Counter[int] = field(default_factory=Counter)
     longest: int = 0
 
@@ -34,7 +44,11 @@ class Histogram:
         self.longest = max(self.longest, other.longest)
 
     def percentile(self, percent: float) -> int:
-        """A length that at least `percent` of the rows do not exceed. 0 when there are no rows."""
+        """A length that at least `percent` of the rows do not exceed. 0 when there are no rows.
+
+        Args:
+            percent: From 0 to 100.
+        """
         if not 0 <= percent <= 100:
             raise ArrowtokError(f"A percentile lies between 0 and 100, not at {percent}.")
         covered, total = 0, self.rows.total()
@@ -44,11 +58,12 @@ class Histogram:
                 return min(length, self.longest)
         return 0
 
-    def _to_json(self) -> dict[str, Any]:
-        rows = {str(length): count for length, count in sorted(self.rows.items())}
-        return {"longest": self.longest, "rows": rows}
 
-    @classmethod
-    def _from_json(cls, stored: dict[str, Any]) -> "Histogram":
-        rows = Counter({int(length): count for length, count in stored["rows"].items()})
-        return cls(rows, stored["longest"])
+def histogram_to_json(histogram: Histogram) -> dict[str, Any]:
+    rows = {str(length): count for length, count in sorted(histogram.rows.items())}
+    return {"longest": histogram.longest, "rows": rows}
+
+
+def histogram_from_json(stored: dict[str, Any]) -> Histogram:
+    rows = Counter({int(length): count for length, count in stored["rows"].items()})
+    return Histogram(rows, stored["longest"])

@@ -1,16 +1,18 @@
 """What a folder says of itself: the job that writes it and, once that has ended, the result."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
+from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.store.drafts import File
 from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder, json_bytes
-from arrowtok.jobs.histogram import Histogram
-from arrowtok.jobs.records import File
-from arrowtok.jobs.report import COUNTS, Report
+from arrowtok.io.units import Fragment
+from arrowtok.jobs.histogram import histogram_from_json, histogram_to_json
+from arrowtok.jobs.records import file_from_json
+from arrowtok.jobs.report import COUNTS, Report, StepReport
 
 FORMAT_VERSION = 1
 MANIFEST = f"{BOOKKEEPING}/manifest.json"
@@ -22,16 +24,22 @@ _DIGESTS = {"tokenizer": "the tokenizer", "source": "the source (or a value it u
 
 
 class DamagedManifest(ArrowtokError):
-    pass
+    """A manifest that cannot be parsed, which `overwrite` may replace."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """The content of a folder's manifest.json. Once it is written, it decides what the job is."""
+
+    # Names the job in its tasks' records. It is worked out once, when the job is first planned.
+    fingerprint: str
     settings: dict[str, Any]
     # Each input file's version, in the order of reading.
     inputs: dict[str, str]
-    # How many work units there are, and a digest of where they start and end.
+    # How many work units there are, and each one's fragments, with a digest of those. The first
+    # release recorded no fragments.
     units: int
+    fragments: list[list[Fragment]]
     units_digest: str
     tokenizers: Sequence[str]
     # The files whose presence says that the folder is unfinished.
@@ -41,18 +49,14 @@ class Manifest:
     files: Sequence[File] = ()
 
     @property
-    def fingerprint(self) -> str:
-        return digest_of([self.settings, list(self.inputs.items()), self.units_digest])
+    def step_names(self) -> list[str]:
+        return _step_names(self.settings["steps"])
 
-    def changes_to(self, new: "Manifest") -> str:
-        """What makes `new` another job, in words."""
-        changes = [
-            *_input_changes(self.inputs, new.inputs),
-            *_setting_changes(self.settings, new.settings),
-        ]
+    def changes_to(self, inputs: dict[str, str], settings: dict[str, Any]) -> str:
+        """What makes a job of these inputs and settings another one, in words. "" if nothing."""
+        changes = [*_input_changes(self.inputs, inputs), *_setting_changes(self.settings, settings)]
         more = len(changes) - _MOST_CHANGES_NAMED
-        named = changes[:_MOST_CHANGES_NAMED] + [f"and {more} more"] * (more > 0)
-        return "; ".join(named) or "this version of arrowtok divides the input in another way"
+        return "; ".join(changes[:_MOST_CHANGES_NAMED] + [f"and {more} more"] * (more > 0))
 
     def write(self, folder: OutputFolder) -> None:
         stored = {
@@ -61,7 +65,11 @@ class Manifest:
             "fingerprint": self.fingerprint,
             "settings": self.settings,
             "inputs": [{"name": name, "version": each} for name, each in self.inputs.items()],
-            "units": {"count": self.units, "digest": self.units_digest},
+            "units": {
+                "count": self.units,
+                "digest": self.units_digest,
+                "fragments": fragments_to_json(self.fragments),
+            },
             "tokenizers": self.tokenizers,
             "markers": self.markers,
             "result": self.report and _result_to_json(self.report, self.files),
@@ -80,9 +88,14 @@ class Manifest:
                     f"this arrowtok reads format {FORMAT_VERSION}. Upgrade arrowtok."
                 )
             return cls(
+                fingerprint=stored["fingerprint"],
                 settings=dict(stored["settings"]),
                 inputs={each["name"]: each["version"] for each in stored["inputs"]},
                 units=stored["units"]["count"],
+                fragments=[
+                    [Fragment(*each) for each in unit]
+                    for unit in stored["units"].get("fragments", ())
+                ],
                 units_digest=stored["units"]["digest"],
                 tokenizers=list(stored["tokenizers"]),
                 markers=list(stored["markers"]),
@@ -97,26 +110,28 @@ def tokenizer_file(digest: str) -> str:
     return f"{TOKENIZERS}/{digest}.json"
 
 
-def digest_of(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+def fragments_to_json(units: Sequence[Sequence[Fragment]]) -> list[list[tuple[Any, ...]]]:
+    return [[astuple(fragment) for fragment in unit] for unit in units]
 
 
 def _result_to_json(report: Report, files: Sequence[File]) -> dict[str, Any]:
     return {
         "counts": {name: getattr(report, name) for name in COUNTS},
-        "lengths": report.lengths._to_json(),
+        "lengths": histogram_to_json(report.lengths),
         "files": [asdict(file) for file in files],
+        "steps": [asdict(step) for step in report.steps],
     }
 
 
 def _result_from_json(result: dict[str, Any] | None) -> dict[str, Any]:
     if result is None:
         return {}
-    files = [File.from_json(file) for file in result["files"]]
+    files = [file_from_json(file) for file in result["files"]]
     report = Report(
-        lengths=Histogram._from_json(result["lengths"]),
+        lengths=histogram_from_json(result["lengths"]),
         files=tuple(file.name for file in files),
-        # An earlier release may have known fewer counts.
+        # An earlier release may have counted less.
+        steps=tuple(StepReport(**step) for step in result.get("steps", ())),
         **{name: result["counts"].get(name, 0) for name in COUNTS},
     )
     return {"report": report, "files": files}
@@ -134,11 +149,11 @@ def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
 def _setting_changes(old: dict[str, Any], new: dict[str, Any], place: str = "") -> Iterator[str]:
     for name in {**old, **new}:
         before, now = old.get(name), new.get(name)
-        if before == now:
+        if digest_of(before) == digest_of(now):  # Unlike ==, it tells 1 from True.
             continue
         if name == "steps" and not place:
             yield from _step_changes(before or [], now or [])
-        elif isinstance(before, dict) and isinstance(now, dict):
+        elif name == "reading" and isinstance(before, dict) and isinstance(now, dict):
             yield from _setting_changes(before, now, place)
         elif name in _DIGESTS:
             yield f"{_DIGESTS[name]}{place} changed"
@@ -147,9 +162,13 @@ def _setting_changes(old: dict[str, Any], new: dict[str, Any], place: str = "") 
 
 
 def _step_changes(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iterator[str]:
-    before, now = ([step.get("name", step["type"]) for step in steps] for steps in (old, new))
+    before, now = _step_names(old), _step_names(new)
     if before != now:
         yield f"the steps were [{', '.join(before)}] and are now [{', '.join(now)}]"
         return
     for index, name in enumerate(now):
         yield from _setting_changes(old[index], new[index], f" of step {index + 1} ({name})")
+
+
+def _step_names(steps: list[dict[str, Any]]) -> list[str]:
+    return [step["name" if step["type"] == "function" else "type"] for step in steps]

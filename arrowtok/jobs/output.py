@@ -1,44 +1,46 @@
-"""Taking an output folder for a job, and handing it over finished."""
+"""Opening an output folder for a job, and closing it when the job has finished."""
 
-import json
 import posixpath
 from collections.abc import Iterable
-from dataclasses import astuple
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from arrowtok import __version__
+from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.folder import DRAFTS, SCRATCH, OutputFolder
-from arrowtok.io.writers.arrow import Arrow
+from arrowtok.io.writers import unfinished_markers
 from arrowtok.io.writers.base import SUBFOLDERS
-from arrowtok.io.writers.flat import Flat
-from arrowtok.io.writers.parquet import Parquet
-from arrowtok.jobs.locks import Share
+from arrowtok.jobs.locks import Shard
 from arrowtok.jobs.manifest import (
     MANIFEST,
     TOKENIZERS,
     DamagedManifest,
     Manifest,
-    digest_of,
+    fragments_to_json,
     tokenizer_file,
 )
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import RECORDS, all_records, are_whole
 
-_MARKERS = (Parquet.marker, Arrow.marker, Flat.marker)
+_MARKERS = unfinished_markers()
 _MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run it again.\n"
 
 
 def manifest_for(plan: Plan) -> Manifest:
-    units = [[astuple(fragment) for fragment in unit.fragments] for unit in plan.source.units]
+    """The manifest of a new job."""
+    settings, inputs = plan.settings(), plan.source.fingerprint()
+    units_digest = digest_of(fragments_to_json(plan.fragments))
     return Manifest(
-        settings=json.loads(json.dumps(plan.settings())),  # As it will be when read back.
-        inputs=plan.source.fingerprint(),
-        units=len(units),
-        units_digest=digest_of(units),
+        fingerprint=digest_of([settings, list(inputs.items()), units_digest]),
+        settings=settings,
+        inputs=inputs,
+        units=len(plan.fragments),
+        fragments=plan.fragments,
+        units_digest=units_digest,
         tokenizers=[snapshot.digest for snapshot in plan.tokenizers],
         markers=_markers(plan),
         versions={"arrowtok": __version__, "pyarrow": pa.__version__, "numpy": np.__version__},
@@ -66,34 +68,44 @@ def refuse_unfit(folder: OutputFolder, plan: Plan) -> None:
         )
 
 
-def take(
-    folder: OutputFolder, plan: Plan, new: Manifest, share: Share, *, overwrite: bool
-) -> Manifest:
-    """Make the folder this job's. The manifest returned has a report if nothing is left to do."""
-    old = _earlier_manifest(folder, overwrite=overwrite)
-    same = old is not None and old.fingerprint == new.fingerprint and not overwrite
-    if old and same and old.report and are_whole(old.files, folder.sizes()):
-        return old
-    if old and not same and not overwrite and (share != Share() or _has_work(folder, old)):
-        raise ArrowtokError(
-            f"{folder} was written by another job: {old.changes_to(new)}. Choose another folder, "
-            "or pass overwrite=True to delete what arrowtok wrote there."
-        )
-    if share == Share():
+def open_output(
+    folder: OutputFolder, plan: Plan, new: Manifest, shard: Shard, *, overwrite: bool
+) -> tuple[Plan, Manifest]:
+    """Make the folder this job's. Where it holds the same job already, its recorded plan goes on.
+
+    The manifest that is returned has a report if nothing is left to do.
+    """
+    old, is_same = _earlier_manifest(folder, overwrite=overwrite), False
+    if old and not overwrite:
+        changes = old.changes_to(new.inputs, plan.settings_beside(old.settings))
+        if not changes and old.report and are_whole(old.files, folder.sizes()):
+            return plan, old
+        resumed = plan if changes else plan.following(old.settings, old.fragments)
+        if not changes and digest_of(fragments_to_json(resumed.fragments)) != old.units_digest:
+            changes = "this version of arrowtok divides the input in another way"
+        if is_same := not changes:
+            plan, unfinished = resumed, replace(old, report=None, files=())
+            new = replace(unfinished, fragments=plan.fragments, versions=new.versions)
+        elif shard != Shard() or _has_work(folder, old):
+            raise ArrowtokError(
+                f"{folder} was written by another job: {changes}. Choose another folder, "
+                "or pass overwrite=True to delete what arrowtok wrote there."
+            )
+    if shard == Shard():
         folder.remove_tree(DRAFTS)
     _mark(folder, new.markers[:1])
-    if not same and folder.exists(MANIFEST):
+    if not is_same and folder.exists(MANIFEST):
         _clear(folder, old, keep=new.markers[0])
-    if old is None or old.report or not same:
+    if old is None or old.report or not is_same:
         new.write(folder)
     _mark(folder, new.markers[1:])
     for snapshot in plan.tokenizers:
         if not folder.exists(name := tokenizer_file(snapshot.digest)):
             folder.write(name, snapshot.data)
-    return new
+    return plan, new
 
 
-def hand_over(folder: OutputFolder, manifest: Manifest) -> None:
+def close_output(folder: OutputFolder, manifest: Manifest) -> None:
     """Tidy a folder whose manifest has its result. Removing the last marker finishes it."""
     folder.remove_tree(SCRATCH)
     folder.remove_tree(DRAFTS)
@@ -110,14 +122,14 @@ def _earlier_manifest(folder: OutputFolder, *, overwrite: bool) -> Manifest | No
 
 
 def _has_work(folder: OutputFolder, manifest: Manifest) -> bool:
-    """A job that failed before it wrote any rows gives way to its corrected successor."""
+    """Whether any rows were written. A job that failed before that gives way to the next."""
     records = all_records(folder, folder.sizes()).values()
     return manifest.report is not None or any(record.files for record in records)
 
 
 def _markers(plan: Plan) -> list[str]:
-    subfolders = dict.fromkeys(["", *map(plan.format.subfolder, plan.splits)])
-    return [posixpath.join(each, plan.format.marker) for each in subfolders]
+    subfolders = dict.fromkeys(["", *map(plan.writer.subfolder, plan.splits)])
+    return [posixpath.join(each, plan.writer.marker()) for each in subfolders]
 
 
 def _mark(folder: OutputFolder, markers: Iterable[str]) -> None:

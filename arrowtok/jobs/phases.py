@@ -4,27 +4,41 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias
 
+from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.store.drafts import File
 from arrowtok.io.writers.base import SUBFOLDERS
 from arrowtok.jobs import tasks
 from arrowtok.jobs.executors.base import Advance, Executor, Task
-from arrowtok.jobs.locks import Share
-from arrowtok.jobs.manifest import digest_of
-from arrowtok.jobs.records import File, Record, are_whole, whole_records
+from arrowtok.jobs.locks import Shard
+from arrowtok.jobs.records import Record, are_whole, whole_records
 from arrowtok.jobs.shuffling import bucket_count
-from arrowtok.jobs.tasks import DEALT, HELD, Job, Order
-from arrowtok.steps.chain import Measure
+from arrowtok.jobs.tasks import DEALT, HELD, Assignment, Job
+from arrowtok.steps.chain.measure import Measure
+from arrowtok.steps.chain.passes import differing_schemas
 
 Phase: TypeAlias = Literal["plan", "measure", "write", "shuffle", "finalize"]
-_Function: TypeAlias = Callable[[Job, Order, Advance], Record]
+_Function: TypeAlias = Callable[[Job, Assignment, Advance], Record]
 
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a phase is, in bytes. `done` includes the `resumed` bytes of earlier runs."""
+    """How far a phase of a job is: what the function `progress` of `run` is given.
+
+    Attributes:
+        phase: "plan", "measure", "write", "shuffle" or "finalize".
+        done, total: Bytes of the phase's input.
+        resumed: The part of `done` that earlier runs did.
+
+    Example:
+        >>> seen = []
+        >>> report = run("fixtures/reviews.parquet", "out", [], progress=seen.append)
+        >>> list(dict.fromkeys(each.phase for each in seen))
+        ['plan', 'write', 'finalize']
+    """
 
     phase: Phase
     done: int = 0
@@ -36,48 +50,71 @@ Watcher: TypeAlias = Callable[[Progress], object]
 
 
 class Phases:
+    """Turns each phase into tasks, and has the executor run those that the folder lacks."""
+
     def __init__(self, job: Job, fingerprint: str, executor: Executor, watcher: Watcher) -> None:
         self._job, self._plan, self._units = job, job.plan, job.plan.source.units
         self._fingerprint, self._executor, self._watcher = fingerprint, executor, watcher
         self._done = whole_records(job.folder)
 
-    def write(self, share: Share) -> list[Record]:
-        """Run the steps over a share of the units, and if that is all, over their remainders."""
-        whole, first_rows = self._measure(share)
+    def write(self, shard: Shard) -> list[Record]:
+        """Run the steps over a shard's units, and if that is all of them, over their remainders."""
+        units = self._placed_units(shard)
+        whole, first_rows = self._measure(units, shard)
         basis = digest_of([self._fingerprint, whole.to_json()])
-        orders = [
-            Order(f"write-{index:05d}", basis, index, whole, first_rows[index])
-            for index in share.units(len(self._units))
-        ]
-        records = self._perform("write", tasks.write_unit, orders, self._unit_sizes(orders))
-        if share == Share() and self._plan.chain.holds_rows:
+        resumes = any(name.startswith("write-") for name, _ in self._done)
+        several = len(units) > 1 and (self._executor.is_parallel or shard != Shard() or resumes)
+        own = [
+            replace(unit, basis=basis, whole=whole, first_rows=rows, is_one_of_several=several)
+            for unit, rows in zip(units, first_rows, strict=False)
+        ][shard.first :: shard.step]
+        records = self._perform_units("write", "write", tasks.write_unit, own)
+        if shard == Shard() and self._plan.chain.holds_rows:
             held = [file for file in _files(records) if file.name.endswith(HELD)]
-            order = self._order("remainders", held, index=len(self._units))
-            order = replace(order, whole=whole, first_rows=first_rows[-1])
-            records += self._perform("finalize", tasks.write_remainders, [order], [_size(held)])
+            last = self._assignment("remainders", held)
+            last = replace(last, index=len(units), whole=whole, first_rows=first_rows[-1])
+            records += self._perform("finalize", tasks.write_remainders, [last], [_size(held)])
         return records
 
     def finalize(self, written: Sequence[Record]) -> list[File]:
         """Make the output of what `write` returned, and list its files."""
         self._require(_files(written))
-        notes = self._common_schema(written)
+        schema = _common_schema(written)
         parts = [file for file in _files(written) if not file.name.endswith(HELD)]
         if self._plan.options.shuffle:
             parts = self._shuffle([file for file in parts if file.name.endswith(DEALT)])
-        order = replace(self._order("join", parts), notes=notes)
+        task = replace(self._assignment("join", parts), schema=schema)
         size = _size(file for file in parts if file.name.endswith(".ids"))
-        joined = _files(self._perform("finalize", tasks.join, [order], [size]))
+        joined = _files(self._perform("finalize", tasks.join, [task], [size]))
         files = [file for file in parts + joined if file.is_output]
         self._require(files)
         self._refuse_stray_parts(files)
         return sorted(files, key=lambda file: file.name)
 
-    def _measure(self, share: Share) -> tuple[Measure, list[list[Sequence[int]]]]:
+    def _placed_units(self, shard: Shard) -> list[Assignment]:
+        """An assignment for each unit, with the row of its file if a step needs that."""
+        source = self._plan.source
+        units = [Assignment("", self._fingerprint, unit.index) for unit in self._units]
+        if not self._plan.chain.needing("place") or len(units) == 1:
+            return units
+        ends = [(one.fragments[-1], other.fragments[0]) for one, other in pairwise(self._units)]
+        uncounted = [n for n, (a, b) in enumerate(ends) if a.file == b.file and a.rows is None]
+        counts = self._for_all("count", tasks.count_unit, [units[n] for n in uncounted], shard)
+        for index, record in zip(uncounted, counts, strict=True):
+            source.row_counts[ends[index][0]] = record.notes["rows"]
+        rows = (source.file_row(unit.fragments[0]) for unit in self._units)
+        return [replace(unit, file_row=row) for unit, row in zip(units, rows, strict=True)]
+
+    def _measure(
+        self, units: list[Assignment], shard: Shard
+    ) -> tuple[Measure, list[list[Sequence[int]]]]:
         """The whole input's measure, and the first rows of each unit and of what follows them."""
         chain, splits = self._plan.chain, range(len(self._plan.splits))
-        counted = self._plan.source.rows is not None and len(splits) == 1
-        if chain.needs_measuring or (chain.numbers_rows and not counted):
-            measures = self._measured_units(share)
+        # The rows before a unit are known to the first step where the input states them.
+        known = {0} if self._plan.source.rows is not None and len(splits) == 1 else set()
+        if chain.needing("longest") or set(chain.needing("rows_before")) - known:
+            records = self._for_all("measure", tasks.measure_unit, units, shard)
+            measures = [list(map(Measure.from_json, each.notes["measures"])) for each in records]
         else:
             measures = [[Measure((unit.rows or 0,)) for _ in splits] for unit in self._units]
         sums = [list(accumulate((m[s] for m in measures), initial=Measure())) for s in splits]
@@ -85,39 +122,39 @@ class Phases:
         chain.measured(whole)  # Refuses extreme padding before any of it is written.
         return whole, [[before.rows for before in unit] for unit in zip(*sums, strict=True)]
 
-    def _measured_units(self, share: Share) -> list[list[Measure]]:
-        orders = [
-            Order(f"measure-{index:05d}", self._fingerprint, index)
-            for index in range(len(self._units))
-        ]
-        if share != Share():  # Shards that run at once each measure their own units first.
-            own = orders[share.first :: share.parts]
-            self._perform("measure", tasks.measure_unit, own, self._unit_sizes(own))
+    def _for_all(
+        self, name: str, function: _Function, units: list[Assignment], shard: Shard
+    ) -> list[Record]:
+        """Measure units that every shard must know. Shards each begin with their own."""
+        if shard != Shard() and units:
+            self._perform_units("measure", name, function, units[shard.first :: shard.step])
             self._done = whole_records(self._job.folder)
-        records = self._perform("measure", tasks.measure_unit, orders, self._unit_sizes(orders))
-        return [list(map(Measure.from_json, record.notes["measures"])) for record in records]
+        return self._perform_units("measure", name, function, units) if units else []
 
     def _shuffle(self, dealt: Sequence[File]) -> list[File]:
-        buckets, order = bucket_count(self._plan.source), self._order("", dealt)
-        orders = [replace(order, name=f"shuffle-{each:05d}", index=each) for each in range(buckets)]
+        buckets, task = bucket_count(self._plan.source), self._assignment("", dealt)
+        each = [replace(task, name=f"shuffle-{n:05d}", index=n) for n in range(buckets)]
         sizes = [_size(dealt) // buckets] * buckets
-        return _files(self._perform("shuffle", tasks.empty_bucket, orders, sizes))
+        return _files(self._perform("shuffle", tasks.write_bucket, each, sizes))
 
-    def _order(self, name: str, files: Sequence[File], index: int = 0) -> Order:
+    def _assignment(self, name: str, files: Sequence[File]) -> Assignment:
         # A step that is not deterministic may have written these files differently before.
         basis = digest_of([self._fingerprint, [file.checksum for file in files]])
-        return Order(name, basis, index, files=files)
+        return Assignment(name, basis, files=files)
 
-    def _unit_sizes(self, orders: Sequence[Order]) -> list[int]:
-        return [self._units[order.index].size for order in orders]
+    def _perform_units(
+        self, phase: Phase, name: str, function: _Function, units: Sequence[Assignment]
+    ) -> list[Record]:
+        named = [replace(unit, name=f"{name}-{unit.index:05d}") for unit in units]
+        return self._perform(phase, function, named, [self._units[u.index].size for u in units])
 
     def _perform(
-        self, phase: Phase, function: _Function, orders: Sequence[Order], sizes: Sequence[int]
+        self, phase: Phase, function: _Function, wanted: Sequence[Assignment], sizes: Sequence[int]
     ) -> list[Record]:
         waiting = [
-            Task(function, order, f"the task {order.name}", size)
-            for order, size in zip(orders, sizes, strict=True)
-            if (order.name, order.basis) not in self._done
+            Task(function, each, f"the task {each.name}", size)
+            for each, size in zip(wanted, sizes, strict=True)
+            if (each.name, each.basis) not in self._done
         ]
         total = sum(sizes)
         done = resumed = total - sum(task.size for task in waiting)
@@ -130,7 +167,7 @@ class Phases:
         advance(0)
         for task, record in zip(waiting, self._executor.map(waiting, advance), strict=True):
             self._done[task.argument.name, task.argument.basis] = record
-        return [self._done[order.name, order.basis] for order in orders]
+        return [self._done[each.name, each.basis] for each in wanted]
 
     def _require(self, files: Sequence[File]) -> None:
         sizes = self._job.folder.sizes()
@@ -143,7 +180,7 @@ class Phases:
 
     def _refuse_stray_parts(self, files: Sequence[File]) -> None:
         """A part outlives its record if that is damaged, or if its task, redone, gives no rows."""
-        part = re.compile(rf"part-\d+\.{self._plan.options.format}")
+        part = re.compile(rf"part-\d+{re.escape(self._plan.writer.suffix)}")
         for name in sorted(self._job.folder.sizes().keys() - {file.name for file in files}):
             subfolder, base = posixpath.split(name)
             if subfolder in SUBFOLDERS and part.fullmatch(base):
@@ -152,22 +189,14 @@ class Phases:
                     "with its parts. Move it away, and run the job again."
                 )
 
-    @staticmethod
-    def _common_schema(records: Sequence[Record]) -> dict[str, str]:
-        """Only tasks whose columns a user's step decides have noted them."""
-        notes = [*dict.fromkeys(n for record in records for n in record.notes.get("schemas", ()))]
-        schemas = [tasks.schema_from_note(note) for note in notes]
-        for schema in schemas:
-            if not schema.equals(schemas[0]):
-                one, other = (
-                    ", ".join(f"{field.name}: {field.type}" for field in each)
-                    for each in (schemas[0], schema)
-                )
-                raise ArrowtokError(
-                    f"The steps gave the columns ({one}) for one part and ({other}) for another. "
-                    "Give the arrays that your step makes an explicit type."
-                )
-        return {"schema": notes[0]} if notes else {}
+
+def _common_schema(records: Sequence[Record]) -> str | None:
+    """The output's schema as a note, if the tasks noted it because no step declares it."""
+    notes = [*dict.fromkeys(n for record in records for n in record.notes.get("schemas", ()))]
+    for one, other in pairwise(map(tasks.schema_from_note, notes)):
+        if not one.equals(other):
+            raise differing_schemas(one, other, "part")
+    return notes[0] if notes else None
 
 
 def _files(records: Iterable[Record]) -> list[File]:

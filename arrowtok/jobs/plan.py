@@ -1,44 +1,39 @@
 """Everything that decides a job's output, checked before any of it is written."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
-
-import pyarrow as pa
+from typing import Any
 
 from arrowtok.core.columns.text import require_column
-from arrowtok.errors import ArrowtokError, ArrowtokWarning, RowError
-from arrowtok.io.inputs import Inputs, ReadOptions, Source, Unit, open_source
-from arrowtok.io.writers.arrow import Arrow
-from arrowtok.io.writers.base import TRAIN, VALIDATION, Format
-from arrowtok.io.writers.flat import COUNTED, IDS, Datatrove, Flat, IdType, Megatron, NanoGPT
-from arrowtok.io.writers.parquet import Parquet, ParquetEncoding
-from arrowtok.settings import check_at_least, settings
-from arrowtok.steps.builtin import BuiltinStep
-from arrowtok.steps.chain import Chain
-from arrowtok.steps.protocol import Step
+from arrowtok.errors import ArrowtokError
+from arrowtok.io.inputs import Inputs, ReadOptions, Source
+from arrowtok.io.units import Fragment
+from arrowtok.io.writers import WRITERS, writer_class
+from arrowtok.io.writers.base import TRAIN, VALIDATION, Writer
+from arrowtok.io.writers.flat import COUNTED, IDS, IdType
+from arrowtok.io.writers.parquet import ParquetEncoding
+from arrowtok.loaders.snapshot import Snapshot
+from arrowtok.settings import check_at_least, check_choice, settings
+from arrowtok.steps.chain import Chain, column_names, open_for
+from arrowtok.steps.identity import Description, step_name
+from arrowtok.steps.protocol import Step, Steps, as_steps
+from arrowtok.tokenizer import snapshot_of
 
-if TYPE_CHECKING:
-    from arrowtok.loaders.snapshot import Snapshot
-
-FormatName = Literal["parquet", "arrow", "megatron", "nanogpt", "datatrove"]
-
-FLAT_FORMATS: dict[str, type[Flat]] = {
-    "megatron": Megatron,
-    "nanogpt": NanoGPT,
-    "datatrove": Datatrove,
-}
-_LARGEST_UINT16 = 2**16 - 1
+# Every folder records these options. Any other is recorded only where it is not at its default,
+# so that a new option leaves the jobs that do not use it, and their fingerprints, as they were.
+_ALWAYS_RECORDED = (
+    *("format", "parquet_encoding", "dtype"),
+    *("shuffle", "validation_share", "seed", "limit"),
+)
 
 
 @settings
 class OutputOptions:
-    """See `run`."""
+    """The options of `run` that decide what is written. A writer fills in its own that are None."""
 
     _: KW_ONLY
-    format: FormatName = "parquet"
+    format: str = "parquet"
     parquet_encoding: ParquetEncoding | None = None
     dtype: IdType | None = None
     shuffle: bool = False
@@ -47,16 +42,20 @@ class OutputOptions:
     limit: int | None = None
 
     def __post_init__(self) -> None:
+        check_choice("format", self.format, WRITERS)
         check_at_least("seed", self.seed, 0)
         check_at_least("limit", self.limit, 0)
         if not 0 <= self.validation_share < 1:
             raise ArrowtokError(
                 f"validation_share must be at least 0 and below 1, not {self.validation_share}."
             )
-        if self.parquet_encoding and self.format != "parquet":
-            raise ArrowtokError(f"parquet_encoding does not apply to the format {self.format!r}.")
-        if self.dtype and self.format not in FLAT_FORMATS:
-            raise ArrowtokError(f"dtype applies only to the formats {', '.join(FLAT_FORMATS)}.")
+        for name, value in vars(self).items():
+            formats = [each for each in WRITERS if name in writer_class(each).options]
+            if value is not None and formats and self.format not in formats:
+                raise ArrowtokError(
+                    f"{name} applies only to {', '.join(formats)}. It does not apply to the format "
+                    f"{self.format!r}."
+                )
         # NumPy's numbers, or 0 for 0.0, must describe the same job.
         object.__setattr__(self, "validation_share", float(self.validation_share))
         object.__setattr__(self, "seed", int(self.seed))
@@ -65,131 +64,97 @@ class OutputOptions:
 
 @dataclass(frozen=True)
 class Plan:
+    """A job, but for where it is written and where it runs."""
+
     source: Source
     chain: Chain
+    writer: Writer
     options: OutputOptions
-    # The options of reading that differ from their defaults.
-    reading: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        format = self.format  # Choosing it refuses a width that is too narrow.
-        if self.chain.schema is not None:
-            format.stored(self.chain.empty_output())
+    reading: ReadOptions
 
     @classmethod
     def of(
         cls,
         inputs: Inputs,
-        steps: Step | Iterable[Step],
+        steps: Steps,
         options: OutputOptions,
         reading: ReadOptions | None = None,
         remove_columns: str | Iterable[str] | None = None,
     ) -> "Plan":
-        reading = reading or ReadOptions()
-        steps = list(steps) if isinstance(steps, Iterable) and not callable(steps) else [steps]
-        own = (step for step in steps if isinstance(step, BuiltinStep))
-        read = {name for step in own for name in step._columns_read}
-        source = open_source(inputs, reading, text_columns=read)
+        reading, steps, kind = (
+            reading or ReadOptions(),
+            as_steps(steps),
+            writer_class(options.format),
+        )
+        source, removed = open_for(steps, inputs, reading), column_names(remove_columns)
         if options.limit is not None:
-            source = FirstRows(source, options.limit)
-        removed = [remove_columns] if isinstance(remove_columns, str) else [*(remove_columns or ())]
-        if options.format in FLAT_FORMATS:
+            source = source.head(options.limit)
+        if kind.is_flat:
             if not steps:
                 require_column(source.schema, IDS)
             removed += [name for name in source.schema.names if name not in COUNTED]
-        chain = Chain(steps, source.schema, remove_columns=removed)
-        return cls(source, chain, options, reading.changed())
+        chain = Chain(steps, source.schema, remove_columns=removed, seed=options.seed)
+        given = {name: v for name in kind.options if (v := getattr(options, name)) is not None}
+        writer = kind.for_job(_tokenizers(steps), **given)
+        if chain.schema is not None:
+            writer.stored(chain.empty_output())  # Columns that the format cannot hold raise now.
+        return cls(source, chain, writer, options, reading)
 
     @property
     def splits(self) -> tuple[str, ...]:
         return (TRAIN, VALIDATION) if self.options.validation_share else ("",)
 
     @property
-    def tokenizers(self) -> list["Snapshot"]:
-        own = (step for step in self.chain.steps if isinstance(step, BuiltinStep))
-        return list(dict.fromkeys(step._snapshot for step in own if hasattr(step, "_snapshot")))
+    def tokenizers(self) -> list[Snapshot]:
+        return _tokenizers(self.chain.steps)
+
+    @property
+    def fragments(self) -> list[list[Fragment]]:
+        """Those of each work unit."""
+        return [list(unit.fragments) for unit in self.source.units]
+
+    @property
+    def step_names(self) -> list[str]:
+        return [step_name(step) for step in self.chain.steps]
 
     @cached_property
-    def format(self) -> Format:
-        if self.options.format == "parquet":
-            return Parquet(self.options.parquet_encoding or Parquet.encoding)
-        if self.options.format == "arrow":
-            return Arrow()
-        name = "".join(f"arrowtok-{each.digest[:16]}" for each in self.tokenizers[:1])
-        return FLAT_FORMATS[self.options.format](self._id_type(), name or "unknown")
+    def description(self) -> Description:
+        description = Description(self.chain.steps)
+        description.warn_of_unhashed()
+        return description
 
     def settings(self) -> dict[str, Any]:
-        """As JSON, with what was left to a default worked out."""
-        described = asdict(self.options)
-        if isinstance(self.format, Flat):
-            described["dtype"] = self.format.dtype
-        if isinstance(self.format, Parquet):
-            described["parquet_encoding"] = self.format.encoding
-        # A limit on rows changes no result, and a job that met it must be able to go on.
-        reading = {name: value for name, value in self.reading.items() if name != "max_row_bytes"}
-        return described | self.chain.describe() | {"reading": reading}
+        """The plan as a folder records it: as JSON, with what was left to the writer filled in."""
+        own = asdict(self.options) | {n: getattr(self.writer, n) for n in self.writer.options}
+        unused = (each.name for each in fields(self.options) if own[each.name] == each.default)
+        for name in set(unused).difference(_ALWAYS_RECORDED):
+            del own[name]
+        return own | {
+            "steps": self.description.steps,
+            "remove_columns": sorted(self.chain.remove_columns),
+            "reading": self.reading.recorded(),
+        }
 
-    def _id_type(self) -> IdType:
-        name, forced = self.options.format, self.options.dtype
-        wide = FLAT_FORMATS[name].wide
-        if forced not in (None, "uint16", wide):
-            raise ArrowtokError(f"The format {name!r} stores uint16 or {wide}, not {forced}.")
-        ids = (max(each.definition.spellings, default=0) for each in self.tokenizers)
-        largest = max(ids, default=None)
-        if largest is not None and largest <= _LARGEST_UINT16:
-            return forced or "uint16"
-        if forced == "uint16" and largest is not None:
-            raise ArrowtokError(
-                f"The tokenizer's largest id, {largest}, does not fit uint16. Leave dtype unset."
-            )
-        if name == "nanogpt" and not forced:
-            warnings.warn(
-                "Ids are written as uint32, but nanoGPT's loader reads uint16: change it, or "
-                'pass dtype="uint32" to say that you have.',
-                ArrowtokWarning,
-                stacklevel=2,
-            )
-        return forced or wide
+    def settings_beside(self, recorded: Mapping[str, Any]) -> dict[str, Any]:
+        """`settings`, to compare with a folder's. What the call leaves open, the folder decides."""
+        own = self.settings()
+        for name in self.writer.options:
+            if getattr(self.options, name) is None:
+                own[name] = recorded.get(name)
+        if recorded.get("steps") in self.description.spellings():
+            own["steps"] = recorded["steps"]
+        return own
+
+    def following(self, recorded: Mapping[str, Any], units: Sequence[Sequence[Fragment]]) -> "Plan":
+        """This plan, with the writer's settings and any work units that a folder records."""
+        chosen = {name: recorded[name] for name in self.writer.options if name in recorded}
+        source = self.source
+        if units and units != self.fragments:
+            source = source.divided(units)
+            source = source if self.options.limit is None else source.head(self.options.limit)
+        return replace(self, source=source, writer=replace(self.writer, **chosen))
 
 
-class FirstRows(Source):
-    def __init__(self, whole: Source, limit: int) -> None:
-        self.whole, self.schema = whole, whole.schema
-        units: list[Unit] = []
-        taken = 0
-        for unit in whole.units:
-            rows, size = self._start_of(unit, limit - taken)
-            units.append(replace(unit, rows=rows, size=size, first_row=taken))
-            if (taken := taken + rows) == limit:
-                break
-        self.units = tuple(units)
-
-    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        return first_batches(self.whole.read(self.whole.units[unit.index], columns), unit.rows or 0)
-
-    def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
-        return self.whole.locate(self.whole.units[unit.index], error)
-
-    def fingerprint(self, *, portable: bool = False) -> dict[str, str]:
-        return self.whole.fingerprint(portable=portable)
-
-    def paths(self) -> list[str]:
-        return self.whole.paths()
-
-    def would_list(self, path: str) -> bool:
-        return self.whole.would_list(path)
-
-    def _start_of(self, unit: Unit, most: int) -> tuple[int, int]:
-        """How many of a unit's rows to take, and about their size."""
-        if unit.rows is not None:
-            rows = min(unit.rows, most)
-            return rows, unit.size * rows // max(unit.rows, 1)
-        sizes = [(len(batch), batch.nbytes) for batch in first_batches(self.whole.read(unit), most)]
-        rows = sum(count for count, _ in sizes)
-        return rows, unit.size if rows < most else min(unit.size, sum(size for _, size in sizes))
-
-
-def first_batches(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
-    while rows > 0 and (batch := next(batches, None)) is not None:
-        yield batch if len(batch) <= rows else batch.slice(0, rows)
-        rows -= len(batch)
+def _tokenizers(steps: Sequence[Step]) -> list[Snapshot]:
+    held = (step.tokenizer for step in steps if step.tokenizer is not None)
+    return list(dict.fromkeys(map(snapshot_of, held)))

@@ -3,118 +3,90 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, fields
-from itertools import zip_longest
 from typing import Any
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.store.folder import BOOKKEEPING, Draft, OutputFolder, json_bytes
-from arrowtok.jobs.histogram import Histogram
+from arrowtok.io.store.drafts import Drafts, File
+from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder, json_bytes
+from arrowtok.jobs.histogram import Histogram, histogram_from_json, histogram_to_json
+from arrowtok.steps.context import StepCounts
 
 RECORDS = f"{BOOKKEEPING}/tasks"
 
 
-@dataclass(frozen=True)
-class File:
-    """`rows` and `tokens` are 0 in a file that only describes others, such as an index."""
-
-    name: str
-    size: int
-    checksum: str
-    split: str = ""
-    rows: int = 0
-    tokens: int = 0
-
-    @property
-    def is_output(self) -> bool:
-        return not self.name.startswith(BOOKKEEPING)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "File":
-        return cls(*(stored[each.name] for each in fields(cls)))
-
-
 @dataclass
 class Record:
+    """A finished task's files and counts."""
+
     files: list[File] = field(default_factory=list)
     input_rows: int = 0
     input_bytes: int = 0
-    # What each step counted.
-    counts: list[Counter[str]] = field(default_factory=list)
+    steps: list[StepCounts] = field(default_factory=list)
+    # False in the records of the first release, which did not count each step's rows.
+    has_step_rows: bool = True
+    # Whether the last step declares its columns. Any other may change tokens that were counted.
+    last_step_declares: bool = False
     # As seen in the output.
     lengths: Histogram = field(default_factory=Histogram)
     padding: int = 0
     # Whatever else the task's phase has to tell the next, as JSON.
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def count(self, counts: Iterable[Counter[str]]) -> None:
-        pairs = zip_longest(self.counts, counts, fillvalue=Counter[str]())
-        # Adding Counters would lose the names whose count is 0.
-        self.counts = [
-            Counter({name: own[name] + more[name] for name in sorted({*own, *more})})
-            for own, more in pairs
-        ]
+    def add(self, other: "Record") -> None:
+        """Add another record's counts to this one's."""
+        self.input_rows += other.input_rows
+        self.input_bytes += other.input_bytes
+        self.steps += [StepCounts() for _ in other.steps[len(self.steps) :]]
+        for own, more in zip(self.steps, other.steps, strict=False):
+            own.add(more)
+        self.has_step_rows &= other.has_step_rows
+        self.last_step_declares |= other.last_step_declares
+        self.lengths._merge(other.lengths)
+        self.padding += other.padding
 
     def to_json(self) -> dict[str, Any]:
-        files = [asdict(file) for file in self.files]
-        return vars(self) | {"files": files, "lengths": self.lengths._to_json()}
+        return vars(self) | {
+            "files": [asdict(file) for file in self.files],
+            "steps": [vars(step) for step in self.steps],
+            "lengths": histogram_to_json(self.lengths),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
-        return cls(
-            files=[File.from_json(file) for file in stored["files"]],
-            input_rows=stored["input_rows"],
-            input_bytes=stored["input_bytes"],
-            counts=[Counter(own) for own in stored["counts"]],
-            lengths=Histogram._from_json(stored["lengths"]),
-            padding=stored["padding"],
-            notes=stored["notes"],
-        )
+        if "steps" not in stored:  # The first release recorded only what built-in steps reported.
+            counts = stored["counts"]
+            stored = stored | {"steps": [{"reported": each, "counters": {}} for each in counts]}
+            stored |= {"has_step_rows": False, "last_step_declares": any(counts[-1:])}
+        own = {each.name: stored[each.name] for each in fields(cls)}
+        own["files"] = [file_from_json(file) for file in stored["files"]]
+        own["steps"] = [
+            StepCounts(**step | {name: Counter(step[name]) for name in ("reported", "counters")})
+            for step in stored["steps"]
+        ]
+        own["lengths"] = histogram_from_json(stored["lengths"])
+        return cls(**own)
 
 
-class Delivery(ExitStack):
-    """One task's files, which keep temporary names until `commit`, and are removed without it.
+def file_from_json(stored: dict[str, Any]) -> File:
+    return File(*(stored[each.name] for each in fields(File)))
 
-    The record is written before the files are renamed. So every file that arrowtok has put in the
-    folder is in some record, and a task is done once its record's files are all there.
+
+def commit(drafts: Drafts, task: str, basis: str, record: Record) -> None:
+    """Store a task's record, and then give its files their names.
+
+    So every file that arrowtok has put in the folder is in some record, and a task is done once
+    its record's files are all there.
     """
-
-    def __init__(self, folder: OutputFolder, task: str, basis: str) -> None:
-        super().__init__()
-        self.record = Record()
-        self._folder, self._name, self._basis = folder, _record_name(task), basis
-        self._drafts: list[Draft] = []
-
-    def open(self, name: str) -> Draft:
-        return self.enter_context(self._folder.draft(name))
-
-    def add(self, draft: Draft, split: str = "", rows: int = 0, tokens: int = 0) -> None:
-        draft.seal()
-        self._drafts.append(draft)
-        self.record.files.append(File(draft.name, draft.size, draft.checksum, split, rows, tokens))
-
-    def write(self, name: str, blocks: Iterable[Any], split: str = "") -> None:
-        draft = self.open(name)
-        for block in blocks:
-            draft.write(block)
-        self.add(draft, split)
-
-    def commit(self) -> Record:
-        self._refuse_to_replace_strangers()
-        stored = {"basis": self._basis, **self.record.to_json()}
-        self._folder.write(self._name, json_bytes(stored))
-        for draft in self._drafts:
-            draft.publish()
-        return self.record
-
-    def _refuse_to_replace_strangers(self) -> None:
-        for name in (file.name for file in self.record.files if file.is_output):
-            if self._folder.exists(name) and not self._folder.exists(self._name):
-                raise ArrowtokError(
-                    f"{self._folder} already holds {name}, which arrowtok did not write. "
-                    "Move it away, and run the job again."
-                )
+    folder, record_name = drafts.folder, _record_name(task)
+    for name in (file.name for file in record.files if file.is_output):
+        if folder.exists(name) and not folder.exists(record_name):
+            raise ArrowtokError(
+                f"{folder} already holds {name}, which arrowtok did not write. "
+                "Move it away, and run the job again."
+            )
+    folder.write(record_name, json_bytes({"basis": basis, **record.to_json()}))
+    drafts.publish()
 
 
 def whole_records(folder: OutputFolder) -> dict[tuple[str, str], Record]:

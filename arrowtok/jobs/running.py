@@ -4,28 +4,24 @@ import os
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import KW_ONLY, fields, replace
-from functools import partial
 from inspect import signature
-from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import Inputs, ReadOptions
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.io.writers.flat import IdType
 from arrowtok.io.writers.parquet import ParquetEncoding
-from arrowtok.jobs import output as upkeep
-from arrowtok.jobs.dry_run import DryRunFolder
-from arrowtok.jobs.executors.base import Executor, InProcess
-from arrowtok.jobs.locks import Share, claim, gate
+from arrowtok.jobs.executors import EXECUTORS, executor_class
+from arrowtok.jobs.executors.base import Executor
+from arrowtok.jobs.locks import Shard, folder_lock, shard_lock
+from arrowtok.jobs.output import close_output, manifest_for, open_output, refuse_unfit
 from arrowtok.jobs.phases import Phases, Progress, Watcher
-from arrowtok.jobs.plan import FormatName, OutputOptions, Plan
+from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.report import Report, totals
-from arrowtok.jobs.tasks import Job, warm_up
-from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.steps.protocol import Step
-
-Engine = Literal["local", "ray"]
+from arrowtok.jobs.tasks import Job
+from arrowtok.settings import check_at_least, check_choice, check_value, refuse_unknown, settings
+from arrowtok.steps.protocol import Steps
 
 
 @settings
@@ -34,15 +30,16 @@ class Execution:
 
     _: KW_ONLY
     num_proc: int | None = None
-    engine: Engine = "local"
+    engine: str = "local"
     address: str | None = None
     shard: tuple[int, int] | None = None
     progress: Watcher | None = None
 
     def __post_init__(self) -> None:
+        check_choice("engine", self.engine, EXECUTORS)
         check_at_least("num_proc", self.num_proc, 1)
-        Share.of(self.shard)
-        if self.address is not None and self.engine != "ray":
+        Shard.of(self.shard)
+        if self.address is not None and self.engine == "local":
             raise ArrowtokError('address names a Ray cluster, so it needs engine="ray".')
         if self.progress is not None and not callable(self.progress):
             raise ArrowtokError(f"progress must be a function or None, not {self.progress!r:.80}.")
@@ -52,23 +49,15 @@ class Execution:
             self.progress(progress)
 
     def executor(self, job: Job) -> Executor:
-        if self.engine == "ray":
-            from arrowtok.jobs.executors.ray import Cluster
-
-            return Cluster(job, self.address, self.num_proc)
-        if self.num_proc is None or self.num_proc == 1:
-            return InProcess(job)
-        from arrowtok.jobs.executors.local import Workers
-
-        return Workers(job, self.num_proc, partial(warm_up, job))
+        return executor_class(self.engine)(job, self.num_proc, self.address)
 
 
 def run(
     inputs: Inputs,
     output: str | os.PathLike[str],
-    steps: Step | Iterable[Step],
+    steps: Steps,
     *,
-    format: FormatName = "parquet",
+    format: str = "parquet",
     remove_columns: str | Iterable[str] | None = None,
     shuffle: bool = False,
     validation_share: float = 0.0,
@@ -78,7 +67,7 @@ def run(
     dtype: IdType | None = None,
     overwrite: bool = False,
     num_proc: int | None = None,
-    engine: Engine = "local",
+    engine: str = "local",
     address: str | None = None,
     shard: tuple[int, int] | None = None,
     progress: Watcher | None = None,
@@ -87,17 +76,32 @@ def run(
     """Run `steps` over all of `inputs`, and write the rows to the folder `output`.
 
     The same call again finishes an interrupted job. The bytes written do not depend on that, nor
-    on `num_proc`, `engine` or `shard`. A folder that another job wrote is refused, unless
-    `overwrite`, which first deletes what arrowtok wrote there.
+    on `num_proc`, `engine` or `shard`.
 
-    `shuffle` permutes the output rows. `validation_share` sets that share of the input rows aside
-    before any step. Both follow `seed`. `limit` takes only the first rows of the input.
-    `parquet_encoding="plain"` suits older readers, and `dtype` fixes a flat format's integer type.
+    Args:
+        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset.
+        output: A local folder or an fsspec address. One that another job wrote is refused.
+        steps: One step or several: built-in ones, or functions from record batch to record batch.
+        format: "parquet" or "arrow"; or for ids alone "megatron", "nanogpt" or "datatrove".
+        remove_columns: Columns to leave out of the output.
+        shuffle: Permute the output rows, over the whole job.
+        validation_share: Each input row's chance of going to a validation split.
+        seed: For the shuffle, the split and `Context.rng`.
+        limit: Take only this many rows from the start of the input.
+        parquet_encoding: "byte_stream_split", or "plain" for older readers.
+        dtype: The type of a flat format's ids. By default the narrowest that holds them.
+        overwrite: First delete what arrowtok wrote in the folder.
+        num_proc: How many worker processes to use; on Ray, the most tasks at once.
+        engine, address: "local", or "ray" and the cluster's address.
+        shard: `(i, n)` does every n-th work unit, and leaves finishing to a call without it.
+        progress: A function, which is given an object with `phase`, `done` and `total`.
+        **read_options: How files are read, as in `stream`.
 
-    `num_proc` is the number of worker processes, or under `engine="ray"` the most tasks at once, on
-    the cluster at `address`. `shard=(i, n)` does every n-th work unit, and leaves finishing to a
-    last call without it. `progress` is called with an object that has `phase`, `done` and `total`.
-    `read_options` say how files are read, as in `stream`.
+    Example:
+        >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+        >>> steps = [Tokenize(tok, append_eos=True), Pack(512)]
+        >>> run("fixtures/reviews.parquet", "out", steps, format="megatron").files
+        ('train.bin', 'train.idx')
     """
     own = (name for name in signature(run).parameters if name != "read_options")
     refuse_unknown("run", read_options, [*own, *(each.name for each in fields(ReadOptions))])
@@ -124,41 +128,28 @@ def write(
 ) -> Report:
     """Do what is missing of a planned job."""
     check_value("overwrite", overwrite, bool)
-    share, job = Share.of(execution.shard), Job(plan, folder)
-    if overwrite and share != Share():
+    shard = Shard.of(execution.shard)
+    if overwrite and shard != Shard():
         raise ArrowtokError(
             "With overwrite, each shard would delete the others' work. Use a new folder instead."
         )
-    upkeep.refuse_unfit(folder, plan)
-    manifest = upkeep.manifest_for(plan)
-    with closing(execution.executor(job)) as executor, claim(folder, share):
-        with gate(folder):
-            manifest = upkeep.take(folder, plan, manifest, share, overwrite=overwrite)
+    executor_class(execution.engine)  # An engine that is not installed raises before any writing.
+    refuse_unfit(folder, plan)
+    manifest = manifest_for(plan)
+    with shard_lock(folder, shard):
+        with folder_lock(folder):
+            plan, manifest = open_output(folder, plan, manifest, shard, overwrite=overwrite)
         if (report := manifest.report) is None:
-            with closing(executor):  # No worker may be left to write once the claim is gone.
+            job = Job(plan, folder)
+            with closing(execution.executor(job)) as executor:
                 phases = Phases(job, manifest.fingerprint, executor, execution.tell)
-                records = phases.write(share)
-                if share != Share():
+                records = phases.write(shard)
+                if shard != Shard():
                     written = [file for record in records for file in record.files]
-                    return totals(records, written, finished=False)
+                    return totals(records, written, plan.step_names, finished=False)
                 files = phases.finalize(records)
-            report = totals(records, files, finished=True)
+            report = totals(records, files, plan.step_names, finished=True)
             replace(manifest, report=report, files=files).write(folder)
-        with gate(folder):
-            upkeep.hand_over(folder, manifest)
+        with folder_lock(folder):
+            close_output(folder, manifest)
     return report
-
-
-def survey(plan: Plan, execution: Execution) -> Report:
-    """What `write` would report, from the same pass, which here throws its rows away.
-
-    `output_bytes` leaves out a flat format's index. A `shard` or a `limit` makes it a sample.
-    """
-    if execution.engine != "local":
-        raise ArrowtokError("A pass that writes nothing runs on this machine, not on Ray.")
-    with TemporaryDirectory(prefix="arrowtok-") as scratch:
-        unshuffled = replace(plan.options, shuffle=False, dtype=getattr(plan.format, "dtype", None))
-        job = Job(replace(plan, options=unshuffled), DryRunFolder(scratch))
-        with closing(execution.executor(job)) as executor:
-            records = Phases(job, "", executor, execution.tell).write(Share.of(execution.shard))
-    return totals(records, [f for each in records for f in each.files if f.rows], finished=False)

@@ -1,203 +1,282 @@
-"""The pieces of a job that executors run. Each delivers its files and a record, or nothing."""
+"""The pieces of a job that executors run. Each leaves its files and a record, or nothing."""
 
 import base64
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.errors import ArrowtokError, LaterRowError
+from arrowtok.io.source import InputBatch
+from arrowtok.io.store.drafts import Drafts, File
 from arrowtok.io.store.folder import SCRATCH, OutputFolder
-from arrowtok.io.writers.base import Part, TablePart, in_split
+from arrowtok.io.writers.base import FilePart, Part
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.plan import Plan
-from arrowtok.jobs.records import Delivery, File, Record
-from arrowtok.jobs.shuffling import Dealer, Draw, bucket_count, dealt_to, permuted
-from arrowtok.jobs.splitting import UnitReader
+from arrowtok.jobs.records import Record, commit
+from arrowtok.jobs.shuffling import RandomUse, bucket_count, dealer, dealt_to, permuted
 from arrowtok.jobs.token_counter import TokenCounter
-from arrowtok.steps.chain import ChainPass, Measure, states_from_bytes, states_to_bytes
+from arrowtok.steps.chain.measure import Measure
+from arrowtok.steps.chain.states import states_from_bytes, states_to_bytes
+from arrowtok.steps.context import Place
+from arrowtok.steps.variables import ChangeWatch, StandIns
 
+# The suffixes of scratch files: the rows that steps held back, and those dealt for a shuffle.
 HELD, DEALT = ".held", ".dealt"
-_WARM_UP_ROWS = 64
 
 
-@dataclass(frozen=True)
 class Job:
-    """What all the tasks share."""
+    """What all tasks share. Each worker process has a copy."""
 
-    plan: Plan
-    folder: OutputFolder
+    def __init__(self, plan: Plan, folder: OutputFolder) -> None:
+        self.plan, self.folder = plan, folder
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.plan, self.folder)
+
+    @cached_property
+    def stand_ins(self) -> StandIns:
+        return StandIns(self.plan.chain.steps[: self.plan.chain.last_measured + 1])
+
+    @cached_property
+    def watch(self) -> ChangeWatch:
+        return ChangeWatch(self.plan.chain.steps)
+
+    def warm_up(self) -> None:
+        """Load the tokenizers' kernels and build their tables, for workers to inherit.
+
+        No step is run, since it might remember the rows.
+        """
+        plain = EncodeOptions(padding=False, truncation=False)
+        for snapshot in self.plan.tokenizers:
+            with suppress(ArrowtokError):  # A vocabulary may lack these words.
+                snapshot.encoder.encode(["A few words, to warm up."], None, plain)
 
 
 @dataclass(frozen=True)
-class Order:
+class Assignment:
     """What one task is to do."""
 
     name: str
     # A digest of all that the task's result depends on.
     basis: str
+    # The number of its work unit, or of its bucket.
     index: int = 0
+    # The row of its file at which the unit starts, where a step needs that.
+    file_row: int | None = None
     whole: Measure = field(default_factory=Measure)
     # For each split and each step, how many rows come before this task's.
     first_rows: Sequence[Sequence[int]] = ((), ())
-    # What earlier tasks left for this one.
+    # Whether other copies of the steps are given other rows.
+    is_one_of_several: bool = False
+    # What earlier tasks left for this one: files, and the output's schema as `schema_note`.
     files: Sequence[File] = ()
-    notes: Mapping[str, str] = field(default_factory=dict)
+    schema: str | None = None
+
+    def files_of(self, split: str) -> list[File]:
+        return [file for file in self.files if file.split == split]
 
 
-def warm_up(job: Job) -> None:
-    """Run the steps on a few rows, which loads their kernels and builds their tables."""
-    reader = UnitReader(job.plan, 0, lambda _: None)
-    for split, batch in reader:
-        with reader.locating(split, 0):
-            list(job.plan.chain.start().feed(batch.slice(0, _WARM_UP_ROWS)))
-        return
+def count_unit(job: Job, task: Assignment, advance: Advance) -> Record:
+    """Count the rows that a unit has of a file which goes on in the next unit."""
+    unit = job.plan.source.units[task.index]
+    with _recording(job, task) as (_, record):
+        record.notes["rows"] = job.plan.source.count(unit.fragments[-1])
+        advance(unit.size)
+    return record
 
 
-def measure_unit(job: Job, order: Order, advance: Advance) -> Record:
-    measures = []
-    for split in range(len(job.plan.splits)):
-        reader = UnitReader(job.plan, order.index, (lambda _: None) if split else advance)
-        with reader.locating(split, 0):
-            measures.append(job.plan.chain.measure(batch for to, batch in reader if to == split))
-    with Delivery(job.folder, order.name, order.basis) as delivery:
-        delivery.record.notes["measures"] = [each.to_json() for each in measures]
-        return delivery.commit()
+def measure_unit(job: Job, task: Assignment, advance: Advance) -> Record:
+    """Find a unit's longest rows, and how many rows reach each step."""
+    with _recording(job, task) as (_, record), job.stand_ins.in_place(), _naming_unit(task):
+        passes = [job.plan.chain.start(measuring=True) for _ in job.plan.splits]
+        for split, given in _read_splits(job.plan, task, Record(), advance):
+            list(passes[split].feed_input(given))
+        record.notes["measures"] = [one.measure().to_json() for one in passes]
+    return record
 
 
-def write_unit(job: Job, order: Order, advance: Advance) -> Record:
-    with Delivery(job.folder, order.name, order.basis) as delivery:
-        reader = UnitReader(job.plan, order.index, advance)
-        lanes = _lanes(job.plan, order, delivery)
-        first_rows = [sum(each.steps.rows[:1]) for each in lanes]
-        for split, batch in reader:
-            with reader.locating(split, first_rows[split]):
-                lanes[split].write(lanes[split].steps.feed(batch))
-        for split, lane in enumerate(lanes):
-            with reader.locating(split, first_rows[split]):
-                lane.write(lane.steps.settle())
-            if any(state is not None for state in lane.steps.states()):
-                name = f"{SCRATCH}/{in_split(lane.split, lane.stem)}{HELD}"
-                delivery.write(name, [states_to_bytes(lane.steps.states())], lane.split)
-            lane.close()
-        delivery.record.input_rows, delivery.record.input_bytes = reader.rows, reader.bytes
-        return delivery.commit()
+def write_unit(job: Job, task: Assignment, advance: Advance) -> Record:
+    """Take a unit through the steps into a part for each split, and store what they hold back."""
+    watch = job.watch if task.is_one_of_several else None
+    with _recording(job, task) as (drafts, record), _naming_unit(task):
+        outputs = _split_outputs(job.plan, task, drafts, record)
+        for split, given in _read_splits(job.plan, task, record, advance):
+            outputs[split].write(outputs[split].steps.feed_input(given))
+        for output in outputs:
+            output.write(output.steps.settle())
+            if any(state is not None for state in output.steps.states()):
+                held = states_to_bytes(output.steps.states())
+                drafts.write(output.scratch_name(HELD), [held], output.split)
+            output.close()
+        if watch is not None:
+            watch.check()
+    return record
 
 
-def write_remainders(job: Job, order: Order, advance: Advance) -> Record:
+def write_remainders(job: Job, task: Assignment, advance: Advance) -> Record:
     """One last pass, over what the steps held back at the end of each unit."""
-    with Delivery(job.folder, order.name, order.basis) as delivery:
-        for lane in _lanes(job.plan, order, delivery):
-            for file in _of_split(order.files, lane.split):
-                lane.write(lane.steps.feed_states(states_from_bytes(job.folder.read(file.name))))
+    with _recording(job, task) as (drafts, record):
+        for position, output in enumerate(_split_outputs(job.plan, task, drafts, record)):
+            output.steps.move_to(Place(None, position))
+            for file in task.files_of(output.split):
+                states = states_from_bytes(job.folder.read(file.name))
+                output.write(output.steps.feed_states(states))
                 advance(file.size)
-            lane.write(lane.steps.flush())
-            lane.close()
-        return delivery.commit()
+            output.write(output.steps.flush())
+            output.close()
+    return record
 
 
-def empty_bucket(job: Job, order: Order, advance: Advance) -> Record:
+def write_bucket(job: Job, task: Assignment, advance: Advance) -> Record:
+    """Permute the rows that were dealt to one bucket of a shuffle, into a part for each split."""
     plan, buckets = job.plan, bucket_count(job.plan.source)
 
     def gathered(split: str) -> Iterator[pa.RecordBatch]:
-        for file in _of_split(order.files, split):
+        for file in task.files_of(split):
             with job.folder.open(file.name) as opened:
-                yield from dealt_to(opened, order.index, buckets)
+                yield from dealt_to(opened, task.index, buckets)
 
-    with Delivery(job.folder, order.name, order.basis) as delivery:
+    with _recording(job, task) as (drafts, record):
         for position, split in enumerate(plan.splits):
-            random = Draw.PERMUTE.generator(plan.options.seed, position, order.index)
-            rows = _Rows(partial(plan.format.part, delivery, split, _stem(plan, order.index)))
+            random = RandomUse.PERMUTE.generator(plan.options.seed, position, task.index)
+            part = _CountedPart(partial(plan.writer.part, drafts, split, _stem(plan, task.index)))
             for batch in permuted(gathered(split), random):
-                rows.write(batch)
-            rows.close()
-        advance(sum(file.size for file in order.files) // buckets)
-        return delivery.commit()
+                part.write(batch)
+            part.close()
+        advance(sum(file.size for file in task.files) // buckets)
+    return record
 
 
-def join(job: Job, order: Order, advance: Advance) -> Record:
+def join(job: Job, task: Assignment, advance: Advance) -> Record:
+    """Have the writer make one whole of each split's parts."""
     plan = job.plan
-    with Delivery(job.folder, order.name, order.basis) as delivery:
-        splits = {split: _of_split(order.files, split) for split in plan.splits}
+    with _recording(job, task) as (drafts, record):
+        splits = {split: task.files_of(split) for split in plan.splits}
         for split, files in splits.items():
-            if not files and plan.format.keeps_parts:  # Readers need a part to find the columns.
-                plan.format.part(delivery, split, _stem(plan, 0), _schema(plan, order)).close(0, 0)
-                files.append(delivery.record.files[-1])
-        plan.format.join(delivery, job.folder, splits, advance)
-        return delivery.commit()
+            if not files and not plan.writer.is_flat:  # Readers need a part to find the columns.
+                plan.writer.part(drafts, split, _stem(plan, 0), _schema(plan, task)).close(0, 0)
+                files.append(drafts.files[-1])
+        plan.writer.join(drafts, splits, advance)
+    return record
+
+
+def schema_note(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
 
 
 def schema_from_note(note: str) -> pa.Schema:
     return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note)))
 
 
-class _Rows:
-    """A part that is opened by its first rows, so that a task without rows leaves none."""
+@contextmanager
+def _recording(job: Job, task: Assignment) -> Iterator[tuple[Drafts, Record]]:
+    """A task's files and its record, which are committed unless it fails."""
+    with Drafts(job.folder) as drafts:
+        yield drafts, (record := Record(drafts.files))
+        commit(drafts, task.name, task.basis, record)
+
+
+@contextmanager
+def _naming_unit(task: Assignment) -> Iterator[None]:
+    try:
+        yield
+    except LaterRowError as error:
+        raise ArrowtokError(f"work unit {task.index}, {error}") from None
+
+
+def _read_splits(
+    plan: Plan, task: Assignment, record: Record, advance: Advance
+) -> Iterator[tuple[int, InputBatch]]:
+    """A unit's rows, each batch with the position of its split. `record` counts them."""
+    unit, told = replace(plan.source.units[task.index], file_row=task.file_row), 0
+    random = RandomUse.SPLIT.generator(plan.options.seed, 0, unit.index)
+    for given in plan.chain.read(plan.source, unit):
+        record.input_rows += len(given.batch)
+        record.input_bytes += given.batch.nbytes
+        if share := plan.options.validation_share:
+            held_out = random.random(len(given.batch)) < share
+            yield from enumerate(map(given.filter, (~held_out, held_out)))
+        else:
+            yield 0, given
+        done = unit.size * record.input_rows // unit.rows if unit.rows else record.input_bytes
+        advance(min(done, unit.size) - told)
+        told = min(done, unit.size)
+    advance(unit.size - told)
+
+
+class _CountedPart:
+    """A part that counts its tokens. Its first rows open it, so that no rows leave no file."""
 
     def __init__(self, open_part: Callable[[pa.Schema], Part]) -> None:
         self._open_part = open_part
         self._part: Part | None = None
-        self.tally = TokenCounter()
+        self.counter = TokenCounter()
 
     def write(self, batch: pa.RecordBatch) -> None:
         self._part = self._part or self._open_part(batch.schema)
         self._part.write(batch)
-        self.tally.add(batch)
+        self.counter.add(batch)
 
     def close(self) -> None:
         if self._part:
-            self._part.close(self.tally.rows, self.tally.tokens)
+            self._part.close(self.counter.rows, self.counter.tokens)
 
 
-class _Lane:
-    """One split's way through a task: a pass of the steps, into a part or the shuffle's buckets."""
+class _SplitOutput:
+    """One split in a task: its pass of the `steps`, and the part or buckets that it writes to."""
 
     def __init__(
-        self, plan: Plan, order: Order, delivery: Delivery, position: int, steps: ChainPass
+        self, plan: Plan, task: Assignment, drafts: Drafts, record: Record, position: int
     ) -> None:
-        self.steps, self.split, self.stem = steps, plan.splits[position], _stem(plan, order.index)
-        self._plan, self._delivery = plan, delivery
-        self._random = Draw.DEAL.generator(plan.options.seed, position, order.index)
-        self._rows = _Rows(self._open)
+        self.steps = plan.chain.measured(task.whole).start(first_row=task.first_rows[position])
+        self.split, self._stem = plan.splits[position], _stem(plan, task.index)
+        self._plan, self._drafts, self._record = plan, drafts, record
+        self._random = RandomUse.DEAL.generator(plan.options.seed, position, task.index)
+        self._part = _CountedPart(self._open)
+
+    def scratch_name(self, suffix: str) -> str:
+        return posixpath.join(SCRATCH, self.split, self._stem + suffix)
 
     def write(self, batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
-            self._rows.write(self._plan.format.stored(batch))
+            self._part.write(self._plan.writer.stored(batch))
 
     def close(self) -> None:
-        self._rows.close()
-        record, tally = self._delivery.record, self._rows.tally
-        record.count(self.steps.counts)
-        record.lengths._merge(tally.lengths)
-        record.padding += tally.padding
+        self._part.close()
+        counter, steps = self._part.counter, self._plan.chain.steps
+        self._record.add(
+            Record(steps=self.steps.counts, lengths=counter.lengths, padding=counter.padding)
+        )
+        self._record.last_step_declares = bool(steps) and steps[-1].columns_read is not None
 
     def _open(self, schema: pa.Schema) -> Part:
         if self._plan.chain.schema is None:
-            note = base64.b64encode(schema.serialize()).decode()
-            self._delivery.record.notes.setdefault("schemas", []).append(note)
+            self._record.notes.setdefault("schemas", []).append(schema_note(schema))
         if not self._plan.options.shuffle:
-            return self._plan.format.part(self._delivery, self.split, self.stem, schema)
-        draft = self._delivery.open(f"{SCRATCH}/{in_split(self.split, self.stem)}{DEALT}")
-        dealer = Dealer(draft, schema, bucket_count(self._plan.source), self._random)
-        return TablePart(self._delivery, draft, self.split, dealer)
+            return self._plan.writer.part(self._drafts, self.split, self._stem, schema)
+        draft = self._drafts.open(self.scratch_name(DEALT))
+        buckets = dealer(draft, schema, bucket_count(self._plan.source), self._random)
+        return FilePart(self._drafts, draft, self.split, buckets)
 
 
-def _lanes(plan: Plan, order: Order, delivery: Delivery) -> list[_Lane]:
-    chain = plan.chain.measured(order.whole)
-    passes = (chain.start(first_row=order.first_rows[each]) for each in range(len(plan.splits)))
-    return [_Lane(plan, order, delivery, *each) for each in enumerate(passes)]
+def _split_outputs(
+    plan: Plan, task: Assignment, drafts: Drafts, record: Record
+) -> list[_SplitOutput]:
+    return [_SplitOutput(plan, task, drafts, record, each) for each in range(len(plan.splits))]
 
 
 def _stem(plan: Plan, index: int) -> str:
-    """All of one width, so that the order of the names is the order of the rows."""
+    """A part's name. All have one width, so that their order is the order of the rows."""
     return f"part-{index:0{max(5, len(str(len(plan.source.units))))}d}"
 
 
-def _of_split(files: Iterable[File], split: str) -> list[File]:
-    return [file for file in files if file.split == split]
-
-
-def _schema(plan: Plan, order: Order) -> pa.Schema:
-    if note := order.notes.get("schema"):
-        return schema_from_note(note)
-    return plan.format.stored(plan.chain.empty_output()).schema
+def _schema(plan: Plan, task: Assignment) -> pa.Schema:
+    if task.schema is not None:
+        return schema_from_note(task.schema)
+    return plan.writer.stored(plan.chain.empty_output()).schema

@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from arrowtok.core.columns.buffers import bounds_from
-from arrowtok.core.columns.list_arrays import numbers, row_lengths, sums_by_row
+from arrowtok.core.columns.list_arrays import numbers, real_tokens, row_lengths, sums_by_row
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.kernels.runtime.types import Positions
 
 
 @dataclass
 class TokenCounter:
-    """Of the columns `input_ids` under any prefix. Masks or `seq_lengths` show padding."""
+    """Counts the ids in `input_ids`, under any prefix. Masks or `seq_lengths` show the padding."""
 
     rows: int = 0
     tokens: int = 0
@@ -31,28 +29,15 @@ class TokenCounter:
 
 
 def _row_lengths(batch: pa.RecordBatch) -> Iterator[tuple[Positions, Positions]]:
-    lists = {
-        each.name: column
-        for each, column in zip(batch.schema, batch.columns, strict=True)
-        if isinstance(each.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-    }
-    for name in lists:
-        if name.endswith("input_ids"):
-            mask = lists.get(name.removesuffix("input_ids") + "attention_mask")
-            lengths = pc.list_value_length(lists[name] if mask is None else mask)
-            padded = lengths.drop_null().to_numpy().astype(np.int64)
-            if mask is None and name == "input_ids" and "seq_lengths" in lists:
-                documents = lists["seq_lengths"].filter(lists[name].is_valid())
-                yield padded, sums_by_row(numbers(documents.flatten()), row_lengths(documents))
-            else:
-                yield padded, padded if mask is None else _unmasked(mask, padded)
-
-
-def _unmasked(mask: pa.Array, lengths: Positions) -> Positions:
-    values = mask.flatten().to_numpy(zero_copy_only=False)
-    if np.count_nonzero(values) == len(values):
-        return lengths
-    filled = lengths > 0  # `reduceat` cannot give the sum of nothing.
-    unmasked = np.zeros_like(lengths)
-    unmasked[filled] = np.add.reduceat(values != 0, bounds_from(lengths[filled])[:-1], dtype="i4")
-    return unmasked
+    """For each column of ids, its rows' lengths with and without padding. Nulls are left out."""
+    columns = zip(batch.schema.names, batch.columns, strict=True)
+    lists = {name: column for name, column in columns if is_list_type(column.type)}
+    for name in (name for name in lists if name.endswith("input_ids")):
+        mask = lists.get(name.removesuffix("input_ids") + "attention_mask")
+        unpadded = padded = row_lengths((lists[name] if mask is None else mask).drop_null())
+        if mask is not None and (real := real_tokens(mask)) is not None:
+            unpadded = sums_by_row(real, padded)
+        elif mask is None and name == "input_ids" and "seq_lengths" in lists:
+            documents = lists["seq_lengths"].filter(lists[name].is_valid())
+            unpadded = sums_by_row(numbers(documents.flatten()), row_lengths(documents))
+        yield padded, unpadded

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.list_arrays import is_list_type
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import is_text_type, require_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.settings import settings
 from arrowtok.steps.adapters.mappings import require_rows
 from arrowtok.steps.adapters.python_values import stored_objects
-from arrowtok.steps.builtin.masked import Marked, MaskingStep
+from arrowtok.steps.builtin.masked import MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.tokenizing import naming
 from arrowtok.tokenizer.chat.messages import plain, read_messages, read_tools
 from arrowtok.tokenizer.chat.template import ChatTemplate
@@ -81,7 +81,7 @@ class TokenizeChat(MaskingStep):
         with naming(name):
             return text_array(texts)
 
-    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> Marked:
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts:
         with_spans = with_spans and self.train_on != "all"
         conversations = stored_objects(batch[self.column])
         tools = [None] * len(batch)
@@ -96,9 +96,9 @@ class TokenizeChat(MaskingStep):
                     raise RowError(row, str(error)) from None
             texts = text_array([text for text, _ in rendered])
         if not with_spans:
-            return Marked(texts)
+            return MarkedTexts(texts)
         spans = np.array([span for _, own in rendered for span in own], np.int64).reshape(-1, 2)
-        return Marked(texts, spans, np.array([len(own) for _, own in rendered], np.int64))
+        return MarkedTexts(texts, spans, np.array([len(own) for _, own in rendered], np.int64))
 
     def _render(
         self, conversation: Any, tools: Any, *, with_spans: bool

@@ -16,7 +16,7 @@ from arrowtok.engine.layout.inputs import read_inputs
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
 from arrowtok.steps.builtin.labels import flat_offsets
-from arrowtok.steps.builtin.masked import Marked, MaskingStep
+from arrowtok.steps.builtin.masked import MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.tokenizing import naming
 
 _TO_THE_END = 2**31
@@ -50,7 +50,7 @@ class TokenizeCompletion(MaskingStep):
         for name in self._columns_read:
             require_text_column(schema, name)
 
-    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> Marked:
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts:
         prompts, completions = (self._read(batch, name) for name in self._columns_read)
         emptied = 0
         if self.nulls == "empty":
@@ -60,7 +60,7 @@ class TokenizeCompletion(MaskingStep):
         starts = np.asarray(pc.utf8_length(prompts).filter(texts.is_valid()), np.int64)
         spans = np.column_stack([starts, np.full(len(starts), _TO_THE_END)])
         counts = np.asarray(texts.is_valid(), np.int64)
-        return Marked(texts, spans, counts, emptied)
+        return MarkedTexts(texts, spans, counts, emptied)
 
     def _read(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         with naming(name):
@@ -68,7 +68,7 @@ class TokenizeCompletion(MaskingStep):
                 read_inputs(batch[name], None, self._options)  # Raises the usual error.
             return text_array(batch[name])
 
-    def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
+    def _trained(self, columns: Mapping[str, pa.Array], marked: MarkedTexts) -> Flags:
         trained = super()._trained(columns, marked)
         lengths = row_lengths(columns["input_ids"])
         in_text = numbers(columns["special_tokens_mask"].flatten()) == 0
@@ -87,7 +87,7 @@ class TokenizeCompletion(MaskingStep):
     def _lost_their_ends(
         self,
         columns: Mapping[str, pa.Array],
-        marked: Marked,
+        marked: MarkedTexts,
         rows: Positions,
         lasts: Positions,
         text_lengths: Positions,

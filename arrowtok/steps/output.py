@@ -1,7 +1,8 @@
-"""What one of arrowtok's own steps makes of a batch, before the batch's other columns join it."""
+"""The columns that a built-in step makes of a batch, and how to keep them to a bounded size."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arrowtok.errors import RowError
+from arrowtok.io.batching import runs_within
 from arrowtok.kernels.runtime.types import Positions
 
 # A job cuts its batches so that padding, windows and repeated columns stay near this size.
-BATCH_BYTES = 64 << 20
+OUTPUT_BYTES = 64 << 20
 # A table is worked on in chunks of about this size, far from what 32-bit offsets can count.
 CHUNK_BYTES = 512 << 20
 
@@ -22,15 +25,19 @@ _VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary
 
 @dataclass
 class Output:
+    """A step's new columns, before the batch's other columns are joined to them."""
+
     columns: dict[str, pa.Array]
     # The input row of each output row. None only if the step's are always one to one.
     rows: Positions | None = None
     # Whether output rows mix input rows, so that no other column can be carried.
     merges_rows: bool = False
+    # For `Context.report`.
+    counts: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def chunked(cls, parts: Sequence[tuple[int, "Output"]]) -> "Output":
-        """From the outputs for consecutive stretches of a table, each with its first row."""
+        """From the outputs for consecutive chunks of a table, each with its first row."""
         first = parts[0][1]
         columns = {
             name: pa.chunked_array([part.columns[name] for _, part in parts])
@@ -65,6 +72,15 @@ class Output:
             yield self.slice(start, end).joined(batch)
 
 
+@contextmanager
+def rows_from(start: int) -> Iterator[None]:
+    """Count a faulty row of a slice from the start of the batch that it was cut from."""
+    try:
+        yield
+    except RowError as error:
+        raise error.relocated(row=start + error.row) from None
+
+
 def take(column: Any, rows: Positions) -> Any:
     """The rows of an array. Those of a chunked array come in chunks, however large they get."""
     if isinstance(column, pa.ChunkedArray):
@@ -84,7 +100,7 @@ def chunks(table: pa.Table, sizes: Positions) -> Iterator[tuple[int, pa.RecordBa
 
 
 def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
-    return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema=schema)
+    return pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
 
 def row_bytes(batch: pa.RecordBatch | pa.Table) -> Positions:
@@ -94,17 +110,12 @@ def row_bytes(batch: pa.RecordBatch | pa.Table) -> Positions:
 
 def bounded_runs(sizes: NDArray[Any], budget: int | None = None) -> Iterator[tuple[int, int]]:
     """Ranges of rows whose sizes add up to no more than the budget, or else single rows."""
-    totals, start = np.cumsum(sizes), 0
-    while start < len(sizes):
-        limit = totals[start] - sizes[start] + (budget or BATCH_BYTES)
-        end = max(start + 1, int(totals.searchsorted(limit, "right")))
-        yield start, end
-        start = end
+    return runs_within(sizes, budget or OUTPUT_BYTES)
 
 
 def padded_runs(sizes: NDArray[Any], start: int = 0) -> Iterator[tuple[int, int]]:
     """Like `bounded_runs`, for rows that each grow to the largest of their range."""
-    if len(sizes) < 2 or len(sizes) * sizes.max() <= BATCH_BYTES:
+    if len(sizes) < 2 or len(sizes) * sizes.max() <= OUTPUT_BYTES:
         yield start, start + len(sizes)
         return
     half = len(sizes) // 2

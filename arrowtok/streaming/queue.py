@@ -1,25 +1,12 @@
-"""How rows enter a stream's steps, and how they leave in batches of one size."""
+"""Gathering the steps' output into batches of one size."""
 
 from collections import deque
-from collections.abc import Iterator
 
 import pyarrow as pa
 
-from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.errors import ArrowtokError
 from arrowtok.io.batching import concatenate
-from arrowtok.io.inputs import Source, Unit
-from arrowtok.steps.chain import Chain, ChainPass
-
-
-def fed(
-    one: ChainPass, batch: pa.RecordBatch, source: Source, unit: Unit, row: int
-) -> Iterator[pa.RecordBatch]:
-    """The output for `batch`, which starts at `row` of `unit`. A bad row is told by its place."""
-    given = one.rows[0] if one.rows else 0
-    try:
-        yield from one.feed(batch)
-    except RowError as error:
-        raise source.locate(unit, error.relocated(row=error.row - given + row)) from None
+from arrowtok.steps.chain import Chain
 
 
 class RowQueue:

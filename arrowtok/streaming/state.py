@@ -1,24 +1,26 @@
 """A stream's position, and its saved form."""
 
 import base64
-import hashlib
-import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import ReadOptions, Source
-from arrowtok.steps.chain import Chain, States, states_from_bytes, states_to_bytes
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.states import States, states_from_bytes, states_to_bytes
+from arrowtok.steps.identity import Description
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Position:
-    """All that held just before some input batch, and how much of its output is handed out.
+    """A point in a stream: the state before an input batch, and how much of its output is out.
 
     Resuming feeds that batch again, so that no output needs to be saved.
     """
@@ -31,15 +33,15 @@ class Position:
     step_rows: tuple[int, ...] = ()
     states: States = ()
     output_rows: int = 0
+    counters: Mapping[str, int] = field(default_factory=dict)
 
 
-class Identity:
-    """What a stream reads and does. A position means nothing under any other."""
+class StateCodec:
+    """Writes positions as states and reads them back, for streams of the same input and steps."""
 
     def __init__(self, source: Source, options: ReadOptions, chain: Chain) -> None:
-        self._source = source
-        self._options = {k: v for k, v in options.changed().items() if k != "max_row_bytes"}
-        self._steps = chain.describe()  # Now, before running can change what a function holds.
+        self._source, self._options, self._chain = source, options, chain
+        self._description = Description(chain.steps)
 
     def state_of(self, position: Position) -> dict[str, Any]:
         holds_rows = any(state is not None for state in position.states)
@@ -52,6 +54,7 @@ class Identity:
             "step_rows": [int(rows) for rows in position.step_rows],
             "held_rows": held,
             "output_rows": position.output_rows,
+            "counters": dict(position.counters),
         }
 
     def position_in(self, state: Any) -> Position:
@@ -61,7 +64,9 @@ class Identity:
                     f"The state has format version {version!r}, and this arrowtok reads "
                     f"{FORMAT_VERSION}."
                 )
-            saved = state["digests"]
+            saved = {"seed": None, "file_names": None, **state["digests"]}
+            if saved["steps"] in [digest_of(each) for each in self._description.spellings()]:
+                saved["steps"] = self._digests["steps"]
             if changed := [name for name, digest in self._digests.items() if saved[name] != digest]:
                 raise ArrowtokError(
                     f"The state was saved by a stream with other {' and '.join(changed)}."
@@ -84,16 +89,21 @@ class Identity:
         counts = (unit, input_rows, output_rows, *step_rows)
         if any(type(n) is not int or n < 0 for n in counts) or unit > len(self._source.units):
             raise ValueError("a count is out of range")
-        return Position(unit, input_rows, step_rows, states, output_rows)
+        counters = {name: int(count) for name, count in dict(state.get("counters", {})).items()}
+        return Position(unit, input_rows, step_rows, states, output_rows, counters)
 
     @cached_property
     def _digests(self) -> dict[str, str]:
         # Without names and times, so that a checkpoint can follow its data to another machine.
         versions = list(self._source.fingerprint(portable=True).values())
         starts = [(each.start, each.stop) for unit in self._source.units for each in unit.fragments]
-        parts = {"inputs": [versions, starts], "read_options": self._options, **self._steps}
-        return {name: _digest(part) for name, part in parts.items()}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+        parts: dict[str, Any] = {
+            "inputs": [versions, starts],
+            "read_options": self._options.recorded(),
+            "steps": self._description.steps,
+            "remove_columns": sorted(self._chain.remove_columns),
+        }
+        if self._chain.needing("place"):  # A step's random numbers follow these.
+            parts |= {"seed": self._chain.seed, "file_names": self._source.names}
+        self._description.warn_of_unhashed()
+        return {name: digest_of(part) for name, part in parts.items()}

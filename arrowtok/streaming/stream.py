@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
+from arrowtok.io.inputs import Inputs, ReadOptions, Source
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, strict_options
-from arrowtok.steps.builtin import BuiltinStep
-from arrowtok.steps.chain import Chain
-from arrowtok.steps.protocol import Step
-from arrowtok.streaming.queue import RowQueue, fed
-from arrowtok.streaming.state import Identity, Position
+from arrowtok.steps.chain import Chain, open_for
+from arrowtok.steps.chain.passes import ChainPass
+from arrowtok.steps.context import Place, StepCounts, total_counters
+from arrowtok.steps.protocol import Steps, as_steps
+from arrowtok.steps.variables import StandIns
+from arrowtok.streaming.queue import RowQueue
+from arrowtok.streaming.state import Position, StateCodec
 
 if TYPE_CHECKING:
     from arrowtok.integrations.torch import TorchStream
@@ -22,47 +24,72 @@ if TYPE_CHECKING:
 
 def stream(
     inputs: Inputs,
-    steps: Step | Iterable[Step],
+    steps: Steps,
     *,
     batch_size: int = 1000,
     remove_columns: str | Iterable[str] | None = None,
+    seed: int = 0,
     **read_options: Any,
 ) -> "Stream":
-    """Run `steps` over files, a Table or a Dataset, in bounded memory.
+    """Run `steps` over an input of any size in bounded memory, and iterate record batches.
 
-    The result iterates record batches of `batch_size` output rows, and fewer in the last. The
-    read options are `input_format`, `input_columns`, `encoding`, `delimiter`, `quoting`,
-    `header_line`, `sample_by`, `full_scan` and `max_row_bytes`.
+    Args:
+        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset.
+        steps: One step or several: built-in ones, or functions from record batch to record batch.
+        batch_size: The output rows in each batch but the last.
+        remove_columns: Columns to leave out of the output.
+        seed: For `Context.rng`.
+        **read_options: How files are read: `input_format`, `input_columns`, `encoding`,
+            `delimiter`, `quoting`, `header_line`, `sample_by`, `full_scan` and `max_row_bytes`.
+
+    Example:
+        >>> step = Tokenize(Tokenizer.from_pretrained("fixtures/bpe"))
+        >>> [len(batch) for batch in stream("fixtures/reviews.parquet", step, batch_size=200)]
+        [200, 200, 100]
     """
-    known = ["batch_size", "remove_columns", *(each.name for each in fields(ReadOptions))]
+    known = ["batch_size", "remove_columns", "seed", *(each.name for each in fields(ReadOptions))]
     refuse_unknown("stream", read_options, known)
-    check_value("batch_size", batch_size, int)
-    check_at_least("batch_size", batch_size, 1)
-    options = ReadOptions(**read_options)
-    steps = list(steps) if isinstance(steps, Iterable) and not callable(steps) else [steps]
-    read = {name for step in steps if isinstance(step, BuiltinStep) for name in step._columns_read}
-    source = open_source(inputs, options, text_columns=read)
-    chain = Chain(steps, source.schema, remove_columns=remove_columns)
-    return Stream(source, chain, int(batch_size), Identity(source, options, chain))
+    for name, value, least in (("batch_size", batch_size, 1), ("seed", seed, 0)):
+        check_value(name, value, int)
+        check_at_least(name, value, least)
+    options, steps = ReadOptions(**read_options), as_steps(steps)
+    source = open_for(steps, inputs, options)
+    chain = Chain(steps, source.schema, remove_columns=remove_columns, seed=int(seed))
+    return Stream(source, chain, int(batch_size), StateCodec(source, options, chain))
 
 
 class Stream:
-    """What `arrowtok.stream` returns. Each iteration is a new pass over the input."""
+    """What `arrowtok.stream` returns. Each iteration is a new pass over the input.
 
-    def __init__(self, source: Source, chain: Chain, batch_size: int, identity: Identity) -> None:
-        self._source, self._chain, self._batch_size = source, chain, batch_size
-        self._identity = identity
+    Example:
+        >>> batches = stream("fixtures/reviews.parquet", [], batch_size=300)
+        >>> len(next(iter(batches)))
+        300
+        >>> batches.load_state_dict(batches.state_dict())
+        >>> len(batches.to_reader().read_all())
+        200
+    """
+
+    def __init__(self, source: Source, chain: Chain, batch_size: int, codec: StateCodec) -> None:
+        self._source, self._chain, self._batch_size, self._codec = source, chain, batch_size, codec
         # Where the next pass starts, and where the latest one stands.
         self._start = self._position = Position()
+        self._counts: list[StepCounts] = []
 
     @cached_property
     def schema(self) -> pa.Schema:
-        """The schema of the batches. To learn it, a step of your own is run on the first rows."""
+        """The schema of the batches. To learn it, a copy of a step of yours gets the first rows."""
         if self._chain.schema is not None:
             return self._chain.schema
-        for batch, _ in self._outputs(Position()):
-            return batch.schema
-        return self._chain.empty_output().schema
+        with StandIns(self._chain.steps).in_place():
+            for batch, _ in self._outputs(self._chain.start(), Position()):
+                return batch.schema
+            return self._chain.empty_output().schema
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """What the steps have counted in the latest pass. It runs ahead of what is handed out."""
+        return total_counters(self._counts)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         self._position = self._start
@@ -77,11 +104,15 @@ class Stream:
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch handed out, as JSON values."""
-        return self._identity.state_of(self._position)
+        return self._codec.state_of(self._position)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Make the next pass go on from a saved position. Later passes start from the top."""
-        self._start = self._position = self._identity.position_in(state_dict)
+        """Make the next pass go on from a saved position. Later passes start from the top.
+
+        Args:
+            state_dict: What `state_dict()` returned, for the same input and steps.
+        """
+        self._start = self._position = self._codec.position_in(state_dict)
 
     @strict_options
     def to_torch(
@@ -94,9 +125,18 @@ class Stream:
     ) -> "TorchStream":
         """An IterableDataset of batches of tensors, for `DataLoader(..., batch_size=None)`.
 
-        Each row goes to one DataLoader worker of one rank. `rank` and `world_size` are those of
-        torch.distributed unless given. A `seed` shuffles the rows, anew after each `set_epoch`.
-        With `equal_steps`, every rank gets the same number of batches.
+        Each row goes to one DataLoader worker of one rank.
+
+        Args:
+            seed: Shuffles the rows, anew after each call of the dataset's `set_epoch`.
+            rank, world_size: By default those of torch.distributed.
+            equal_steps: Give every rank the same number of batches.
+
+        Example:
+            >>> step = Tokenize(Tokenizer.from_pretrained("fixtures/bpe"), max_length=4)
+            >>> batches = stream("fixtures/reviews.parquet", step, batch_size=8)
+            >>> next(iter(batches.to_torch()))["input_ids"].shape
+            torch.Size([8, 4])
         """
         if self._start != Position():
             raise ArrowtokError(
@@ -113,7 +153,11 @@ class Stream:
         # Not before now: DuckDB opens a reader just for its schema.
         self._start = Position()
         queue, position = RowQueue(self._chain), start
-        for output, position in self._outputs(start):
+        one = self._chain.start(first_row=start.step_rows, states=start.states)
+        self._counts = one.counts
+        for first in one.counts[:1]:
+            first.counters.update(start.counters)
+        for output, position in self._outputs(one, start):
             queue.push(output)
             while len(queue) >= self._batch_size:
                 batch = queue.pop(self._batch_size)
@@ -124,10 +168,12 @@ class Stream:
             batch, self._position = queue.pop(len(queue)), position
             yield batch
 
-    def _outputs(self, start: Position) -> Iterator[tuple[pa.RecordBatch, Position]]:
+    def _outputs(
+        self, one: ChainPass, start: Position
+    ) -> Iterator[tuple[pa.RecordBatch, Position]]:
         """The rows after `start`, as the steps give them, each batch with the position after it."""
         known = start.output_rows
-        for before, outputs in self._rounds(start):
+        for before, outputs in self._rounds(one, start):
             made = 0
             for output in outputs:
                 made += len(output)
@@ -136,17 +182,18 @@ class Stream:
                     yield fresh, replace(before, output_rows=made)
             known = 0
 
-    def _rounds(self, start: Position) -> Iterator[tuple[Position, Iterator[pa.RecordBatch]]]:
+    def _rounds(
+        self, one: ChainPass, start: Position
+    ) -> Iterator[tuple[Position, Iterator[pa.RecordBatch]]]:
         """For each input batch and then the flush: the position before it, and its output."""
-        one = self._chain.start(first_row=start.step_rows, states=start.states)
-        skip = start.input_rows
+
+        def position(unit: int, row: int) -> Position:
+            return Position(unit, row, tuple(one.rows), one.states(), 0, total_counters(one.counts))
+
         for unit in self._source.units[start.unit :]:
-            row = 0
-            for batch in self._source.read(unit, self._chain.columns):
-                if row + len(batch) > skip:
-                    first = max(row, skip)
-                    before = Position(unit.index, first, tuple(one.rows), one.states())
-                    yield before, fed(one, batch.slice(first - row), self._source, unit, first)
-                row += len(batch)
-            skip = 0
-        yield Position(len(self._source.units), 0, tuple(one.rows), one.states()), one.flush()
+            skip = start.input_rows if unit.index == start.unit else 0
+            for given in self._chain.read(self._source, unit):
+                if len((given := given.slice(max(skip - int(given.rows[0]), 0))).rows):
+                    yield position(unit.index, int(given.rows[0])), one.feed_input(given)
+        one.move_to(Place(None))
+        yield position(len(self._source.units), 0), one.flush()

@@ -63,8 +63,8 @@ def test_a_dry_run_of_a_small_input_is_exact_and_writes_nothing(arrowtok, name):
 def test_a_dry_run_scales_up_a_sample(arrowtok, monkeypatch, inputs):
     for part in range(10):
         write_jsonl(f"{part}.jsonl", [{"text": text} for text in TEXTS[part::10]])
-    monkeypatch.setattr("arrowtok.jobs.estimate._BYTES_EACH", 8000)
-    monkeypatch.setattr("arrowtok.io.source.SMALLEST_UNIT_BYTES", 8000)
+    monkeypatch.setattr("arrowtok.jobs.dry_run._BYTES_EACH", 8000)
+    monkeypatch.setattr("arrowtok.io.units.SMALLEST_UNIT_BYTES", 8000)
     printed = arrowtok(f"{RUN} --dry-run --set inputs={inputs}")
     assert "from 100.0%" not in printed
     tokens = int(facts(printed)["Tokens"].replace(",", ""))

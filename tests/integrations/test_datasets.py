@@ -7,7 +7,7 @@ import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, List, Value
 
 from arrowtok import ArrowtokError, Pack, Tokenize, map_dataset
-from arrowtok.io import memory, source
+from arrowtok.io import memory, units
 from tests.steps.support import TOKENS, fixture, reviews, rows, toy, toy_oracle
 
 LABELS = ClassLabel(names=["no", "yes"])
@@ -16,7 +16,7 @@ LABELS = ClassLabel(names=["no", "yes"])
 @pytest.fixture
 def small_units(monkeypatch):
     monkeypatch.setattr(memory, "BATCH_BYTES", 1000)
-    monkeypatch.setattr(source, "SMALLEST_UNIT_BYTES", 1000)
+    monkeypatch.setattr(units, "SMALLEST_UNIT_BYTES", 1000)
 
 
 def four_rows():

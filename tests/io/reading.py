@@ -45,7 +45,7 @@ def places_of(source):
 
 def shrink(monkeypatch, *, unit=200, block=64):
     """Make a small file span many blocks, fragments and units."""
-    monkeypatch.setattr("arrowtok.io.source.SMALLEST_UNIT_BYTES", unit)
+    monkeypatch.setattr("arrowtok.io.units.SMALLEST_UNIT_BYTES", unit)
     monkeypatch.setattr("arrowtok.io.readers.lines.LEAST_FRAGMENT_BYTES", max(unit // 3, 1))
     monkeypatch.setattr("arrowtok.io.readers.lines.BATCH_BYTES", block)
     monkeypatch.setattr("arrowtok.io.batching.BATCH_BYTES", block)

@@ -16,7 +16,7 @@ import pytest
 import tokenizers
 
 import arrowtok
-from arrowtok.io import batching, source
+from arrowtok.io import batching, units
 from tests.support import FIXTURES
 
 
@@ -38,7 +38,7 @@ def oracle_ids(name="bpe", *, eos=False):
 
 
 def use_small_units(monkeypatch, unit_bytes=14_000, batch_bytes=6_000):
-    monkeypatch.setattr(source, "SMALLEST_UNIT_BYTES", unit_bytes)
+    monkeypatch.setattr(units, "SMALLEST_UNIT_BYTES", unit_bytes)
     monkeypatch.setattr(batching, "BATCH_BYTES", batch_bytes)
 
 

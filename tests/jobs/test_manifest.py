@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from arrowtok import ArrowtokError, Tokenize, run
 from arrowtok.io.store.folder import OutputFolder
-from arrowtok.jobs.histogram import Histogram
+from arrowtok.jobs.histogram import Histogram, histogram_from_json, histogram_to_json
 from arrowtok.jobs.inspection import Inspection
 from scripts.make_job_example import EXAMPLE, TEXTS, make
 from tests.jobs.folders import oracle_ids, reviews, tokenizer
@@ -118,7 +118,7 @@ def test_histograms_merge_and_bound_their_percentiles(lengths, drawn):
     whole, first, second = Histogram(), Histogram(), Histogram()
     for histogram, some in ((whole, lengths), (first, lengths[:cut]), (second, lengths[cut:])):
         histogram._add(np.array(some, np.int64))
-    first._merge(Histogram._from_json(json.loads(json.dumps(second._to_json()))))
+    first._merge(histogram_from_json(json.loads(json.dumps(histogram_to_json(second)))))
     assert first == whole
     exact = sorted(lengths)[max(-(-percent * len(lengths) // 100) - 1, 0)]
     assert exact <= whole.percentile(percent) <= (exact if exact <= 256 else exact * 1.01)

@@ -14,7 +14,7 @@ import psutil
 import pyarrow as pa
 import pytest
 
-import arrowtok.jobs
+import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize, run
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.inspection import Inspection
@@ -48,17 +48,18 @@ JOBS = ["plain", "padded", "packed", "megatron", "datatrove"]
 
 
 class Fuse:
-    """Sends a job a signal once it and its workers have made some number of calls in `jobs`."""
+    """Sends a job a signal once it and its workers have made some number of calls that write."""
 
     def __init__(self):
         self.calls = memoryview(mmap.mmap(-1, 8)).cast("q")
 
     def light(self, length=None, signal_number=signal.SIGKILL):
-        package, victim = str(Path(arrowtok.jobs.__file__).parent), os.getpid()
+        top, victim = Path(arrowtok.__file__).parent, os.getpid()
+        packages = tuple(str(top / name) for name in ("jobs", "io/store", "io/writers"))
         self.calls[0] = 0
 
         def burn(frame, event, argument):
-            if frame.f_code.co_filename.startswith(package):
+            if frame.f_code.co_filename.startswith(packages):
                 self.calls[0] += 1
                 if length is not None and self.calls[0] >= length:
                     self.calls[0] = -(2**60)

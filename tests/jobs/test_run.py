@@ -12,8 +12,9 @@ import pytest
 
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize, resources, run
+from arrowtok.jobs.dry_run import dry_run
 from arrowtok.jobs.plan import OutputOptions, Plan
-from arrowtok.jobs.running import Execution, survey
+from arrowtok.jobs.running import Execution
 from tests.jobs.folders import (
     column,
     concatenated,
@@ -159,7 +160,7 @@ def test_progress_rises_to_each_phases_total(data, tmp_path, workers):
 @pytest.mark.parametrize("workers", [None, 2])
 def test_survey_reports_what_run_would(data, tmp_path, workers):
     steps = [Tokenize(tokenizer(), max_length=30), Pack(64)]
-    surveyed = survey(Plan.of(data, steps, OutputOptions()), Execution(num_proc=workers))
+    surveyed = dry_run(Plan.of(data, steps, OutputOptions()), Execution(num_proc=workers))
     assert list(tmp_path.iterdir()) == [data]
     written = run(data, tmp_path / "out", steps)
     assert vars(surveyed) == vars(written) | {"finished": False, "files": ()}
@@ -189,8 +190,8 @@ def test_a_workers_warning_is_given_once(data, tmp_path):
 
 def test_spawned_workers_write_the_same_and_datasets_is_not_imported(data, tmp_path):
     script = f"""
-import sys, multiprocess, arrowtok, arrowtok.io.source as source
-source.SMALLEST_UNIT_BYTES = 14_000
+import sys, multiprocess, arrowtok, arrowtok.io.units as units
+units.SMALLEST_UNIT_BYTES = 14_000
 step = arrowtok.Tokenize(arrowtok.Tokenizer.from_pretrained({str(FIXTURES / "bpe")!r}))
 arrowtok.run(sys.argv[1], "plain", step, format="arrow")
 multiprocess.set_start_method("spawn")

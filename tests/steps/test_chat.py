@@ -10,6 +10,7 @@ from datasets import Dataset, Features, Json, List
 import arrowtok
 from arrowtok import ArrowtokError, ArrowtokWarning, Pack, TokenizeChat
 from arrowtok.steps.chain import Chain
+from arrowtok.steps.context import total_reported
 from arrowtok.tokenizer import as_tokenizer
 from tests.steps.support import fixture
 from tests.steps.templates import (
@@ -268,4 +269,4 @@ def test_rows_without_a_trained_token_are_counted_and_warned_of():
     one = Chain(steps, batch.schema).start()
     with pytest.warns(ArrowtokWarning, match="no token to train on"):
         list(one.feed(batch))
-    assert Chain.total(one.counts)["untrained_rows"] == 2
+    assert total_reported(one.counts)["untrained_rows"] == 2

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize
-from arrowtok.steps.chain import Chain, states_from_bytes, states_to_bytes
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.states import states_from_bytes, states_to_bytes
+from arrowtok.steps.context import total_reported
 from arrowtok.steps.pack import packer
 from tests.steps.support import ids, rows, texts, toy
 from tests.support import data_file, hub_folder
@@ -32,7 +34,7 @@ def numbered(lengths):
 def packed(steps, *batches):
     one = Chain(steps, batches[0].schema).start()
     output = [each for batch in batches for each in one.feed(batch)] + list(one.flush())
-    return pa.Table.from_batches(output, one.schema).to_pydict(), Chain.total(one.counts)
+    return pa.Table.from_batches(output, one.schema).to_pydict(), total_reported(one.counts)
 
 
 @pytest.mark.parametrize(

@@ -22,10 +22,6 @@ from arrowtok.kernels.runtime.types import Flags, Positions
 IGNORED = -100
 
 
-def is_list_type(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-
-
 def row_lengths(lists: pa.Array) -> Positions:
     """A null row has length 0, as `lists.flatten()` takes it."""
     lengths = pc.list_value_length(lists)

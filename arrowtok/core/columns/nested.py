@@ -1,10 +1,14 @@
-"""Fields inside struct columns, named as in "meta.body". A column of that name is read first."""
+"""Nested columns. A field of a struct is named as in "meta.body", unless a column has that name."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+
+def is_list_type(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def field_paths(fields: Iterable[pa.Field]) -> Iterator[str]:
@@ -29,8 +33,8 @@ def exposed(batch: Any, names: Iterable[str]) -> Any:
     return batch
 
 
-def pruned(batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
-    """`batch` without these fields inside its columns, and without a column left with none."""
+def without(batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
+    """`batch` without these columns and fields, and without a struct that is left with no field."""
     inner = [name for name in names if "." in str(name)]
     for index in reversed(range(batch.num_columns if inner else 0)):
         field = batch.field(index)
@@ -38,7 +42,8 @@ def pruned(batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
             batch = batch.remove_column(index)
         elif kind != field.type:
             batch = batch.set_column(index, field.with_type(kind), batch[index].cast(kind))
-    return batch
+    kept = [index for index, name in enumerate(batch.schema.names) if name not in names]
+    return batch if len(kept) == batch.num_columns else batch.select(kept)
 
 
 def _find(fields: Iterable[pa.Field], columns: list[Any], path: str) -> Iterator[Any]:

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.readers.base import Reader, Survey
-from arrowtok.io.source import Fragment
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

@@ -1,4 +1,4 @@
-"""What each file format provides."""
+"""What a source asks of an input format."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,16 @@ from typing import ClassVar
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.io.options import ReadOptions
+from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.schemas import unify
-from arrowtok.io.source import Fragment
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 
 @dataclass(frozen=True)
 class Survey:
+    """What a first look at a file tells."""
+
     schema: pa.Schema
     # The finest division of the file that is worth having, in order, and with nothing left out.
     fragments: Sequence[Fragment]
@@ -23,11 +25,19 @@ class Survey:
 
 @dataclass(frozen=True)
 class Reader(ABC):
+    """An input format, with its options. Implement `survey` and `read`."""
+
     options: ReadOptions
+    # The columns that steps read, which a format without types gives as text.
     text_columns: frozenset[str]
 
     # The read options that it takes, beside those that every format does.
     own_options: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def for_options(cls, options: ReadOptions) -> type["Reader"]:
+        """The class that reads this format under these options."""
+        return cls
 
     @abstractmethod
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
@@ -50,6 +60,7 @@ class Reader(ABC):
         return error.relocated(row=row, within=file.name)
 
     def rows_before(self, file: InputFile, fragment: Fragment, schema: pa.Schema) -> int:
+        """How many rows of the file come before `fragment`."""
         earlier = (each for each in self.survey(file, 0).fragments if each.start < fragment.start)
         return sum(each.rows or 0 for each in earlier)
 

@@ -19,8 +19,8 @@ from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import Reader
-from arrowtok.io.source import Fragment
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 Parsed = TypeVar("Parsed")
 

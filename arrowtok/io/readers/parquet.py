@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.readers.base import Reader, Survey
-from arrowtok.io.source import Fragment
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 # pyarrow reads by rows, not bytes, and a row group records only its total size. So each read is
 # kept to a number of rows that stays small even where the rows are far longer than the average.

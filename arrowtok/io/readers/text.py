@@ -11,8 +11,9 @@ from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import Survey
 from arrowtok.io.readers.lines import LineReader
-from arrowtok.io.source import Fragment
+from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 _SCHEMA = pa.schema({"text": pa.string()})
 
@@ -21,6 +22,10 @@ class TextReader(LineReader):
     """A row for each line that is not blank."""
 
     own_options = ("encoding", "sample_by")
+
+    @classmethod
+    def for_options(cls, options: ReadOptions) -> type["TextReader"]:
+        return WholeFileReader if options.sample_by == "file" else cls
 
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
         return Survey(_SCHEMA, self.fragments(file))

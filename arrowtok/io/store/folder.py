@@ -1,7 +1,6 @@
 """An output folder, local or at any fsspec address, whose files appear whole or not at all."""
 
 import errno
-import io
 import json
 import os
 import posixpath
@@ -27,14 +26,14 @@ _BLOCK_BYTES = 8 << 20
 
 
 class OutputFolder:
-    """Files are named by their path from the folder's top, with forward slashes."""
+    """A job's folder. Files are named by their path from its top, with forward slashes."""
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
         if not isinstance(address, str | os.PathLike) or not address:
             raise ArrowtokError(f"The output must be a path or an address, not {address!r:.80}.")
         # The address stands for the file system, whose client would not survive fork.
         self._address = os.fspath(address)
-        with self.blamed() as system:
+        with self.system() as system:
             self.root: str = file_system(self._address)[1]
             self.local = Path(self.root) if isinstance(system, LocalFileSystem) else None
             # These have no folders, and show an upload only once it is whole.
@@ -44,8 +43,8 @@ class OutputFolder:
         return self._address
 
     @contextmanager
-    def blamed(self) -> Iterator[Any]:
-        """Give the file system, and report its failures as this folder's."""
+    def system(self) -> Iterator[Any]:
+        """The fsspec file system, whose failures become errors that name this folder."""
         try:
             yield file_system(self._address)[0]
         except (ArrowtokError, MemoryError):
@@ -64,7 +63,7 @@ class OutputFolder:
 
     def entries(self) -> list[str]:
         """The files and folders at the top."""
-        with self.blamed() as system:
+        with self.system() as system:
             system.invalidate_cache()
             if system.isfile(self.root):
                 raise ArrowtokError(f"{self} is a file, not a folder.")
@@ -73,19 +72,19 @@ class OutputFolder:
 
     def sizes(self) -> dict[str, int]:
         """The size of every file at any depth, as it is now."""
-        with self.blamed() as system:
+        with self.system() as system:
             system.invalidate_cache()
             found = system.find(self.root, detail=True)
         return {posixpath.relpath(path, self.root): file["size"] for path, file in found.items()}
 
     def exists(self, name: str) -> bool:
-        with self.blamed() as system:
+        with self.system() as system:
             system.invalidate_cache()
             return bool(system.exists(self.path(name)))
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        with self.blamed() as system, system.open(self.path(name), cache_type="none") as file:
+        with self.system() as system, system.open(self.path(name), cache_type="none") as file:
             yield file
 
     def blocks(self, name: str) -> Iterator[bytes]:
@@ -100,29 +99,36 @@ class OutputFolder:
         return digest.hexdigest()
 
     def read(self, name: str) -> bytes:
-        with self.blamed() as system:
+        with self.system() as system:
             return bytes(system.cat_file(self.path(name)))
 
     def write(self, name: str, content: bytes) -> None:
         if self._is_object_store:
-            with self.blamed() as system:
+            with self.system() as system:
                 system.pipe_file(self.path(name), content)
             return
-        with self.draft(name) as draft:
-            draft.write(content)
-            draft.publish()
+        draft = draft_name()
+        try:
+            with self.system(), self.create(draft) as file:
+                file.write(content)
+            self.rename(draft, name)
+        except BaseException:
+            with suppress(ArrowtokError):
+                self.remove([draft])
+            raise
 
-    def draft(self, name: str) -> "Draft":
-        return Draft(self, name)
+    def keeps(self, name: str) -> bool:
+        """Whether a file of this name is really written. A dry run's folder only counts bytes."""
+        return True
 
     def create(self, name: str) -> IO[bytes]:
-        with self.blamed() as system:
+        with self.system() as system:
             self._make_parent(system, name)
             file: IO[bytes] = system.open(self.path(name), "wb")
         return file
 
     def rename(self, old: str, new: str) -> None:
-        with self.blamed() as system:
+        with self.system() as system:
             self._make_parent(system, new)
             if self.local:
                 (self.local / old).replace(self.local / new)
@@ -133,13 +139,13 @@ class OutputFolder:
                 system.mv(self.path(old), self.path(new))
 
     def remove(self, names: Iterable[str]) -> None:
-        with self.blamed() as system:
+        with self.system() as system:
             for name in names:
                 with suppress(FileNotFoundError):
                     system.rm_file(self.path(name))
 
     def remove_tree(self, name: str) -> None:
-        with self.blamed() as system:
+        with self.system() as system:
             system.invalidate_cache()
             for path in system.find(self.path(name)):
                 system.rm_file(path)
@@ -157,61 +163,9 @@ class OutputFolder:
             system.makedirs(posixpath.dirname(self.path(name)), exist_ok=True)
 
 
-class Draft(io.RawIOBase):
-    """A file being written under a temporary name, and checksummed on the way.
-
-    As a context manager it removes the file on leaving, unless it was published.
-    """
-
-    def __init__(self, folder: OutputFolder, name: str) -> None:
-        self.name = name
-        self.size = 0
-        self._folder = folder
-        self._digest = xxhash.xxh3_64()
-        # Unique, because a cluster may retry a task whose first attempt is still running.
-        self._temporary = f"{DRAFTS}/{uuid.uuid4().hex}"
-        self._file = self._create()
-        self._published = False
-
-    @property
-    def checksum(self) -> str:
-        return self._digest.hexdigest()
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self.size
-
-    def write(self, data: Any) -> int:
-        raw = memoryview(data)
-        self._digest.update(raw)
-        try:
-            self._file.write(raw.cast("B"))
-        except Exception as error:
-            raise self._folder.failure(error) from error
-        self.size += raw.nbytes
-        return raw.nbytes
-
-    def seal(self) -> None:
-        """End the writing. A full disk may show only now."""
-        with self._folder.blamed():
-            self._file.close()
-
-    def publish(self) -> None:
-        self.seal()
-        self._folder.rename(self._temporary, self.name)
-        self._published = True
-
-    def __exit__(self, *error: object) -> None:
-        if not self._published:
-            with suppress(ArrowtokError):
-                self.seal()
-            with suppress(ArrowtokError):
-                self._folder.remove([self._temporary])
-
-    def _create(self) -> IO[bytes]:
-        return self._folder.create(self._temporary)
+def draft_name() -> str:
+    """A temporary name. It is unique, since a cluster may retry a task that is still running."""
+    return f"{DRAFTS}/{uuid.uuid4().hex}"
 
 
 def json_bytes(value: Any) -> bytes:

@@ -2,39 +2,32 @@
 
 import hashlib
 import posixpath
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import IO, Any
 
 import pyarrow as pa
 
-from arrowtok.io.store.folder import OutputFolder, json_bytes
-from arrowtok.io.writers.base import Format, Part, TablePart, in_split
-from arrowtok.jobs.executors.base import Advance
-from arrowtok.jobs.records import Delivery, File
+from arrowtok.io.store.drafts import Drafts, File
+from arrowtok.io.store.folder import json_bytes
+from arrowtok.io.writers.base import Splits, TableWriter
 
 
-@dataclass(frozen=True)
-class Arrow(Format):
-    marker = "UNFINISHED.arrow"
+class ArrowWriter(TableWriter):
+    suffix = ".arrow"
 
-    def part(self, delivery: Delivery, split: str, stem: str, schema: pa.Schema) -> Part:
-        draft = delivery.open(in_split(split, f"{stem}.arrow"))
-        return TablePart(delivery, draft, split, pa.ipc.new_stream(draft, schema))
+    def open(self, file: IO[bytes], schema: pa.Schema) -> pa.ipc.RecordBatchStreamWriter:
+        return pa.ipc.new_stream(file, schema)
 
-    def join(
-        self,
-        delivery: Delivery,
-        folder: OutputFolder,
-        splits: Mapping[str, Sequence[File]],
-        advance: Advance,
-    ) -> None:
+    def read(self, file: IO[bytes]) -> pa.ipc.RecordBatchStreamReader:
+        return pa.ipc.open_stream(file)
+
+    def join(self, drafts: Drafts, splits: Splits, advance: Callable[[int], None]) -> None:
         for split, parts in splits.items():
             # `datasets` works the features out from the parts' schema.
-            delivery.write(in_split(split, "dataset_info.json"), [json_bytes({})], split)
-            delivery.write(in_split(split, "state.json"), [json_bytes(_state(split, parts))], split)
+            for name, content in (("dataset_info.json", {}), ("state.json", _state(split, parts))):
+                drafts.write(posixpath.join(split, name), [json_bytes(content)], split)
         if len(splits) > 1:
-            delivery.write("dataset_dict.json", [json_bytes({"splits": list(splits)})])
+            drafts.write("dataset_dict.json", [json_bytes({"splits": list(splits)})])
 
 
 def _state(split: str, parts: Sequence[File]) -> dict[str, Any]:

@@ -1,158 +1,144 @@
-"""Ids end to end, for Megatron, nanoGPT and datatrove. Only the index differs between them.
+"""What the flat formats share: ids end to end in one file. Only the index differs between them.
 
 Tasks write their ids and row lengths as scratch files, which `join` lays end to end.
 """
 
-import struct
+import posixpath
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.store.drafts import Drafts, File
 from arrowtok.io.store.folder import SCRATCH, OutputFolder
-from arrowtok.io.writers.base import TRAIN, VALIDATION, Format, Part, in_split
-from arrowtok.jobs.executors.base import Advance
-from arrowtok.jobs.records import Delivery, File
+from arrowtok.io.writers.base import Part, Splits, Writer
+
+if TYPE_CHECKING:
+    from arrowtok.loaders.snapshot import Snapshot
 
 IdType = Literal["uint16", "int32", "uint32"]
 
 IDS = "input_ids"
 # Only the ids are written. The other two tell a job's counts which of them are padding.
 COUNTED = (IDS, "attention_mask", "seq_lengths")
-# Magic, version, type code, sequences, document boundaries.
-MEGATRON_HEADER = struct.Struct("<9sQBQQ")
-_INDEX_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
-class Documents:
-    """One split's documents, whose lengths can be gone through many times in bounded memory."""
+class RowLengths:
+    """The lengths of one split's rows, which can be gone through many times in bounded memory."""
 
     folder: OutputFolder
-    length_files: Sequence[str]
+    files: Sequence[str]
     count: int
     tokens: int
 
-    def lengths(self) -> Iterator[NDArray[np.int32]]:
-        for name in self.length_files:
-            for block in self.folder.blocks(name):
-                yield np.frombuffer(block, "<i4")
-
-    def ends(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64]]]:
-        """Lengths, with where each document ends, in tokens."""
+    def blocks(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64]]]:
+        """Lengths, with where each row ends, in tokens."""
         before = 0
-        for lengths in self.lengths():
+        for block in (block for name in self.files for block in self.folder.blocks(name)):
+            lengths = np.frombuffer(block, "<i4")
             ends = before + np.cumsum(lengths, dtype=np.int64)
             before = int(ends[-1])
             yield lengths, ends
 
 
 @dataclass(frozen=True)
-class Flat(Format):
+class FlatWriter(Writer):
     dtype: IdType
-    tokenizer_name: str
+    tokenizer_name: str = "unknown"
 
-    marker = "UNFINISHED"
-    keeps_parts = False
+    suffix = ".bin"
+    options = ("dtype",)
+    is_flat = True
     # The type for ids that uint16 cannot hold.
     wide: ClassVar[IdType] = "uint32"
+
+    @abstractmethod
+    def ids_name(self, split: str) -> str:
+        """The file that holds a split's ids."""
+
+    def indexes(self, split: str, rows: RowLengths) -> dict[str, Iterator[Any]]:
+        """The files that go with the ids: each one's name, and its content in blocks."""
+        return {}
+
+    @abstractmethod
+    def first_ends(self, folder: OutputFolder, file: File, rows: int) -> NDArray[Any]:
+        """Where the first rows of a finished file end, in tokens."""
+
+    @classmethod
+    def for_job(cls, tokenizers: Sequence["Snapshot"], **given: Any) -> Self:
+        """Ids take 16 bits if the tokenizers' largest fits, unless `dtype` says otherwise."""
+        if (dtype := given.get("dtype")) not in (None, "uint16", cls.wide):
+            raise ArrowtokError(f"This format stores uint16 or {cls.wide}, not {dtype}.")
+        if not tokenizers:
+            return cls(dtype or cls.wide)
+        largest = max(max(each.definition.spellings, default=0) for each in tokenizers)
+        narrowest = "uint16" if largest <= np.iinfo(np.uint16).max else cls.wide
+        if dtype == "uint16" != narrowest:
+            raise ArrowtokError(
+                f"The tokenizer's largest id, {largest}, does not fit uint16. Leave dtype unset."
+            )
+        return cls(dtype or narrowest, f"arrowtok-{tokenizers[0].digest[:16]}")
 
     @property
     def id_type(self) -> np.dtype[Any]:
         return np.dtype(self.dtype).newbyteorder("<")
 
-    @abstractmethod
-    def ids_name(self, split: str) -> str: ...
-
-    def indexes(self, split: str, documents: Documents) -> dict[str, Iterator[Any]]:
-        """The files that go with the ids: each one's name, and its content in blocks."""
-        return {}
-
     def subfolder(self, split: str) -> str:
-        return ""
+        return posixpath.dirname(self.ids_name(split))
 
     def stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         kind = require_column(batch.schema, IDS)
-        is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-        if not is_list or not pa.types.is_integer(kind.value_type):
+        if not is_list_type(kind) or not pa.types.is_integer(kind.value_type):
             raise ArrowtokError(f"A flat file needs lists of integers in {IDS!r}, not {kind}.")
         return pa.record_batch({n: batch[n] for n in COUNTED if n in batch.schema.names})
 
-    def part(self, delivery: Delivery, split: str, stem: str, schema: pa.Schema) -> Part:
-        return _FlatPart(delivery, split, stem, self.id_type)
+    def part(self, drafts: Drafts, split: str, stem: str, schema: pa.Schema) -> Part:
+        return _FlatPart(drafts, split, stem, self.id_type)
 
-    def join(
-        self,
-        delivery: Delivery,
-        folder: OutputFolder,
-        splits: Mapping[str, Sequence[File]],
-        advance: Advance,
-    ) -> None:
+    def join(self, drafts: Drafts, splits: Splits, advance: Callable[[int], None]) -> None:
         for split, files in splits.items():
             lengths = [file.name for file in files if file.name.endswith(".lengths")]
             rows, tokens = sum(file.rows for file in files), sum(file.tokens for file in files)
-            draft = delivery.open(self.ids_name(split))
+            draft = drafts.open(self.ids_name(split))
             for file in files:
-                for block in folder.blocks(file.name) if file.name.endswith(".ids") else ():
+                for block in drafts.folder.blocks(file.name) if file.name.endswith(".ids") else ():
                     advance(draft.write(block))
-            delivery.add(draft, split, rows, tokens)
-            documents = Documents(folder, lengths, rows, draft.size // self.id_type.itemsize)
-            for name, blocks in self.indexes(split, documents).items():
-                delivery.write(name, blocks, split)
+            drafts.add(draft, split, rows, tokens)
+            written = RowLengths(drafts.folder, lengths, rows, draft.size // self.id_type.itemsize)
+            for name, blocks in self.indexes(split, written).items():
+                drafts.write(name, blocks, split)
+
+    def head(self, folder: OutputFolder, file: File, rows: int) -> pa.RecordBatch:
+        bounds = [0, *self.first_ends(folder, file, min(rows, file.rows)).tolist()]
+        ids = read_numbers(folder, file.name, self.id_type, bounds[-1]).astype(np.int64)
+        return pa.record_batch({IDS: pa.ListArray.from_arrays(bounds, ids)})
 
 
-class Megatron(Flat):
-    wide = "int32"
-
-    def ids_name(self, split: str) -> str:
-        return f"{split or TRAIN}.bin"
-
-    def indexes(self, split: str, documents: Documents) -> dict[str, Iterator[Any]]:
-        return {f"{split or TRAIN}.idx": self._index(documents)}
-
-    def _index(self, documents: Documents) -> Iterator[Any]:
-        type_code = {"int32": 4, "uint16": 8}[self.dtype]
-        boundaries = documents.count + 1  # Each document is one sequence.
-        yield MEGATRON_HEADER.pack(b"MMIDIDX", 1, type_code, documents.count, boundaries)
-        yield from documents.lengths()
-        for lengths, ends in documents.ends():
-            yield ((ends - lengths) * self.id_type.itemsize).astype("<i8")
-        for start in range(0, boundaries, _INDEX_BLOCK):
-            yield np.arange(start, min(start + _INDEX_BLOCK, boundaries), dtype="<i8")
-
-
-class NanoGPT(Flat):
-    def ids_name(self, split: str) -> str:
-        return "val.bin" if split == VALIDATION else "train.bin"
-
-
-class Datatrove(Flat):
-    def subfolder(self, split: str) -> str:
-        return split  # Its reader takes every file in a folder.
-
-    def ids_name(self, split: str) -> str:
-        return in_split(split, f"{split or TRAIN}.ds")
-
-    def indexes(self, split: str, documents: Documents) -> dict[str, Iterator[Any]]:
-        tokenizer = f"{self.tokenizer_name}|{self.id_type.itemsize}"
-        metadata = f"{tokenizer}\n{documents.tokens}\n{_short_form(documents.tokens)}"
-        return {
-            f"{self.ids_name(split)}.index": (ends.astype("<u8") for _, ends in documents.ends()),
-            f"{self.ids_name(split)}.metadata": iter([metadata.encode()]),
-        }
+def read_numbers(
+    folder: OutputFolder, name: str, kind: Any, count: int, offset: int = 0
+) -> NDArray[Any]:
+    """The first numbers of a file, after `offset` bytes."""
+    size = offset + count * np.dtype(kind).itemsize
+    with folder.open(name) as opened:
+        data = opened.read(size)
+    if len(data) < size:
+        raise ArrowtokError(f"{name} in {folder} is cut short.")
+    return np.frombuffer(data, kind, offset=offset)
 
 
 class _FlatPart:
-    def __init__(self, delivery: Delivery, split: str, stem: str, id_type: np.dtype[Any]) -> None:
-        self._delivery, self._split, self._id_type = delivery, split, id_type
-        self._ids = delivery.open(f"{SCRATCH}/{in_split(split, stem)}.ids")
-        self._lengths = delivery.open(f"{SCRATCH}/{in_split(split, stem)}.lengths")
+    def __init__(self, drafts: Drafts, split: str, stem: str, id_type: np.dtype[Any]) -> None:
+        self._drafts, self._split, self._id_type = drafts, split, id_type
+        self._ids = drafts.open(posixpath.join(SCRATCH, split, f"{stem}.ids"))
+        self._lengths = drafts.open(posixpath.join(SCRATCH, split, f"{stem}.lengths"))
 
     def write(self, batch: pa.RecordBatch) -> None:
         rows = batch[IDS]
@@ -168,12 +154,5 @@ class _FlatPart:
         self._lengths.write(lengths.astype("<i4"))
 
     def close(self, rows: int, tokens: int) -> None:
-        self._delivery.add(self._ids, self._split, rows, tokens)
-        self._delivery.add(self._lengths, self._split)
-
-
-def _short_form(tokens: int) -> str:
-    """Three digits and a metric prefix: 12,345 tokens are "12.3 kT"."""
-    digits, exponent = f"{tokens:.2e}".split("e")
-    thousands, places = divmod(int(exponent), 3)
-    return f"{float(digits) * 10**places:.{2 - places}f} {' kMGTPE'[thousands].strip()}T"
+        self._drafts.add(self._ids, self._split, rows, tokens)
+        self._drafts.add(self._lengths, self._split)

@@ -1,62 +1,47 @@
 """Parquet parts, encoded for token columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.writers.base import Format, Part, TablePart, in_split
-from arrowtok.jobs.records import Delivery
+from arrowtok.io.batching import BATCH_BYTES, Gatherer
+from arrowtok.io.store.drafts import File
+from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.writers.base import BatchWriter, TableWriter
 
 ParquetEncoding = Literal["byte_stream_split", "plain"]
 
-_ROW_GROUP_BYTES = 4 << 20
+_ROWS_READ = 256
 
 
 @dataclass(frozen=True)
-class Parquet(Format):
-    encoding: ParquetEncoding = "byte_stream_split"
+class ParquetWriter(TableWriter):
+    parquet_encoding: ParquetEncoding = "byte_stream_split"
 
-    marker = "UNFINISHED.parquet"
+    suffix = ".parquet"
+    options = ("parquet_encoding",)
 
-    def part(self, delivery: Delivery, split: str, stem: str, schema: pa.Schema) -> Part:
-        draft = delivery.open(in_split(split, f"{stem}.parquet"))
-        return TablePart(delivery, draft, split, _Writer(draft, schema, self.encoding))
-
-    def join(self, *_: Any) -> None:
-        """The parts are the whole."""
-
-
-class _Writer:
-    """Gathers small batches, so that no row group is tiny."""
-
-    def __init__(self, file: Any, schema: pa.Schema, encoding: ParquetEncoding) -> None:
+    def open(self, file: IO[bytes], schema: pa.Schema) -> BatchWriter:
         try:
-            self._writer = pq.ParquetWriter(file, schema, **_options(schema, encoding))
+            writer = pq.ParquetWriter(file, schema, **_options(schema, self.parquet_encoding))
         except pa.ArrowNotImplementedError as error:  # As for a JSON field that is always {}.
             raise ArrowtokError(
                 f"Parquet cannot hold a column of the output: {error} Leave it out with "
                 "remove_columns, or write format='arrow'."
             ) from None
-        self._batches: list[pa.RecordBatch] = []
-        self._held_bytes = 0
+        return Gatherer(writer, BATCH_BYTES, writer.write_table)  # So that no row group is tiny.
 
-    def write(self, batch: pa.RecordBatch) -> None:
-        self._batches.append(batch)
-        self._held_bytes += batch.nbytes
-        if self._held_bytes >= _ROW_GROUP_BYTES:
-            self._write_row_group()
+    def read(self, file: IO[bytes]) -> Iterable[pa.RecordBatch]:
+        yield from pq.ParquetFile(file).iter_batches(_ROWS_READ, use_threads=False)
 
-    def close(self) -> None:
-        with self._writer:
-            self._write_row_group()
-
-    def _write_row_group(self) -> None:
-        batches, self._batches, self._held_bytes = self._batches, [], 0
-        if batches:
-            self._writer.write_table(pa.Table.from_batches(batches))
+    def count(self, folder: OutputFolder, file: File) -> int:
+        with folder.open(file.name) as opened:
+            return int(pq.read_metadata(opened).num_rows)
 
 
 def _options(schema: pa.Schema, encoding: ParquetEncoding) -> dict[str, Any]:
@@ -76,6 +61,6 @@ def _options(schema: pa.Schema, encoding: ParquetEncoding) -> dict[str, Any]:
 
 def _int32_leaf(path: str, kind: pa.DataType) -> str | None:
     """Parquet's name for the numbers in nested lists. An encoding under the bare name is unused."""
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+    if is_list_type(kind):
         return _int32_leaf(f"{path}.list.element", kind.value_type)
     return path if kind == pa.int32() else None

@@ -1,10 +1,10 @@
-"""Local worker processes, supervised: `multiprocess.Pool` hangs when one of its own is killed."""
+"""Tasks on this machine. The workers are supervised: `multiprocess.Pool` hangs if one is killed."""
 
 import os
 import signal
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import multiprocess
@@ -14,26 +14,27 @@ from multiprocess.reduction import ForkingPickler
 
 from arrowtok import resources
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.executors.base import Advance, InProcess, Task, WarningRelay, collecting_warnings
+from arrowtok.jobs.executors.base import Advance, Executor, Task, collecting_warnings
 
 _WATCH_SECONDS = 0.5
 
 
-class Workers:
-    """Up to `count` processes, which last from one `map` to the next, so their caches stay warm.
+class LocalExecutor(Executor):
+    """Runs tasks in this process, or in up to `num_proc` workers.
 
-    `warm_up` runs here before the first one starts, so that all inherit the loaded kernels.
+    Workers last from one `map` to the next, so that their caches stay warm.
     """
 
-    def __init__(self, shared: Any, count: int, warm_up: Callable[[], None]) -> None:
-        self._shared, self._count, self._warm_up = shared, count, warm_up
+    def __init__(self, job: Any, num_proc: int | None, address: str | None) -> None:
+        super().__init__(job, num_proc, address)
+        self.is_parallel = (num_proc or 1) > 1
         self._workers: list[_Worker] = []
-        self._warnings = WarningRelay()
 
     def map(self, tasks: Sequence[Task], advance: Advance) -> list[Any]:
-        if len(tasks) < 2 and not self._workers:
-            return InProcess(self._shared).map(tasks, advance)
-        self._hire(min(self._count, len(tasks)))
+        count = min(self.num_proc or 1, len(tasks))
+        if count < 2 and not self._workers:
+            return [task.function(self.job, task.argument, advance) for task in tasks]
+        self._start_workers(count)
         results: list[Any] = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]
         busy: dict[_Worker, int] = {}
@@ -49,7 +50,7 @@ class Workers:
                         advance(count)
                     case "finished", result, notices:
                         results[busy.pop(worker)] = result
-                        self._warnings.repeat(notices)
+                        self.repeat_warnings(notices)
                     case "failed", error:
                         raise error
         return results
@@ -58,24 +59,24 @@ class Workers:
         while self._workers:
             self._workers.pop().stop()
 
-    def _hire(self, count: int) -> None:
+    def _start_workers(self, count: int) -> None:
         if count <= len(self._workers):
             return
         if self._workers:
             self.close()  # They took a larger share of the cores than is now theirs.
         else:
-            with collecting_warnings() as notices:
-                self._warm_up()
-            self._warnings.repeat(notices)
+            self.job.warm_up()
         threads = max(1, resources.thread_count() // count)
         while len(self._workers) < count:
-            self._workers.append(_Worker(self._shared, threads))
+            self._workers.append(_Worker(self.job, threads))
 
 
 class _Worker:
-    def __init__(self, shared: Any, threads: int) -> None:
+    """The parent's end of one worker process."""
+
+    def __init__(self, job: Any, threads: int) -> None:
         self.connection, theirs = multiprocess.Pipe()
-        arguments = (theirs, shared, threads, resources.current.cache_bytes)
+        arguments = (theirs, job, threads, resources.current.cache_bytes)
         self._process = multiprocess.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         self._label = ""
@@ -115,25 +116,25 @@ class _Worker:
         )
 
 
-def _serve(connection: Any, shared: Any, threads: int, cache_bytes: int) -> None:
+def _serve(connection: Any, job: Any, threads: int, cache_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     resources.configure(num_threads=threads, cache_bytes=cache_bytes)
     pa.set_cpu_count(threads)
     try:
         while True:
-            connection.send(_perform(connection.recv(), shared, connection))
+            connection.send(_perform(connection.recv(), job, connection))
     except (EOFError, ConnectionError):
         pass  # The parent is gone.
 
 
-def _perform(task: Task, shared: Any, connection: Any) -> tuple[Any, ...]:
+def _perform(task: Task, job: Any, connection: Any) -> tuple[Any, ...]:
     def advance(count: int) -> None:
         connection.send(("advanced", count))
 
     try:
         with collecting_warnings() as notices:
-            result = task.function(shared, task.argument, advance)
+            result = task.function(job, task.argument, advance)
     except Exception as error:
         return "failed", _portable(error)
     return "finished", result, notices

@@ -7,7 +7,7 @@ from typing import Any
 
 from arrowtok import resources
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.executors.base import Advance, Notice, Task, WarningRelay, collecting_warnings
+from arrowtok.jobs.executors.base import Advance, Executor, Notice, Task, collecting_warnings
 
 try:
     import ray
@@ -20,22 +20,21 @@ _RETRIES = 3
 _shared_by_job: dict[str, Any] = {}
 
 
-class Cluster:
+class RayExecutor(Executor):
     """Uses this process's connection to Ray. Without one it joins `address`, or starts its own."""
 
-    def __init__(self, shared: Any, address: str | None, most_at_once: int | None) -> None:
-        self._shared, self._address, self._most_at_once = shared, address, most_at_once
+    def __init__(self, job: Any, num_proc: int | None, address: str | None) -> None:
+        super().__init__(job, num_proc, address)
         self._key = uuid.uuid4().hex
         self._stored: Any = None
         self._running: dict[Any, int] = {}
         self._connected_here = False
-        self._warnings = WarningRelay()
 
     def map(self, tasks: Sequence[Task], advance: Advance) -> list[Any]:
         results: list[Any] = [None] * len(tasks)
         waiting = list(enumerate(tasks))[::-1]
         while waiting or self._running:
-            while waiting and len(self._running) < (self._most_at_once or len(tasks)):
+            while waiting and len(self._running) < (self.num_proc or len(tasks)):
                 index, task = waiting.pop()
                 self._running[self._submit(task)] = index
             (ready,), _ = ray.wait(list(self._running))
@@ -57,7 +56,7 @@ class Cluster:
     def _submit(self, task: Task) -> Any:
         if self._stored is None:
             self._connect()
-            self._stored = ray.put(self._shared)
+            self._stored = ray.put(self.job)
         # In a list, so that Ray does not unpickle the job anew for every task.
         return _perform.remote(self._key, [self._stored], task, resources.current.cache_bytes)
 
@@ -66,12 +65,12 @@ class Cluster:
             return
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
-            if self._address is None:
+            if self.address is None:
                 ray.init("local", include_dashboard=False)
             else:
-                ray.init(self._address)
+                ray.init(self.address)
         except (OSError, ValueError) as error:
-            place = self._address or "this machine"
+            place = self.address or "this machine"
             raise ArrowtokError(f"Cannot use Ray at {place}: {error}") from None
         self._connected_here = True
 
@@ -84,7 +83,7 @@ class Cluster:
             raise
         except ray.exceptions.RayError as error:
             raise ArrowtokError(f"Ray gave up on {task.label}: {error}") from None
-        self._warnings.repeat(notices)
+        self.repeat_warnings(notices)
         return result
 
 

@@ -9,14 +9,14 @@ from typing import Any
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import ReadOptions
-from arrowtok.jobs.estimate import sample_of
+from arrowtok.jobs.dry_run import sample_of
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.recipes.document import read_document
 from arrowtok.jobs.recipes.steps import StepRecipe
 from arrowtok.jobs.recipes.tokenizers import Family, Named, Trained, read_tokenizer
 from arrowtok.resources import configure
 from arrowtok.settings import check_value, refuse_unknown
-from arrowtok.steps.protocol import Step
+from arrowtok.steps.protocol import AnyStep
 from arrowtok.tokenizer import Tokenizer
 
 KEYS = ("inputs", "read", "tokenizer", "steps", "output")
@@ -90,7 +90,7 @@ class Recipe:
         return plan, tokenizer
 
     def _plan_with(self, tokenizer: Tokenizer | None, options: OutputOptions) -> Plan:
-        steps: list[Step] = []
+        steps: list[AnyStep] = []
         for number, step in enumerate(self.steps):
             with within(f"steps.{number}"):
                 steps.append(step.make(tokenizer, options.format))

@@ -10,14 +10,14 @@ from typing import Any, cast
 
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
-from arrowtok.jobs.plan import FLAT_FORMATS
+from arrowtok.io.writers import writer_class
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
 from arrowtok.steps.builtin.tokenizing import TokenizingStep
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
-from arrowtok.steps.protocol import Step
+from arrowtok.steps.protocol import AnyStep, takes_context
 from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import Tokenizer, definition_of
 
@@ -39,27 +39,31 @@ class StepRecipe:
         check_value("type", name, str)
         recipe = cls(_imported(name, folder) if ":" in name else _own(name), options)
         takes_argument = recipe.needs_tokenizer or not inspect.isclass(recipe.maker)
-        check_call(name, recipe.maker, options, *[None] * takes_argument)
+        # A job gives a function its context.
+        supplied = {"context": None} if takes_argument and takes_context(recipe.maker, 1) else {}
+        check_call(name, recipe.maker, supplied | options, *[None] * takes_argument)
         return recipe
 
     @property
     def needs_tokenizer(self) -> bool:
         return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
 
-    def make(self, tokenizer: Tokenizer | None, format: str) -> Step:
+    def make(self, tokenizer: Tokenizer | None, format: str) -> AnyStep:
         if not inspect.isclass(self.maker):
-            return cast(Step, partial(self.maker, **self.options) if self.options else self.maker)
+            return cast(
+                AnyStep, partial(self.maker, **self.options) if self.options else self.maker
+            )
         if not self.needs_tokenizer:
-            return cast(Step, self.maker(**self.options))
+            return cast(AnyStep, self.maker(**self.options))
         if tokenizer is None:
             raise ArrowtokError(f"{self.maker.__name__} needs a tokenizer, and none is named.")
         options = with_format_defaults(self.maker, self.options, tokenizer, format)
-        return cast(Step, self.maker(tokenizer, **options))  # type: ignore[call-arg]
+        return cast(AnyStep, self.maker(tokenizer, **options))  # type: ignore[call-arg]
 
 
 def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:
     """In a flat file only an EOS shows a model where a document ends."""
-    if kind is not Tokenize or format not in FLAT_FORMATS or "append_eos" in options:
+    if kind is not Tokenize or not writer_class(format).is_flat or "append_eos" in options:
         return options
     if definition_of(tokenizer).special_id("eos_token") is None:
         raise ArrowtokError(

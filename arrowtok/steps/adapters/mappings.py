@@ -1,8 +1,8 @@
 """Steps over batches that are mappings: those of `datasets` and Ray Data, and plain dicts."""
 
 import sys
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,27 +10,35 @@ import pyarrow as pa
 from arrowtok.core.columns.text import text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.steps.adapters.python_values import numpy_rows, repeated
+from arrowtok.steps.output import Output
 
-if TYPE_CHECKING:
-    from arrowtok.steps.builtin import BuiltinStep
-    from arrowtok.steps.output import Output
+# Gives a named column as an Arrow array, or None if the step has no use for it.
+ToArrow = Callable[[str, Any], pa.Array | None]
 
 # The major version of `datasets` whose undocumented handling of lazy batches the tests pin.
 _TESTED_DATASETS = "5"
 _BATCHED = "In dataset.map, pass batched=True."
 
 
-def apply_to_mapping(step: "BuiltinStep", batch: Mapping[str, Any]) -> Any:
-    """The new columns, as a transformers tokenizer returns them; the others too, if rows repeat.
+def apply_to_mapping(
+    batch: Mapping[str, Any],
+    read: Collection[str],
+    to_arrow: ToArrow,
+    produce: Callable[[pa.Table], Output],
+) -> Any:
+    """Run a step that reads the columns `read`, and return its new columns.
 
-    The batch is left as it is, so a user's function can go on reading it.
+    Where rows repeat, the other columns are returned too. The batch is left as it is, so a user's
+    function can go on reading it.
     """
     if type(batch).__name__ == "LazyRow":
         raise ArrowtokError(f"A step takes a batch of rows, not one row. {_BATCHED}")
     lazy = _lazy_batches()
     stored = lazy.arrow_columns(batch) if lazy else {}
-    table = _table(step, batch, stored)
-    output = step._produce_chunks(table)
+    table = _table(
+        batch, {n: stored[n] if n in stored else to_arrow(n, batch[n]) for n in batch}, read
+    )
+    output = produce(table)
     if _is_from_ray(batch):
         written = {name: _object_array(column) for name, column in output.columns.items()}
         return _carried(batch, output) | written
@@ -81,13 +89,12 @@ def _plain_row(row: Any) -> Any:
     return array if array.ndim == 1 and array.dtype.kind in "biuf" else array.tolist()
 
 
-def _table(step: "BuiltinStep", batch: Mapping[str, Any], stored: Mapping[str, Any]) -> pa.Table:
-    columns = {n: stored[n] if n in stored else step._to_arrow(n, batch[n]) for n in batch}
+def _table(batch: Mapping[str, Any], columns: Mapping[str, Any], read: Collection[str]) -> pa.Table:
     used = {name: column for name, column in columns.items() if column is not None}
     if len({len(column) for column in used.values()}) > 1:
         lengths = ", ".join(f"{name!r} has {len(column)}" for name, column in used.items())
         raise ArrowtokError(f"The batch's columns differ in their number of rows: {lengths}.")
-    if all(name in used for name in step._columns_read):
+    if all(name in used for name in read):
         return pa.table(used)
     # The message about a missing column lists the others.
     rows = max(map(len, used.values()), default=0)
@@ -102,7 +109,7 @@ def _type_of(values: Any) -> pa.DataType:
         return pa.null()
 
 
-def _carried(batch: Mapping[str, Any], output: "Output") -> dict[str, Any]:
+def _carried(batch: Mapping[str, Any], output: Output) -> dict[str, Any]:
     names = [] if output.merges_rows else [name for name in batch if name not in output.columns]
     rows = output.rows
     return {name: batch[name] if rows is None else repeated(batch[name], rows) for name in names}

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from
-from arrowtok.core.columns.list_arrays import is_list_type, row_lengths
+from arrowtok.core.columns.list_arrays import row_lengths
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.steps.output import take
 

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from, list_array, number_array, valid_rows
-from arrowtok.core.columns.list_arrays import IGNORED, is_list_type, like, numbers, row_lengths
+from arrowtok.core.columns.list_arrays import IGNORED, like, numbers, row_lengths
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import is_text_type, require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.batch.labels import overlap_spans

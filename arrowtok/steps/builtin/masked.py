@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -17,14 +17,17 @@ from arrowtok.engine.layout.options import EncodeOptions, Nulls, Padding
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
-from arrowtok.steps.builtin import Context
+from arrowtok.steps.builtin import Longest
 from arrowtok.steps.builtin.labels import in_spans, trained_where
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
 from arrowtok.steps.output import Output
 
 
-class Marked(NamedTuple):
-    """Texts, of which row `i` trains the next `counts[i]` of `spans`; without spans, everything."""
+class MarkedTexts(NamedTuple):
+    """Texts, and the spans of characters in them to train on.
+
+    Row `i` has the next `counts[i]` of the `spans`. Without spans, everything is trained.
+    """
 
     texts: pa.Array
     spans: Positions | None = None
@@ -32,7 +35,7 @@ class Marked(NamedTuple):
     # Nulls that are already replaced by empty text.
     null_rows: int = 0
 
-    def take(self, rows: Positions) -> "Marked":
+    def take(self, rows: Positions) -> "MarkedTexts":
         """Without the rows that were dropped, which have no spans."""
         counts = None if self.counts is None else self.counts[rows]
         return self._replace(texts=self.texts.take(rows), counts=counts)
@@ -40,7 +43,9 @@ class Marked(NamedTuple):
 
 @settings
 class MaskingStep(TokenizingStep):
-    tokenizer: Any
+    """A step that builds one text for each row, and writes `labels` for some spans of it."""
+
+    tokenizer: Any = field()  # With no default, though `Step` has one.
     _: KW_ONLY
     padding: bool | Padding | None = None
     pad_to_multiple_of: int | None = None
@@ -60,13 +65,13 @@ class MaskingStep(TokenizingStep):
         self._layout  # noqa: B018  # Options that do not suit the tokenizer raise now.
 
     @abstractmethod
-    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> Marked: ...
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts: ...
 
     @abstractmethod
     def _fixed_options(self) -> dict[str, Any]:
         """The `EncodeOptions` that the step decides itself."""
 
-    def _trained(self, columns: Mapping[str, pa.Array], marked: Marked) -> Flags:
+    def _trained(self, columns: Mapping[str, pa.Array], marked: MarkedTexts) -> Flags:
         if marked.spans is None or marked.counts is None:
             real: Flags = numbers(columns["attention_mask"].flatten()) != 0
             return real
@@ -88,21 +93,21 @@ class MaskingStep(TokenizingStep):
             return_offsets_mapping=True,
         )
 
-    def _produce(self, batch: pa.RecordBatch, context: Context) -> Output:
+    def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
         self._check(batch.schema)
         marked = self._marked(batch, with_spans=True)
-        longest = context.longest.get(self.output_prefix + "input_ids")
+        width = longest.get(self.output_prefix + "input_ids")
         with naming(self._columns_read[0]):
             made, rows, count = self._snapshot.encoder.encode(
-                marked.texts, None, self._working_options, longest=longest
+                marked.texts, None, self._working_options, longest=width
             )
         ids = made["input_ids"]
         trained = self._trained(made, marked if rows is None else marked.take(rows))
-        context.counts.update(count())
-        context.counts.update(null_rows=marked.null_rows, untrained_rows=_untrained(ids, trained))
+        counts = count()
+        counts.update(null_rows=marked.null_rows, untrained_rows=_untrained(ids, trained))
         columns = {name: made[name] for name in self._layout.columns}
         columns["labels"] = trained_where(ids, trained)
-        return Output(self._prefixed(columns), self._with_rows(rows, len(batch)))
+        return Output(self._prefixed(columns), self._with_rows(rows, len(batch)), counts=counts)
 
     def _lengths(self, batch: pa.RecordBatch) -> dict[str, Positions]:
         if not self._pads_to_longest:

@@ -15,7 +15,7 @@ from arrowtok.engine.layout.resolving import Layout
 from arrowtok.errors import RowError
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.loaders.snapshot import Snapshot
-from arrowtok.steps.builtin import BuiltinStep, Context
+from arrowtok.steps.builtin import BuiltinStep, Longest
 from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.output import row_bytes
 from arrowtok.tokenizer import snapshot_of
@@ -25,9 +25,8 @@ _TEXT_BYTES_PER_TOKEN = 2  # Low, so that the estimate of the output is high.
 
 
 class TokenizingStep(BuiltinStep):
-    """Subclasses have a `tokenizer` field, and fields named as the `EncodeOptions` they offer."""
+    """A step with a `tokenizer` field, and fields named as the `EncodeOptions` that it offers."""
 
-    tokenizer: Any
     output_prefix: str
 
     def _freeze_tokenizer(self) -> None:
@@ -55,45 +54,38 @@ class TokenizingStep(BuiltinStep):
         return self._layout.pads_to_longest
 
     @property
-    def _pad_id(self) -> int | None:
-        if self._layout.padding is not None:
-            return self._layout.padding.id
-        ids = map(self._snapshot.definition.special_id, ("pad_token", "eos_token"))
-        return next((id for id in ids if id is not None), None)
+    def pad_token_id(self) -> int | None:  # type: ignore[override]
+        return None if self._layout.padding is None else self._layout.padding.id
 
     @property
-    def _pads_without_mask(self) -> bool:
-        return self._layout.padding is not None and "attention_mask" not in self._layout.columns
-
-    @property
-    def _columns_written(self) -> tuple[str, ...]:
+    def columns_written(self) -> tuple[str, ...]:  # type: ignore[override]
         return tuple(self.output_prefix + name for name in (*self._layout.columns, "labels"))
 
-    def _repad(self, batch: pa.RecordBatch, strangers: Collection[str]) -> pa.RecordBatch:
-        return self._repad_columns(batch, [*self._layout.columns, "labels"], strangers)
+    def repad(self, batch: pa.RecordBatch, added: Collection[str]) -> pa.RecordBatch:
+        return self._repad_columns(batch, [*self._layout.columns, "labels"], added)
 
     def _repad_columns(
-        self, batch: pa.RecordBatch, own: Collection[str], strangers: Collection[str]
+        self, batch: pa.RecordBatch, own: Collection[str], added: Collection[str]
     ) -> pa.RecordBatch:
         if self._layout.padding is None or not self._layout.pads_to_longest:
             return batch
         roles = {self.output_prefix + name: name for name in own}
-        return repadded(batch, roles | {name: name for name in strangers}, self._layout.padding)
+        return repadded(batch, roles | {name: name for name in added}, self._layout.padding)
 
-    def _output_bytes(self, batch: pa.RecordBatch | pa.Table, context: Context) -> Positions | None:
+    def _output_bytes(self, batch: pa.RecordBatch | pa.Table, longest: Longest) -> Positions | None:
         padding, truncation = self._layout.padding, self._layout.truncation
         windowed = truncation is not None and truncation.stride is not None
         if padding is None and not windowed:
             return None
         self._check(batch.schema)
-        width = padding.width_for(max(context.longest.values(), default=0)) if padding else 0
+        width = padding.width_for(max(longest.values(), default=0)) if padding else 0
         own = row_bytes(batch.select(dict.fromkeys(self._columns_read))) // _TEXT_BYTES_PER_TOKEN
         limit = truncation.max_length if truncation else None
         tokens: Positions = np.maximum(own.clip(0, limit), width)
         if truncation is not None and truncation.stride is not None:
             more = own // max(truncation.room - truncation.stride, 1)
             tokens += more * max(width, truncation.max_length)
-        names = (name.removeprefix(self.output_prefix) for name in self._columns_written)
+        names = (name.removeprefix(self.output_prefix) for name in self.columns_written)
         return tokens * sum(_COLUMN_BYTES.get(name, 1) for name in names)
 
     def _prefixed(self, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:

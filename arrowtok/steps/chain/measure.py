@@ -13,6 +13,8 @@ _EXTREME_TOKENS = 1 << 27
 
 
 class Lengths(NamedTuple):
+    """A summary of the unpadded lengths of some rows."""
+
     rows: int = 0
     tokens: int = 0
     longest: int = 0
@@ -37,9 +39,9 @@ class Lengths(NamedTuple):
 
 @dataclass(frozen=True)
 class Measure:
-    """Of some stretch of the input. Stretches add up, from `Measure()`."""
+    """The row counts and lengths of part of the input. Parts add up, from `Measure()`."""
 
-    # How many rows each step was given. The sum over earlier stretches is a pass's `first_row`.
+    # How many rows each step was given. The sum over earlier parts is a pass's `first_row`.
     rows: tuple[int, ...] = ()
     # By the step's position and the padded column.
     lengths: dict[tuple[int, str], Lengths] = field(default_factory=dict)
@@ -50,6 +52,13 @@ class Measure:
             lengths[key] = lengths.get(key, Lengths()).merged(more)
         rows = tuple(map(sum, zip_longest(self.rows, other.rows, fillvalue=0)))
         return Measure(rows, lengths)
+
+    def longest(self, step: int) -> dict[str, int]:
+        """The longest row of each column that a step pads. An extreme one is refused."""
+        own = {column: each for (index, column), each in self.lengths.items() if index == step}
+        for column, lengths in own.items():
+            lengths.refuse_extreme(column)
+        return {column: lengths.longest for column, lengths in own.items()}
 
     def to_json(self) -> dict[str, Any]:
         lengths = [[*key, *each] for key, each in self.lengths.items()]

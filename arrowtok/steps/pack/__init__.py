@@ -1,22 +1,24 @@
 """The step that joins tokenized rows into rows of one length."""
 
+import copy
+import warnings
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 
-from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.settings import check_at_least, settings
 from arrowtok.steps.adapters.mappings import arrow_column, holds_number_lists
-from arrowtok.steps.builtin import BuiltinStep, Context
-from arrowtok.steps.output import Output, chunks, row_bytes
-from arrowtok.steps.pack.packer import PackPass
-from arrowtok.steps.protocol import StepPass
+from arrowtok.steps.builtin import BuiltinStep, Longest
+from arrowtok.steps.output import Output, chunks, row_bytes, rows_from
+from arrowtok.steps.pack.packer import Packer, PackOptions
+from arrowtok.steps.protocol import PlainStep, Step, StepPass
+from arrowtok.tokenizer import snapshot_of
 
 
 @settings
-class Pack(BuiltinStep):
+class Pack(PackOptions, BuiltinStep):
     """Join tokenized rows into rows of `length` tokens, and write each one's `seq_lengths`.
 
     `strategy` "concat", the default for rows without `labels`, cuts wherever a row is full.
@@ -29,15 +31,7 @@ class Pack(BuiltinStep):
     from `dataset.map`, packs each batch on its own.
     """
 
-    length: int
-    _: KW_ONLY
-    strategy: Literal["concat", "best_fit"] | None = None
-    long_rows: Literal["split", "truncate", "drop"] = "split"
-    remainder: Literal["keep", "pad", "drop"] = "keep"
-    return_labels: bool = False
-    return_position_ids: bool = False
-    pad_token_id: int | None = None
-    token_columns: Sequence[str] | None = None
+    columns_written = ("seq_lengths", "position_ids")
 
     def __post_init__(self) -> None:
         check_at_least("length", self.length, 1)
@@ -50,44 +44,59 @@ class Pack(BuiltinStep):
             object.__setattr__(self, "token_columns", tuple(names))
 
     def start(self, state: pa.RecordBatch | None = None) -> StepPass:
-        return PackPass(self, state)
+        """Begin a pass that carries the remainder from batch to batch. See `StatefulStep`.
+
+        Args:
+            state: What an earlier pass's `state()` returned, to go on from there.
+        """
+        return Packer(self, state)
+
+    def after(self, earlier: Sequence[Step]) -> Step:
+        tokenizing = [step for step in earlier if step.tokenizer is not None]
+        for last in [step for step in tokenizing if "input_ids" in step.columns_written][-1:]:
+            if last.pad_token_id is not None and "attention_mask" not in last.columns_written:
+                raise ArrowtokError(
+                    "The step before Pack pads but writes no attention_mask, so its padding would "
+                    "be packed as text. Give it padding=False."
+                )
+        step, ids = self, [id for each in tokenizing if (id := _pad_id(each)) is not None]
+        if self.remainder == "pad" and self.pad_token_id is None and ids:
+            object.__setattr__(step := copy.copy(self), "pad_token_id", ids[-1])
+        if self._is_overridden and type(self).start is Pack.start:
+            warnings.warn(
+                f"{type(self).__name__} has a __call__ of its own, so each batch is packed alone "
+                "and leaves its own remainder. To carry that over, use Pack itself, with your code "
+                "as a step before or after it.",
+                ArrowtokWarning,
+                stacklevel=2,
+            )
+            return PlainStep(step.__call__)
+        return step
 
     @property
     def _columns_read(self) -> tuple[str, ...]:
         return ("input_ids", "attention_mask", *(self.token_columns or ()))
 
-    @property
-    def _columns_written(self) -> tuple[str, ...]:
-        return ("seq_lengths", "position_ids")
-
-    def _after(self, earlier: Sequence[BuiltinStep]) -> "Pack":
-        writers = [step for step in earlier if "input_ids" in step._columns_written]
-        if writers and writers[-1]._pads_without_mask:
-            raise ArrowtokError(
-                "The step before Pack pads but writes no attention_mask, so its padding would be "
-                "packed as text. Give it padding=False."
-            )
-        ids = [step._pad_id for step in earlier if step._pad_id is not None]
-        if self.remainder == "pad" and self.pad_token_id is None and ids:
-            return replace(self, pad_token_id=ids[-1])
-        return self
-
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
         wanted = name in self._columns_read or holds_number_lists(values)
         return arrow_column(name, values) if wanted else None
 
-    def _produce(self, batch: pa.RecordBatch, context: Context) -> Output:
-        columns = self._produce_chunks(pa.Table.from_batches([batch])).columns
+    def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
+        columns = self._table_output(pa.Table.from_batches([batch])).columns
         whole = {name: column.combine_chunks() for name, column in columns.items()}
         return Output(whole, merges_rows=True)
 
-    def _produce_chunks(self, table: pa.Table) -> Output:
-        packing, ready = self.start(), []
+    def _table_output(self, table: pa.Table) -> Output:
+        packer, ready = Packer(self, None), []
         for start, part in chunks(table, row_bytes(table)):
-            try:
-                ready.append(packing.feed(part))
-            except RowError as error:
-                raise error.relocated(row=start + error.row) from None
-        ready.append(packing.flush())
+            with rows_from(start):
+                ready.append(packer.feed(part))
+        ready.append(packer.flush())
         packed = pa.Table.from_batches([batch for batch in ready if batch is not None])
         return Output(dict(zip(packed.column_names, packed.columns, strict=True)), merges_rows=True)
+
+
+def _pad_id(step: Step) -> int | None:
+    """The id that a tokenizing step pads with, or else its tokenizer's pad token or EOS."""
+    special = map(snapshot_of(step.tokenizer).definition.special_id, ("pad_token", "eos_token"))
+    return next((id for id in (step.pad_token_id, *special) if id is not None), None)

@@ -9,11 +9,11 @@ import pyarrow as pa
 from arrowtok.core.columns.buffers import bounds_from, list_array
 from arrowtok.core.columns.list_arrays import (
     gather,
-    is_list_type,
     real_tokens,
     row_lengths,
     sums_by_row,
 )
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Positions

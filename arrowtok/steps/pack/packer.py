@@ -1,7 +1,8 @@
-"""Packing one stretch of input. The result does not depend on how it arrives in batches."""
+"""Packing a run of rows. The result does not depend on how it arrives in batches."""
 
-from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +12,45 @@ from arrowtok.core.columns.list_arrays import IGNORED, filler_for, numbers, padd
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.batch.packing import best_fit, count_within
 from arrowtok.kernels.runtime.types import Positions
-from arrowtok.steps.builtin import BuiltinPass
+from arrowtok.settings import settings
+from arrowtok.steps.context import Context
 from arrowtok.steps.pack.documents import Documents, token_columns
-
-if TYPE_CHECKING:
-    from arrowtok.steps.pack import Pack
 
 # Best fit chooses among this many rows' worth of tokens, within bounds that limit its memory.
 _WINDOW_ROWS = 256
 _WINDOW_TOKENS = (1 << 18, 1 << 23)
 
 
-class PackPass(BuiltinPass):
-    def __init__(self, pack: "Pack", state: pa.RecordBatch | None) -> None:
+@settings
+class PackOptions:
+    """The settings of `Pack`."""
+
+    length: int
+    _: KW_ONLY
+    strategy: Literal["concat", "best_fit"] | None = None
+    long_rows: Literal["split", "truncate", "drop"] = "split"
+    remainder: Literal["keep", "pad", "drop"] = "keep"
+    return_labels: bool = False
+    return_position_ids: bool = False
+    pad_token_id: int | None = None
+    token_columns: Sequence[str] | None = None
+
+
+class Packer:
+    """One pass of `Pack`: the documents that wait for a row, and how they are put into rows."""
+
+    def __init__(self, pack: PackOptions, state: pa.RecordBatch | None) -> None:
         self._pack, self._length = pack, int(pack.length)
         self._whole_rows = pack.strategy == "best_fit"
         window = int(np.clip(_WINDOW_ROWS * self._length, *_WINDOW_TOKENS))
         self._enough = max(window, 4 * self._length) if self._whole_rows else self._length
         self._held: list[Documents] = []
         self._held_tokens = 0
-        self.counts = Counter(capacity=0)
         if state is not None:
             self._hold(self._read(state))
 
     def feed(self, batch: pa.RecordBatch) -> pa.RecordBatch | None:
+        _report(capacity=0)  # The tokens that come out now stand for those that went in.
         self._hold(self._read(batch))
         if self._held_tokens < self._enough:
             return None
@@ -52,7 +68,7 @@ class PackPass(BuiltinPass):
             return None
         settled, rest = self.settle(), self._release()
         if self._pack.remainder == "drop" and rest.tokens < self._length:
-            self.counts["dropped_tokens"] += rest.tokens
+            _report(dropped_tokens=rest.tokens)
             rest = rest.split(0)[0]
         last = self._rows(rest, np.array([0, len(rest.lengths)] if rest.tokens else [0]))
         return last if settled is None else pa.concat_batches([settled, last])
@@ -91,9 +107,9 @@ class PackPass(BuiltinPass):
             return documents.cut_at(bounds_from(lengths)[:-1].repeat(cuts) + nth * self._length)
         fits = lengths <= self._length
         kept = documents.take(np.flatnonzero(fits | (long_rows == "truncate")), self._length)
-        self.counts["dropped_tokens"] += documents.tokens - kept.tokens
+        _report(dropped_tokens=documents.tokens - kept.tokens)
         if long_rows == "truncate":
-            self.counts["truncated_rows"] += int(np.count_nonzero(~fits))
+            _report(truncated_rows=int(np.count_nonzero(~fits)))
         return kept
 
     def _cut_rows(self) -> pa.RecordBatch:
@@ -128,9 +144,9 @@ class PackPass(BuiltinPass):
         """Output rows. Row `i` has the documents from `firsts[i]` up to `firsts[i + 1]`."""
         columns, bounds = self._columns(documents), bounds_from(documents.lengths)[firsts]
         capacity = (len(firsts) - 1) * self._length
-        self.counts.update(tokens=documents.tokens, capacity=capacity)
+        _report(tokens=documents.tokens, capacity=capacity)
         if self._pack.remainder == "pad" and documents.tokens < capacity:
-            self.counts["padding"] += capacity - documents.tokens
+            _report(padding=capacity - documents.tokens)
             columns = {name: self._padded(name, v, np.diff(bounds)) for name, v in columns.items()}
             if "position_ids" in columns:  # Each row's padding stands as one more document.
                 runs = np.insert(documents.lengths, firsts[1:], self._length - np.diff(bounds))
@@ -158,6 +174,10 @@ class PackPass(BuiltinPass):
     def _padded(self, name: str, values: pa.Array, lengths: Positions) -> pa.Array:
         filler = filler_for(name, values.type, self._pack.pad_token_id or 0)
         return padded(values, lengths, self._length, filler)
+
+
+def _report(**counts: int) -> None:
+    Context.current().report(**counts)
 
 
 def _positions(lengths: Positions) -> pa.Array:

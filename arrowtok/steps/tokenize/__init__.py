@@ -1,7 +1,7 @@
 """The step that turns a text column into token columns."""
 
 from collections.abc import Collection
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,11 @@ from arrowtok.engine.layout.resolving import Layout
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.settings import check_at_least, settings
-from arrowtok.steps.builtin import Context
+from arrowtok.steps.builtin import Longest
 from arrowtok.steps.builtin.labels import require_lists, unprefixed_offsets, word_labels
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
 from arrowtok.steps.output import Output
 from arrowtok.steps.tokenize.targets import Targets
-
-_SAMPLE_MAPPING = "overflow_to_sample_mapping"
 
 
 @settings
@@ -34,7 +32,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
     goes to the word's first token. `target_column` is text, cut to `max_target_length` tokens.
     """
 
-    tokenizer: Any
+    tokenizer: Any = field()  # With no default, though `Step` has one.
     _: KW_ONLY
     column: str = "text"
     pair_column: str | None = None
@@ -86,13 +84,13 @@ class Tokenize(EncodeOptions, TokenizingStep):
         return tuple(name for name in names if name is not None)
 
     @property
-    def _columns_written(self) -> tuple[str, ...]:
+    def columns_written(self) -> tuple[str, ...]:  # type: ignore[override]
         labelled = self.word_labels_column is not None or self.target_column is not None
-        return super()._columns_written[: None if labelled else -1]
+        return super().columns_written[: None if labelled else -1]
 
     @property
-    def _numbers_rows(self) -> bool:
-        return self.return_overflowing_tokens
+    def _row_number_column(self) -> str | None:
+        return self._name("overflow_to_sample_mapping") if self.return_overflowing_tokens else None
 
     @property
     def _pads_to_longest(self) -> bool:
@@ -110,16 +108,14 @@ class Tokenize(EncodeOptions, TokenizingStep):
         if self.target_column is not None:
             require_text_column(schema, self.target_column)
 
-    def _produce(self, batch: pa.RecordBatch, context: Context) -> Output:
-        encoder, longest = self._snapshot.encoder, context.longest
+    def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
+        encoder = self._snapshot.encoder
         texts, pairs = self._texts(batch)
         with naming(self.column, self.pair_column):
             made, rows, count = encoder.encode(
                 texts, pairs, self._working_options, longest=longest.get(self._name("input_ids"))
             )
         columns, counts = {name: made[name] for name in self._layout.columns}, count()
-        if context.first_row and _SAMPLE_MAPPING in columns:
-            columns[_SAMPLE_MAPPING] = pc.add(columns[_SAMPLE_MAPPING], context.first_row)
         if self.text_prefix and self.return_offsets_mapping:
             columns["offset_mapping"] = unprefixed_offsets(made, len(self.text_prefix))
         if self.word_labels_column is not None:
@@ -130,8 +126,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
             columns["labels"] = self._targets.labels(
                 batch, texts, pairs, rows, longest.get(self._name("labels")), counts
             )
-        context.counts.update(counts)
-        return Output(self._prefixed(columns), self._with_rows(rows, len(batch)))
+        return Output(self._prefixed(columns), self._with_rows(rows, len(batch)), counts=counts)
 
     def _lengths(self, batch: pa.RecordBatch) -> dict[str, Positions]:
         lengths = {}
@@ -144,11 +139,11 @@ class Tokenize(EncodeOptions, TokenizingStep):
             lengths[self._name("labels")] = self._targets.lengths(batch, texts, pairs)
         return lengths
 
-    def _repad(self, batch: pa.RecordBatch, strangers: Collection[str]) -> pa.RecordBatch:
+    def repad(self, batch: pa.RecordBatch, added: Collection[str]) -> pa.RecordBatch:
         if self._targets is not None:
             batch = self._targets.repad(batch, self._name("labels"))
         labelled = () if self.word_labels_column is None else ("labels",)
-        return self._repad_columns(batch, [*self._layout.columns, *labelled], strangers)
+        return self._repad_columns(batch, [*self._layout.columns, *labelled], added)
 
     def _texts(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
         self._check(batch.schema)

@@ -7,7 +7,7 @@ import pytest
 
 import arrowtok
 from arrowtok import ArrowtokError, ArrowtokWarning, Pack, Tokenize, run
-from arrowtok.io.writers.flat import _short_form
+from arrowtok.io.writers.datatrove import _short_form
 from arrowtok.jobs.inspection import Inspection
 from tests.jobs.folders import concatenated, oracle_ids, tokenizer, visible
 

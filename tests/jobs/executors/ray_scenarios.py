@@ -14,7 +14,7 @@ import ray
 from ray.cluster_utils import Cluster
 
 from arrowtok import ArrowtokError, Pack, Tokenize, run
-from arrowtok.io import source
+from arrowtok.io import units
 from tests.jobs.folders import contents, oracle_ids, reviews, save, tokenizer, wait_until
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
@@ -81,6 +81,6 @@ if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     with socket.socket() as control:
         fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
-    source.SMALLEST_UNIT_BYTES = 14_000
+    units.SMALLEST_UNIT_BYTES = 14_000
     globals()[sys.argv[1]](save(reviews(), Path("reviews.parquet"), 100))
     print(sys.argv[1], "holds", flush=True)

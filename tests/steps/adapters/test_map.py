@@ -16,7 +16,6 @@ from datasets.fingerprint import Hasher
 
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize
-from arrowtok.steps import builtin
 from arrowtok.steps.adapters import mappings
 from tests.steps.support import (
     TOKENS,
@@ -317,7 +316,7 @@ def test_the_fingerprint_follows_the_behaviour_version_but_not_use(monkeypatch):
     before = Hasher.hash(step)
     step(texts("a"))
     assert Hasher.hash(step) == before
-    monkeypatch.setattr(builtin, "BEHAVIOUR_VERSION", builtin.BEHAVIOUR_VERSION + 1)
+    monkeypatch.setattr(Tokenize, "_behaviour", Tokenize._behaviour + 1)
     assert Hasher.hash(step) != before
 
 

@@ -13,10 +13,13 @@ import pytest
 
 from arrowtok import ArrowtokError, Pack, Tokenize, TokenizeCompletion
 from arrowtok.steps import output
-from arrowtok.steps.chain import Chain, Measure
-from arrowtok.steps.chain.identity import describe_step
-from arrowtok.steps.chain.measure import Lengths
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.measure import Lengths, Measure
+from arrowtok.steps.context import total_reported
+from arrowtok.steps.identity import Description
+from arrowtok.steps.protocol import as_steps
 from tests.steps.support import ids, rows, texts, toy
+from tests.support import ROOT
 
 SCHEMA = pa.schema({"id": pa.int64(), "text": pa.string(), "blob": pa.binary()})
 WINDOWS = {"max_length": 2, "return_overflowing_tokens": True}
@@ -53,11 +56,21 @@ class InPairs:
         return self.held
 
 
+def describe_step(step):
+    return Description(as_steps(step)).steps[0]
+
+
+def measured(chain, batch):
+    one = chain.start(measuring=True)
+    assert list(one.feed(batch)) == []
+    return one.measure()
+
+
 def job(steps, *units, **options):
     """What `run` does, with one batch for each unit."""
     chain = Chain(steps, units[0].schema, **options)
     units = [unit.select(chain.columns) for unit in units]
-    measures = [Measure.from_json(chain.measure([unit]).to_json()) for unit in units]
+    measures = [Measure.from_json(measured(chain, unit).to_json()) for unit in units]
     chain = pickle.loads(pickle.dumps(chain.measured(sum(measures, Measure()))))
     batches, held = [], []
     for index, unit in enumerate(units):
@@ -127,7 +140,7 @@ def test_longest_is_the_whole_inputs():
 def test_extreme_padding_is_refused():
     chain = Chain(Tokenize(toy(), padding=True), SCHEMA)
     outlier = Measure((), {(0, "input_ids"): Lengths(1, 200_000, 200_000)})
-    assert chain.measured(outlier).longest == ({"input_ids": 200_000},)
+    assert chain.measured(outlier).stages[0].longest == {"input_ids": 200_000}
     with pytest.raises(ArrowtokError, match=r"200,000 tokens.*max_length"):
         chain.measured(outlier + Measure((), {(0, "input_ids"): Lengths(10**4, 10**6, 300)}))
 
@@ -167,7 +180,7 @@ def test_leftovers_of_units_go_through_a_last_pass_in_order():
     ],
 )
 def test_output_that_swells_comes_in_bounded_batches(options, monkeypatch):
-    monkeypatch.setattr(output, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr(output, "OUTPUT_BYTES", 20_000)
     batch, step = texts(*["a " * 200] * 40), Tokenize(toy(), **options)
     parts = list(Chain(step, batch.schema).start().feed(batch))
     assert max(part.nbytes for part in parts) <= 2 * 20_000
@@ -175,7 +188,7 @@ def test_output_that_swells_comes_in_bounded_batches(options, monkeypatch):
 
 
 def test_one_long_row_does_not_widen_all_that_were_read_with_it(monkeypatch):
-    monkeypatch.setattr(output, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr(output, "OUTPUT_BYTES", 20_000)
     batch, step = texts(*["a"] * 500, "b " * 1000, *["c"] * 500), Tokenize(toy(), padding=True)
     chain = Chain(step, batch.schema)
     parts = list(chain.start().feed(batch))
@@ -206,14 +219,14 @@ def test_counts():
     one = Chain(steps, texts().schema).start()
     result = [*one.feed(texts("a b c d", None, "? e")), *one.flush()]
     assert result[0]["input_ids"].to_pylist() == [[*ids("abc"), 1]]
-    assert +one.counts[0] == {
+    assert +one.counts[0].reported == {
         "tokens": 5,
         "padding": 1,
         "truncated_rows": 1,
         "null_rows": 1,
         "unknown_tokens": 1,
     }
-    total = Chain.total(one.counts)
+    total = total_reported(one.counts)
     assert [total[name] for name in ("tokens", "padding", "dropped_tokens")] == [4, 0, 1]
 
 
@@ -261,18 +274,18 @@ def test_a_function_is_described_by_all_that_it_uses(change, tmp_path):
 def test_a_description_is_the_same_in_another_process(tmp_path):
     here = described(MODULE, tmp_path / "own")
     code = (
-        "import json, runpy, sys; from arrowtok.steps.chain.identity import describe_step;"
+        "import json, runpy, sys; from tests.steps.chain.test_chain import describe_step;"
         "print(json.dumps(describe_step(runpy.run_path(sys.argv[1])['step'])))"
     )
     command = [sys.executable, "-c", code, tmp_path / "own" / "own.py"]
-    printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "7"})
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "7"}, cwd=ROOT)
     assert json.loads(printed) == here
 
 
 def test_steps_held_by_a_function_and_our_own_are_described_by_their_settings():
     steps = [Tokenize(toy()), Tokenize(toy(), max_length=3), Pack(4), Pack(5)]
     steps += [functools.partial(lambda batch, step: step(batch), step=each) for each in steps]
-    assert len({json.dumps(Chain([unchanged, step], SCHEMA).describe()) for step in steps}) == 8
+    assert len({json.dumps(describe_step(step)) for step in steps}) == 8
 
 
 def test_an_edit_to_an_installed_step_is_seen(tmp_path, monkeypatch):

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, fields
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.settings import check_at_least, settings
-
-FormatName: TypeAlias = Literal["parquet", "arrow", "jsonl", "csv", "tsv", "text"]
+from arrowtok.io.readers import READERS
+from arrowtok.settings import check_at_least, check_choice, settings
 
 _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit offsets.
 
@@ -16,7 +15,7 @@ _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit
 class ReadOptions:
     _: KW_ONLY
     # By default, what the files' extensions say.
-    input_format: FormatName | None = None
+    input_format: str | None = None
     # Read the files as if they had only these columns.
     input_columns: Sequence[str] | None = None
     # JSON Lines, CSV and text.
@@ -34,6 +33,7 @@ class ReadOptions:
     max_row_bytes: int = 64 << 20
 
     def __post_init__(self) -> None:
+        check_choice("input_format", self.input_format, [*READERS, None])
         check_at_least("header_line", self.header_line, 0)
         check_at_least("max_row_bytes", self.max_row_bytes, 1)
         if self.max_row_bytes > _LARGEST_ROW_LIMIT:
@@ -53,6 +53,10 @@ class ReadOptions:
             for each, value in values
             if value != each.default
         }
+
+    def recorded(self) -> dict[str, Any]:
+        """`changed`, less `max_row_bytes`: a job that met that limit must be able to go on."""
+        return {name: value for name, value in self.changed().items() if name != "max_row_bytes"}
 
     def refuse_all_but(self, usable: Collection[str], what: str) -> None:
         for name in self.changed():
