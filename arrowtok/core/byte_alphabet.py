@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts, edge_kinds
 from arrowtok.kernels.runtime.types import Flags
@@ -35,13 +34,9 @@ class Respelling:
 
     def __call__(self, pieces: Pieces, spaced: Flags = _NO_FLAGS) -> Pieces:
         """Rewrite `pieces`. Those that are `spaced`, never empty ones, first gain a space."""
-        capacity = (pieces.byte_count() + len(spaced)) * self._longest
-        out, sources = allocate(capacity + SLACK, np.uint8), pieces.source_buffer(capacity)
-        bounds = allocate(len(pieces) + 1, np.int64)
-        respell_bytes(
-            pieces.data, pieces.starts, pieces.ends, spaced, self._words, out, bounds, sources
-        )
-        return pieces.rewritten(out, bounds, sources)
+        out = pieces.new_output((pieces.byte_count() + len(spaced)) * self._longest + SLACK)
+        respell_bytes(pieces.text_ranges(), spaced, self._words, out)
+        return pieces.rewritten(out)
 
 
 @cache

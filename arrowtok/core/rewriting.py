@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
 from arrowtok.kernels.text.replace import replace_ranges
 from arrowtok.kernels.text.strip import strip_characters
 
@@ -17,13 +16,12 @@ def utf8(text: str) -> Bytes:
 
 def rewrite(pieces: Pieces, kernel: Callable[..., int], *tables: object) -> Pieces:
     """Run a kernel that follows kernels/output.py, and again if its result did not fit."""
-    bounds = allocate(len(pieces) + 1, np.int64)
     capacity = 2 * pieces.byte_count() + 64
     while True:
-        out, sources = allocate(capacity, np.uint8), pieces.source_buffer(capacity)
-        size = kernel(pieces.data, pieces.starts, pieces.ends, *tables, out, bounds, sources)
+        out = pieces.new_output(capacity)
+        size = kernel(pieces.text_ranges(), *tables, out)
         if size <= capacity:
-            return pieces.rewritten(out, bounds, sources)
+            return pieces.rewritten(out)
         capacity = size
 
 
@@ -46,5 +44,5 @@ def prepend(pieces: Pieces, chosen: Flags, content: str) -> Pieces:
 def strip(pieces: Pieces, stripped: Flags, left_limits: Positions, right_limit: int) -> Pieces:
     """Remove up to so many `stripped` code points from the ends of each piece."""
     starts, ends = pieces.starts.copy(), pieces.ends.copy()
-    strip_characters(pieces.data, starts, ends, stripped, left_limits, right_limit)
+    strip_characters(TextRanges(pieces.data, starts, ends), stripped, left_limits, right_limit)
     return Pieces(pieces.data, starts, ends, pieces.owners, pieces.places, pieces.origins)

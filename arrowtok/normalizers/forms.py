@@ -12,7 +12,7 @@ from arrowtok.core.rewriting import rewrite
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.unicode import mappings
 from arrowtok.core.unicode.classes import CODE_POINTS
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
 from arrowtok.kernels.text.normal_forms import (
     ATTACHED,
     CLASS_MASK,
@@ -21,6 +21,7 @@ from arrowtok.kernels.text.normal_forms import (
     SUSPECT,
     normalize_form,
 )
+from arrowtok.kernels.text.output import Output
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings, regular_characters
 from arrowtok.settings import settings
@@ -52,18 +53,10 @@ class Form:
     def __call__(self, pieces: Pieces) -> Pieces:
         return rewrite(pieces, self._run)
 
-    def _run(
-        self,
-        data: Bytes,
-        starts: Positions,
-        ends: Positions,
-        out: Bytes,
-        bounds: Positions,
-        sources: Positions,
-    ) -> int:
+    def _run(self, text: TextRanges, out: Output) -> int:
         tables = self._traits, self.decompose.entries, self.decompose.replacements, self._pairs
-        items = allocate(len(out), np.int64)
-        return normalize_form(data, starts, ends, *tables, items, out, bounds, sources)
+        items = allocate(len(out.data), np.int64)
+        return normalize_form(text, *tables, items, out)
 
     def cuts(self, after: Cuts) -> Cuts:
         return after.before_change(*self._edge_kinds) - self._interactions

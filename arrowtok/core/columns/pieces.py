@@ -6,16 +6,12 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.buffers import (
-    allocate,
-    bounds_from,
-    list_array,
-    string_array,
-)
+from arrowtok.core.columns.buffers import allocate, bounds_from, list_array, string_array
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.kernels.batch.extents import bounds_of_owners, measure
 from arrowtok.kernels.batch.ranges import join_ranges
-from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
+from arrowtok.kernels.text.output import Output
 from arrowtok.kernels.text.utf8 import number_characters
 
 
@@ -83,18 +79,22 @@ class Pieces:
         kept = np.flatnonzero(self.starts != self.ends)
         return self.narrowed(self.starts[kept], self.ends[kept], kept)
 
-    def rewritten(self, data: Bytes, bounds: Positions, sources: Positions) -> "Pieces":
-        """The same pieces with new text, laid end to end at `bounds`.
+    def text_ranges(self) -> TextRanges:
+        return TextRanges(self.data, self.starts, self.ends)
 
-        `sources[i]` is the old byte whose origin new byte `i` takes. See `source_buffer`.
-        """
+    def new_output(self, capacity: int) -> Output:
+        """The buffers for a kernel to rewrite these pieces into, in at most `capacity` bytes."""
+        bounds = allocate(len(self) + 1, np.int64)
+        bounds[0] = 0
+        sources = allocate(0 if self.origins is None else capacity, np.int64)
+        return Output(allocate(capacity, np.uint8), bounds, sources)
+
+    def rewritten(self, out: Output) -> "Pieces":
+        """The same pieces, with the text that a kernel wrote to `out`."""
+        data, bounds, sources = out
         size = bounds[-1]
         origins = None if self.origins is None else self.origins.take(sources[:size], axis=0)
         return Pieces(data[:size], bounds[:-1], bounds[1:], self.owners, self.places, origins)
-
-    def source_buffer(self, capacity: int) -> Positions:
-        """Room for the `sources` of a rewrite. It is empty, for kernels to skip, if not needed."""
-        return allocate(0 if self.origins is None else capacity, np.int64)
 
     def joined(self) -> tuple[Bytes, Positions]:
         """The pieces' bytes end to end, and their bounds."""

@@ -12,7 +12,7 @@ from arrowtok.core.regex.matcher import Matcher, Matches
 from arrowtok.core.regex.nfa import NeedsBacktracking, Nfa
 from arrowtok.core.regex.tree import Node, may_be_empty
 from arrowtok.kernels.runtime.types import Flags, Positions
-from arrowtok.kernels.text.matching import DEAD, START, find_matches
+from arrowtok.kernels.text.matching import DEAD, START, Dfa, find_matches
 
 # Some patterns have exponentially many states. This many thread steps bounds the time to find out.
 MOST_WORK = 100_000
@@ -28,15 +28,15 @@ class Automaton(Matcher):
             raise NeedsBacktracking
         self._classes = alphabet.classes
         self._may_be_empty = may_be_empty(node)
-        self._next, self._accepts = _determinize(Nfa(node, alphabet), alphabet.size + 1)
-        self._width = alphabet.size + 1
-        self._rows = (self._next * self._width).astype(np.int32).ravel()
+        width = alphabet.size + 1
+        self._next, self._accepts = _determinize(Nfa(node, alphabet), width)
+        rows = (self._next * width).astype(np.int32).ravel()
+        self._dfa = Dfa(self._classes, rows, self._accepts.ravel(), width)
 
     def find(self, pieces: Pieces) -> Matches:
         found = allocate(3 * (pieces.byte_count() + len(pieces)), np.int64).reshape(3, -1)
         trail = allocate(len(pieces.data), np.int32)
-        automaton = self._classes, self._rows, self._accepts.ravel(), self._width
-        count = find_matches(pieces.data, pieces.starts, pieces.ends, *automaton, trail, found)
+        count = find_matches(pieces.text_ranges(), self._dfa, trail, found)
         return Matches(found[0, :count], found[1, :count], found[2, :count])
 
     @cached_property

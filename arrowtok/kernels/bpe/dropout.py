@@ -2,18 +2,19 @@
 
 import heapq
 
+import numpy as np
+
 from arrowtok.kernels.bpe.merging import (
     NEVER,
     PLACE_MASK,
     Word,
+    close_gaps,
     join_pair,
-    keep_survivors,
     link_places,
     rank_pair,
 )
 from arrowtok.kernels.bpe.pair_table import PairTable
-from arrowtok.kernels.runtime.hashing import scramble
-from arrowtok.kernels.runtime.intrinsics import shift_right
+from arrowtok.kernels.runtime.hashing import fraction, scramble
 from arrowtok.kernels.runtime.jit import allocating_kernel, inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.text.utf8 import byte_at
@@ -43,10 +44,9 @@ def merge_with_dropout(
 ) -> None:
     """Like `merge_symbols`, with tokenizers' odds: each turn that comes up is put off with the
     chance `dropout`, until one is not. Stale turns count too, so this needs a heap."""
-    start = written = 0
     queue, put_off = [NEVER], [NEVER]
     for piece in range(len(seeds)):
-        end, state = room.bounds[piece + 1], seeds[piece]
+        start, end, state = room.bounds[piece], room.bounds[piece + 1], seeds[piece]
         word = Word(room.ids[start:end], links[0], links[1], links[2])
         link_places(word)
         put_off.clear()
@@ -56,19 +56,18 @@ def merge_with_dropout(
             heapq.heappush(queue, rank_pair(word, table, place, place + 1))
         while queue[0] < NEVER:
             turn, state = heapq.heappop(queue), scramble(state)
-            if shift_right(state, 11) < dropout * 2.0**53:
+            if fraction(state) < dropout:
                 put_off.append(turn)
                 continue
-            for new_turn in _take_turn(word, table, turn):
+            for new_turn in try_merge(word, table, turn):
                 put_off.append(new_turn)
             while put_off:
                 heapq.heappush(queue, put_off.pop())
-        room.bounds[piece + 1] = written = keep_survivors(word, room, start, written)
-        start = end
+    close_gaps(room, room.bounds, np.empty(room.bounds[-1] + 1, np.int32), 0)
 
 
 @inlined
-def _take_turn(word: Word, table: PairTable, turn: int) -> tuple[int, int]:
+def try_merge(word: Word, table: PairTable, turn: int) -> tuple[int, int]:
     """Merge unless `turn` is stale, and return the turns of the pairs that this makes."""
     place, count = turn & PLACE_MASK, len(word.symbols)
     before, gone = word.previous[place], word.following[place]

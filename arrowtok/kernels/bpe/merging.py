@@ -50,11 +50,11 @@ def merge_symbols(
                 long = Word(room.ids[bounds[word] : bounds[word + 1]], links[0], links[1], links[2])
                 link_places(long)
                 _merge_word(long, table, tree)
-        written = _close_gaps(room, bounds, bench.turns, written)
+        written = close_gaps(room, bounds, bench.turns, written)
 
 
 @inlined
-def _close_gaps(room: TokenBuffer, bounds: Positions, new_places: Ids, written: int) -> int:
+def close_gaps(room: TokenBuffer, bounds: Positions, new_places: Ids, written: int) -> int:
     """Move what is left of some words down to `written`, and their bounds with them."""
     start, end = bounds[0], bounds[-1]
     if len(room.ranges):
@@ -92,27 +92,13 @@ def rank_pair(word: Word, table: PairTable, place: int, right: int) -> int:
 @inlined
 def join_pair(word: Word, place: int) -> int:
     """Merge the pair that starts at `place`, and return the place after it."""
-    word.symbols[place] = word.merged[place]
-    after: int = word.following[word.following[place]]
+    gone = word.following[place]
+    word.symbols[place], word.symbols[gone] = word.merged[place], GONE
+    after: int = word.following[gone]
     word.following[place] = after
     if after < len(word.symbols):
         word.previous[after] = place
     return after
-
-
-@inlined
-def keep_survivors(word: Word, room: TokenBuffer, start: int, written: int) -> int:
-    """Move what is left of the word that began at `start` down to `written`."""
-    place = 0
-    while place < len(word.symbols):
-        after = word.following[place]
-        room.ids[written] = word.symbols[place]
-        if len(room.ranges):
-            room.ranges[written, 0] = room.ranges[start + place, 0]
-            room.ranges[written, 1] = room.ranges[start + after - 1, 1]
-        written += 1
-        place = after
-    return written
 
 
 @inlined
@@ -131,7 +117,6 @@ def _merge_word(word: Word, table: PairTable, tree: Positions) -> None:
         place = turn & PLACE_MASK
         before, gone = word.previous[place], word.following[place]
         after = join_pair(word, place)
-        word.symbols[gone] = GONE
         # Both look-ups start before the tree is touched, so that their cache misses overlap.
         right_turn = rank_pair(word, table, place, after) if after < count else NEVER
         left_turn = rank_pair(word, table, before, place) if before >= 0 else NEVER

@@ -87,7 +87,7 @@ def _split_rest(
     while position < end:
         id, after, form = _read_symbol(data, start, position, end, alphabet)
         width = after - position
-        spelled = 0 if id >= 0 else _put_bytes(data, position, after, form, alphabet, room, written)
+        spelled = 0 if id >= 0 else _put_bytes(data[position:after], form, alphabet, room, written)
         for _ in range(spelled):
             written, edge = _put_next(room, written, room.ids[written], edge, 1, end)
         if waiting and not spelled and (id >= 0 or not alphabet.fuse_unknown):
@@ -115,23 +115,17 @@ def _put_next(
 
 @inlined
 def _put_bytes(
-    data: Bytes,
-    start: int,
-    end: int,
-    form: int,
-    alphabet: Alphabet,
-    room: TokenBuffer,
-    written: int,
+    character: Bytes, form: int, alphabet: Alphabet, room: TokenBuffer, written: int
 ) -> int:
     """Write the ids of the bytes of a character's form. Return their number, or 0 if any lacks."""
     before = len(alphabet.prefix) if form & PREFIXED else 0
-    through = before + end - start
+    through = before + len(character)
     count = through + (len(alphabet.suffix) if form & SUFFIXED else 0)
     for index in range(count):
         if index < before:
             byte = byte_at(alphabet.prefix, index)
         elif index < through:
-            byte = byte_at(data, start + index - before)
+            byte = byte_at(character, index - before)
         else:
             byte = byte_at(alphabet.suffix, index - through)
         if alphabet.byte_symbols[byte] < 0:

@@ -1,19 +1,10 @@
 """Spans that the table lacks: numbering the distinct ones, and splicing their values in."""
 
-from arrowtok.kernels.cache.span_keys import key_hash, long_length, same_bytes
-from arrowtok.kernels.cache.span_lookup import (
-    COUNT,
-    END,
-    MAY_BE_STORED,
-    PLACE,
-    SOURCE,
-    START,
-    TAG,
-    find_in_arena,
-)
-from arrowtok.kernels.cache.span_table import FIRST, SECOND
+from arrowtok.kernels.cache.span_keys import key_hash, long_length, same_bytes, span_key
+from arrowtok.kernels.cache.span_lookup import COUNT, END, MAY_BE_STORED, PLACE, SOURCE, START, TAG
+from arrowtok.kernels.cache.span_table import AHEAD, FIRST, IN_ARENA, SECOND, look_up, prefetch_home
 from arrowtok.kernels.runtime.intrinsics import copy, count_ones, get, prefetch, put, shift_right
-from arrowtok.kernels.runtime.jit import kernel
+from arrowtok.kernels.runtime.jit import as_int64, inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
 
@@ -35,18 +26,15 @@ def number_new_spans(
     Fills in their `keys`, tags, and `new` as three rows: start, end, and how often each occurs.
     `seen` is room for a hash table with slots to spare.
     """
-    found = find_in_arena(text, skipped, slots, arena, pending)
+    found = _look_up_long_keys(text, skipped, slots, arena, pending)
     for slot in range(len(seen)):
         put(seen, slot, 0)
     count, shift = 0, 64 - count_ones(len(seen) - 1)
     for index in range(len(skipped)):
         if pending[index, COUNT] >= 0:
             continue
-        start, first, second = (
-            skipped[index, START] + 0,
-            pending[index, FIRST],
-            pending[index, SECOND],
-        )
+        start = as_int64(skipped[index, START])
+        first, second = pending[index, FIRST], pending[index, SECOND]
         slot = shift_right(key_hash(first, second), shift)
         while get(seen, slot):
             number = get(seen, slot) - 1
@@ -63,6 +51,38 @@ def number_new_spans(
         new[2, number] += 1
         pending[index, SOURCE] = number
     return count, found
+
+
+@inlined
+def _look_up_long_keys(
+    text: Bytes, skipped: Ids, slots: Positions, arena: Bytes, pending: Positions
+) -> int:
+    """Give each skipped span its key, and where its values lie in the arena; a count of -1 if
+    they do not. Returns the number of values found."""
+    for index in range(len(skipped)):
+        start, end = as_int64(skipped[index, START]), as_int64(skipped[index, END])
+        key = span_key(text, start, end - start, skipped[index, TAG] & ~MAY_BE_STORED)
+        pending[index, FIRST], pending[index, SECOND] = key
+        pending[index, SOURCE], pending[index, COUNT] = 0, -1
+    for index in range(len(skipped)):
+        if skipped[min(index + AHEAD, len(skipped) - 1), TAG] & MAY_BE_STORED:
+            prefetch_home(slots, pending, index + AHEAD)
+        if skipped[index, TAG] & MAY_BE_STORED:
+            slot, found = look_up(slots, pending[index, FIRST], pending[index, SECOND])
+            if found:
+                pending[index, SOURCE] = get(slots, slot + 2)
+                pending[index, COUNT] = get(slots, slot + 3) - IN_ARENA
+    total = 0
+    for index in range(len(skipped)):
+        prefetch(arena, 4 * pending[min(index + AHEAD, len(skipped) - 1), SOURCE] - 8)
+        if pending[index, COUNT] >= 0:
+            length = long_length(pending[index, SECOND])
+            spelling = 4 * pending[index, SOURCE] - length
+            if same_bytes(text, as_int64(skipped[index, START]), arena, spelling, length):
+                total += pending[index, COUNT]
+            else:
+                pending[index, COUNT] = -1
+    return total
 
 
 @kernel
@@ -83,7 +103,7 @@ def splice(
         while string < len(bounds) and get(first_skips, string) <= index:
             put(bounds, string, get(bounds, string) + added)
             string += 1
-        place = skipped[index, PLACE] + 0 if index < len(skipped) else len(gathered)
+        place = skipped[index, PLACE] if index < len(skipped) else len(gathered)
         copy(out, read + added, gathered, read, place - read)
         read = place
         if index == len(skipped):

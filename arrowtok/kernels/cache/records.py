@@ -7,7 +7,13 @@ the end of the record before, so the records of any stretches of text can simply
 from arrowtok.kernels.runtime.intrinsics import get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
-from arrowtok.kernels.text.utf8 import byte_at, previous_character, read_character, starts_character
+from arrowtok.kernels.text.utf8 import (
+    byte_at,
+    code_before,
+    previous_character,
+    read_character,
+    starts_character,
+)
 
 WIDTH = 4
 # Ids of records that are not tokens. One passes over characters or a word that gave no token.
@@ -110,8 +116,6 @@ def count_outer_spaces(
         while at < ends[piece] and is_space[read_character(data, at)[0]]:
             at, leading = read_character(data, at)[1], leading + 1
         at, trailing = ends[piece], 0
-        while (
-            at > starts[piece] and is_space[read_character(data, previous_character(data, at))[0]]
-        ):
+        while at > starts[piece] and is_space[code_before(data, at)]:
             at, trailing = previous_character(data, at), trailing + 1
         out[piece, 0], out[piece, 1] = leading, trailing

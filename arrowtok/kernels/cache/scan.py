@@ -8,12 +8,17 @@ from arrowtok.kernels.runtime.intrinsics import copy, count_ones, get, lowest_on
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 from arrowtok.kernels.runtime.vectors import BLOCK, pairs_allowed, printables, wide_leads
-from arrowtok.kernels.text.utf8 import byte_at, previous_character, read_character, starts_character
+from arrowtok.kernels.text.utf8 import (
+    SPACE,
+    byte_at,
+    code_before,
+    read_character,
+    starts_character,
+)
 
 # Slack after the text, which lets wide loads run over its end.
 TEXT_PADDING = 2 * BLOCK
 
-_SPACE = 0x20
 # As `rules`. The first three kinds are space, newline and tab.
 _BLANK_THEN_SPACE = 0x01_01_01
 
@@ -50,7 +55,7 @@ def mark_span_ends(
     size = block = count = firsts[0] = 0
     for string in range(len(starts)):
         size += ends[string] - starts[string]
-        if ends[string] - starts[string] > 1 and before_last_space and text[size - 1] == _SPACE:
+        if ends[string] - starts[string] > 1 and before_last_space and text[size - 1] == SPACE:
             marks[size - 2 >> 6] &= ~(1 << (size - 2 & 63))  # What follows is another string.
         if size:
             _mark(marks, size - 1, True)
@@ -99,7 +104,7 @@ def next_cuts(
         at, end = max(at, positions[index]), ends[index]
         while at < end and not starts_character(byte_at(data, at)):
             at += 1
-        left = get(kinds, read_character(data, previous_character(data, at))[0])
+        left = get(kinds, code_before(data, at))
         while at < end:
             code, following = read_character(data, at)
             if safe[left, get(kinds, code)]:

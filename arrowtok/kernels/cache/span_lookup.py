@@ -1,24 +1,7 @@
 """Finding marked spans in the table: most in one pass, and the rest at a second look."""
 
-from arrowtok.kernels.cache.span_keys import (
-    SHORT,
-    long_length,
-    same_bytes,
-    shape_of,
-    short_key,
-    span_key,
-)
-from arrowtok.kernels.cache.span_table import (
-    AHEAD,
-    BELOW_COUNT,
-    FIRST,
-    IN_ARENA,
-    INLINE_VALUES,
-    SECOND,
-    home_slot,
-    prefetch_home,
-    probe,
-)
+from arrowtok.kernels.cache.span_keys import SHORT, shape_of, short_key
+from arrowtok.kernels.cache.span_table import BELOW_COUNT, IN_ARENA, INLINE_VALUES, home_slot, probe
 from arrowtok.kernels.runtime.intrinsics import (
     copy,
     count_ones,
@@ -160,36 +143,3 @@ def _skip(group: Positions, index: int, written: int, found: bool, skipped: Ids,
     put(skipped, SKIPPED_COLUMNS * row + END, get(group, _EDGES + index + 1))
     put(skipped, SKIPPED_COLUMNS * row + TAG, tag)
     put(skipped, SKIPPED_COLUMNS * row + PLACE, written)
-
-
-@inlined
-def find_in_arena(
-    text: Bytes, skipped: Ids, slots: Positions, arena: Bytes, pending: Positions
-) -> int:
-    """Give each skipped span its key, and where its values lie in the arena; a count of -1 if
-    they do not. Returns the number of values found."""
-    for index in range(len(skipped)):
-        start, end = skipped[index, START] + 0, skipped[index, END] + 0
-        key = span_key(text, start, end - start, skipped[index, TAG] & ~MAY_BE_STORED)
-        pending[index, FIRST], pending[index, SECOND] = key
-        pending[index, SOURCE], pending[index, COUNT] = 0, -1
-    for index in range(len(skipped)):
-        if skipped[min(index + AHEAD, len(skipped) - 1), TAG] & MAY_BE_STORED:
-            prefetch_home(slots, pending, index + AHEAD)
-        if skipped[index, TAG] & MAY_BE_STORED:
-            first, second = pending[index, FIRST], pending[index, SECOND]
-            slot, found = probe(slots, home_slot(slots, first, second), first, second)
-            if found:
-                pending[index, SOURCE] = get(slots, slot + 2)
-                pending[index, COUNT] = get(slots, slot + 3) - IN_ARENA
-    total = 0
-    for index in range(len(skipped)):
-        prefetch(arena, 4 * pending[min(index + AHEAD, len(skipped) - 1), SOURCE] - 8)
-        if pending[index, COUNT] >= 0:
-            length = long_length(pending[index, SECOND])
-            spelling = 4 * pending[index, SOURCE] - length
-            if same_bytes(text, skipped[index, START] + 0, arena, spelling, length):
-                total += pending[index, COUNT]
-            else:
-                pending[index, COUNT] = -1
-    return total

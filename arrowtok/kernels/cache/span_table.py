@@ -5,10 +5,7 @@ the place and count of the values in the arena. A long span's bytes lie in the a
 its values. A slot is written once, and the second word of its key last, so readers need no lock.
 """
 
-from arrowtok.kernels.cache.span_keys import (
-    key_hash,
-    long_length,
-)
+from arrowtok.kernels.cache.span_keys import key_hash, long_length
 from arrowtok.kernels.runtime.intrinsics import (
     copy,
     count_ones,
@@ -55,6 +52,12 @@ def probe(slots: Positions, slot: int, first: int, second: int) -> tuple[int, bo
 
 
 @inlined
+def look_up(slots: Positions, first: int, second: int) -> tuple[int, bool]:
+    """`probe` from the key's home slot."""
+    return probe(slots, home_slot(slots, first, second), first, second)
+
+
+@inlined
 def prefetch_home(slots: Positions, keys: Positions, index: int) -> None:
     if index < len(keys):
         home = home_slot(slots, keys[index, FIRST], keys[index, SECOND])
@@ -78,7 +81,7 @@ def insert(
     for index in range(len(starts)):
         prefetch_home(slots, keys, index + AHEAD)
         first, second = keys[index, FIRST], keys[index, SECOND]
-        slot, found = probe(slots, home_slot(slots, first, second), first, second)
+        slot, found = look_up(slots, first, second)
         start, count = bounds[index], bounds[index + 1] - bounds[index]
         length = long_length(second)
         if found or length > LONGEST_KEPT:
@@ -121,6 +124,6 @@ def rehash(old: Positions, slots: Positions) -> None:
     for source in range(0, len(old), SLOT_WORDS):
         first, second = old[source], old[source + 1]
         if second:
-            slot, _ = probe(slots, home_slot(slots, first, second), first, second)
+            slot, _ = look_up(slots, first, second)
             for word in range(SLOT_WORDS):
                 put(slots, slot + word, get(old, source + word))

@@ -1,16 +1,13 @@
 """Bytes that may not be UTF-8: finding them, and replacing them."""
 
-from arrowtok.kernels.runtime.intrinsics import load_word
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
-from arrowtok.kernels.text.output import insert_character, keep
-from arrowtok.kernels.text.utf8 import byte_at
-
-_HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
+from arrowtok.kernels.text.output import Output, insert_character, keep
+from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii
 
 
 @inlined
-def _read_sequence(data: Bytes, position: int, end: int) -> tuple[int, bool]:
+def read_sequence(data: Bytes, position: int, end: int) -> tuple[int, bool]:
     """How far the bytes from a lead that is not ASCII can be a character, and whether they are."""
     lead = byte_at(data, position)
     if not 0xC2 <= lead <= 0xF4:
@@ -30,11 +27,11 @@ def _next_invalid(data: Bytes, position: int, end: int) -> tuple[int, int]:
     """The first range that one U+FFFD would replace, or an empty one at `end`."""
     while position < end:
         if byte_at(data, position) >= 0x80:
-            after, valid = _read_sequence(data, position, end)
+            after, valid = read_sequence(data, position, end)
             if not valid:
                 return position, after
             position = after
-        elif position + 8 <= end and not load_word(data, position) & _HIGH_BITS:
+        elif eight_are_ascii(data, position, end):
             position += 8
         else:
             position += 1
@@ -48,22 +45,15 @@ def find_invalid(data: Bytes, starts: Positions, ends: Positions, invalid: Flags
 
 
 @kernel
-def replace_invalid(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
-) -> int:
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position, end = starts[piece], ends[piece]
+def replace_invalid(text: TextRanges, out: Output) -> int:
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        position, end = text.starts[piece], text.ends[piece]
         while position < end:
             fault, after = _next_invalid(data, position, end)
-            written = keep(data, position, fault, out, sources, written)
+            written = keep(data, position, fault, out, written)
             if fault < end:
-                written = insert_character(0xFFFD, fault, out, sources, written)
+                written = insert_character(0xFFFD, fault, out, written)
             position = after
-        bounds[piece + 1] = written
+        out.bounds[piece + 1] = written
     return written

@@ -1,33 +1,25 @@
 """The bytes that tokens stand for. Neither kernel lengthens a token or keeps sources."""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
-from arrowtok.kernels.text.output import keep
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
+from arrowtok.kernels.text.output import Output, keep
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 
 @kernel
-def read_alphabet(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    byte_of: Positions,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
-) -> int:
+def read_alphabet(text: TextRanges, byte_of: Positions, out: Output) -> int:
     """Turn each character into `byte_of` it. A token with one that has none stays as it is."""
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position, end = starts[piece], ends[piece]
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        position, end = text.starts[piece], text.ends[piece]
         while position < end:
             code, position = read_character(data, position)
             if code >= len(byte_of) or byte_of[code] < 0:
-                written = keep(data, starts[piece], end, out, sources, bounds[piece])
+                written = keep(data, text.starts[piece], end, out, out.bounds[piece])
                 break
-            out[written] = byte_of[code]
+            out.data[written] = byte_of[code]
             written += 1
-        bounds[piece + 1] = written
+        out.bounds[piece + 1] = written
     return written
 
 
@@ -50,24 +42,16 @@ def _named_byte(data: Bytes, start: int, end: int) -> int:
 
 
 @kernel
-def read_byte_names(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    is_byte: Flags,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
-) -> int:
+def read_byte_names(text: TextRanges, is_byte: Flags, out: Output) -> int:
     """Turn each token that names a byte into that byte."""
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        byte = _named_byte(data, starts[piece], ends[piece])
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        byte = _named_byte(data, text.starts[piece], text.ends[piece])
         is_byte[piece] = byte >= 0
         if byte >= 0:
-            out[written] = byte
+            out.data[written] = byte
             written += 1
         else:
-            written = keep(data, starts[piece], ends[piece], out, sources, written)
-        bounds[piece + 1] = written
+            written = keep(data, text.starts[piece], text.ends[piece], out, written)
+        out.bounds[piece + 1] = written
     return written

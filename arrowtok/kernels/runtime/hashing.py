@@ -25,3 +25,9 @@ def scramble(word: int) -> int:
 def scale_hash(hashed: int, count: int) -> int:
     """A number under `count`, from the high bits of a hash."""
     return shift_right(wrapping_product(shift_right(hashed, 32), count), 32)  # type: ignore[no-any-return]
+
+
+@inlined
+def fraction(state: int) -> float:
+    """A number in [0, 1) from the high bits of a random state."""
+    return shift_right(state, 11) * 2.0**-53  # type: ignore[no-any-return]

@@ -66,6 +66,12 @@ def _cached(function: Function, **options: bool) -> Function:
     return cast(Function, dispatcher)
 
 
+@inlined
+def as_int64(number: int) -> int:
+    """Widen an int32 from an array, or each helper that is given it would compile once more."""
+    return number + 0  # Numba's arithmetic is 64 bits wide, while its `int()` keeps the type.
+
+
 if hasattr(os, "register_at_fork"):
     # A child forked while another thread compiles would wait for that thread for ever.
     os.register_at_fork(

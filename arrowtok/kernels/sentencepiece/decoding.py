@@ -1,9 +1,10 @@
 """Joining SentencePiece's pieces back into text."""
 
+from arrowtok.kernels.decoding.invalid_utf8 import read_sequence
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.sentencepiece.symbols import MARKER_SIZE, is_marker
-from arrowtok.kernels.text.utf8 import byte_at, write_character
+from arrowtok.kernels.text.utf8 import SPACE, byte_at, read_character, write_character
 from arrowtok.kernels.vocabulary.trie import look_up
 
 # The values of the trie `special`. Those below these are bytes.
@@ -54,7 +55,7 @@ def join_pieces(
 def _put_text(data: Bytes, position: int, end: int, out: Bytes, written: int) -> int:
     while position < end:
         is_space = is_marker(data, position)
-        out[written] = 0x20 if is_space else byte_at(data, position)
+        out[written] = SPACE if is_space else byte_at(data, position)
         written, position = written + 1, position + (MARKER_SIZE if is_space else 1)
     return written
 
@@ -64,25 +65,7 @@ def _put_bytes(run: Bytes, out: Bytes, written: int) -> int:
     """Each byte that is no part of a character becomes U+FFFD."""
     position = 0
     while position < len(run):
-        code, position = _read_checked(run, position)
+        is_valid = byte_at(run, position) < 0x80 or read_sequence(run, position, len(run))[1]
+        code, position = read_character(run, position) if is_valid else (0xFFFD, position + 1)
         written = write_character(out, written, code)
     return written
-
-
-@inlined
-def _read_checked(run: Bytes, position: int) -> tuple[int, int]:
-    lead = byte_at(run, position)
-    if lead < 0x80:
-        return lead, position + 1
-    trailing = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
-    is_valid, code = (
-        0xC2 <= lead <= 0xF4 and position + trailing < len(run),
-        lead & 0x3F >> trailing,
-    )
-    for index in range(1, trailing + 1 if is_valid else 0):
-        is_valid &= byte_at(run, position + index) & 0xC0 == 0x80
-        code = code << 6 | byte_at(run, position + index) & 0x3F
-    least = 0x80 if trailing == 1 else 0x800 if trailing == 2 else 0x10000
-    if is_valid and least <= code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF:
-        return code, position + trailing + 1
-    return 0xFFFD, position + 1

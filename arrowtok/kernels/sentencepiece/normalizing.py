@@ -5,11 +5,9 @@ from typing import NamedTuple
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.sentencepiece.charsmap import NOT_FOUND, find_key, replacement_end
-from arrowtok.kernels.sentencepiece.symbols import character_end
-from arrowtok.kernels.text.utf8 import byte_at, starts_character
+from arrowtok.kernels.text.utf8 import SPACE, byte_at, character_end, starts_character
 from arrowtok.kernels.vocabulary.trie import longest_match
 
-_SPACE = 0x20
 _FULL = -1
 
 
@@ -122,16 +120,16 @@ def _rewrite(
         text, first = rules.pool if is_replaced else data, written
         if not _has_room(new, written, (right - left) * len(rules.space) + end - after, rules):
             return _FULL
-        while after_space and left < right and text[left] == _SPACE:
+        while after_space and left < right and text[left] == SPACE:
             left += 1
         for index in range(left, right):
-            if text[index] == _SPACE:
+            if text[index] == SPACE:
                 written = _put_space(rules, new, written)
             else:
                 out[written] = text[index]
                 written += 1
         if left < right:
-            after_space = rules.squeeze and text[right - 1] == _SPACE
+            after_space = rules.squeeze and text[right - 1] == SPACE
         if tracks:
             _attribute(new, first, written, old.origins[position, 0], old.origins[after - 1, 1])
         position = after
@@ -155,7 +153,7 @@ def _match(data: Bytes, position: int, end: int, rules: Rules) -> tuple[int, boo
 def _skip_spaces(data: Bytes, position: int, end: int, rules: Rules) -> int:
     while position < end:
         after, is_replaced, left, right = _match(data, position, end, rules)
-        if right - left != 1 or (rules.pool[left] if is_replaced else data[left]) != _SPACE:
+        if right - left != 1 or (rules.pool[left] if is_replaced else data[left]) != SPACE:
             break
         position = after
     return position

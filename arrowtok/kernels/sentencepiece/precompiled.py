@@ -2,10 +2,10 @@
 
 from arrowtok.kernels.runtime.intrinsics import get
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
 from arrowtok.kernels.sentencepiece.charsmap import NOT_FOUND, find_key, replacement_end
 from arrowtok.kernels.text.graphemes import CARRIAGE_RETURN, grapheme_end
-from arrowtok.kernels.text.output import attribute, insert, keep
+from arrowtok.kernels.text.output import Output, insert, keep, set_source
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 LONGEST_WHOLE_GRAPHEME = 5  # bytes
@@ -13,14 +13,7 @@ LONGEST_WHOLE_GRAPHEME = 5  # bytes
 
 @subroutine
 def _replace(
-    data: Bytes,
-    start: int,
-    end: int,
-    pool: Bytes,
-    found: int,
-    out: Bytes,
-    sources: Positions,
-    written: int,
+    data: Bytes, start: int, end: int, pool: Bytes, found: int, out: Output, written: int
 ) -> tuple[int, int]:
     """Write a replacement, pairing its characters off with the old ones.
 
@@ -34,7 +27,7 @@ def _replace(
             start = read_character(data, start)[1]
         else:
             unpaired = written
-        written = insert(pool, found, after, source, out, sources, written)
+        written = insert(pool, found, after, source, out, written)
         found = after
     return written, unpaired
 
@@ -77,22 +70,13 @@ def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last:
 
 @kernel
 def apply_charsmap(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    units: Positions,
-    pool: Bytes,
-    traits: Ids,
-    inert: Flags,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
+    text: TextRanges, units: Positions, pool: Bytes, traits: Ids, inert: Flags, out: Output
 ) -> int:
     """`inert` says of each byte whether it is ASCII that has no replacement and joins no other."""
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position = copied = grapheme = starts[piece]
-        end, unpaired = ends[piece], -1
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        position = copied = grapheme = text.starts[piece]
+        end, unpaired = text.ends[piece], -1
         while position < end:
             if position == grapheme:
                 position = grapheme = _pass_inert(data, position, end, inert)
@@ -102,16 +86,14 @@ def apply_charsmap(
             if found != NOT_FOUND:
                 if unpaired >= 0 and copied == position and not pool[found]:
                     # tokenizers pairs the tail of an expansion with a deletion that follows it.
-                    attribute(sources, unpaired, written, position)
-                written = keep(data, copied, position, out, sources, written)
-                written, unpaired = _replace(
-                    data, position, after, pool, found, out, sources, written
-                )
+                    set_source(out, unpaired, written, position)
+                written = keep(data, copied, position, out, written)
+                written, unpaired = _replace(data, position, after, pool, found, out, written)
                 copied = after
             position = after
-        written = bounds[piece + 1] = keep(data, copied, end, out, sources, written)
-        if bounds[piece] < written <= len(sources):
-            _anchor_start(data, starts[piece], sources, bounds[piece], written)
+        written = out.bounds[piece + 1] = keep(data, copied, end, out, written)
+        if out.bounds[piece] < written <= len(out.sources):
+            _anchor_start(data, text.starts[piece], out.sources, out.bounds[piece], written)
     return written
 
 

@@ -3,32 +3,17 @@
 import heapq
 
 import numpy as np
-from numpy.typing import NDArray
 
-from arrowtok.kernels.bpe.merging import (
-    NEVER,
-    PLACE_MASK,
-    Word,
-    join_pair,
-    keep_survivors,
-    link_places,
-    rank_pair,
-)
+from arrowtok.kernels.bpe.dropout import try_merge
+from arrowtok.kernels.bpe.merging import NEVER, Word, close_gaps, link_places, rank_pair
 from arrowtok.kernels.bpe.pair_table import PairTable
-from arrowtok.kernels.runtime.hashing import scramble
-from arrowtok.kernels.runtime.intrinsics import shift_right
-from arrowtok.kernels.runtime.jit import allocating_kernel, inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.sentencepiece.symbols import character_end
+from arrowtok.kernels.runtime.hashing import fraction, scramble
+from arrowtok.kernels.runtime.jit import allocating_kernel, kernel, subroutine
+from arrowtok.kernels.runtime.types import Bytes, Floats, Positions
 from arrowtok.kernels.sentencepiece.unigram import Lexicon
-from arrowtok.kernels.text.utf8 import byte_at, starts_character
+from arrowtok.kernels.text.utf8 import byte_at, character_end, starts_character
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import child, value_of
-
-
-@inlined
-def _fraction(state: int) -> float:
-    return shift_right(state, 11) * 2.0**-53  # type: ignore[no-any-return]
 
 
 @kernel
@@ -39,7 +24,7 @@ def sample_paths(
     lexicon: Lexicon,
     alpha: float,
     seeds: Positions,
-    rest: NDArray[np.float64],
+    rest: Floats,
     room: TokenBuffer,
 ) -> None:
     """Draw a path with odds of `exp(alpha * score)`. `rest` is scratch, longer than any piece."""
@@ -54,7 +39,7 @@ def sample_paths(
         place = 0
         while place < len(text):
             state = scramble(state)
-            drawn = rest[place] + np.log(_fraction(state))
+            drawn = rest[place] + np.log(fraction(state))
             _, id, after = _sum_steps(text, place, lexicon, alpha, rest, drawn)
             written = put_token(room, written, id, start + place, start + after)
             place = after
@@ -63,7 +48,7 @@ def sample_paths(
 
 @subroutine
 def _sum_steps(
-    text: Bytes, place: int, lexicon: Lexicon, alpha: float, rest: NDArray[np.float64], limit: float
+    text: Bytes, place: int, lexicon: Lexicon, alpha: float, rest: Floats, limit: float
 ) -> tuple[float, int, int]:
     """Add up the log odds of all ways on from `place`, by first token, until they pass `limit`.
 
@@ -86,26 +71,18 @@ def merge_or_drop(
     room: TokenBuffer, table: PairTable, links: Positions, chance: float, seeds: Positions
 ) -> None:
     """Like `merge_symbols`, but each merge that comes up is dropped for good with `chance`."""
-    start = written = 0
     for piece in range(len(seeds)):
-        end, state = room.bounds[piece + 1], seeds[piece]
-        word, count = Word(room.ids[start:end], links[0], links[1], links[2]), end - start
+        start, end, state = room.bounds[piece], room.bounds[piece + 1], seeds[piece]
+        word = Word(room.ids[start:end], links[0], links[1], links[2])
         link_places(word)
         queue = [NEVER]
-        for place in range(count - 1):
+        for place in range(end - start - 1):
             heapq.heappush(queue, rank_pair(word, table, place, place + 1))
         while queue[0] < NEVER:
             turn, state = heapq.heappop(queue), scramble(state)
-            place = turn & PLACE_MASK
-            before, gone = word.previous[place], word.following[place]
-            is_stale = gone == count or rank_pair(word, table, place, gone) != turn
-            if is_stale or _fraction(state) < chance:
+            if fraction(state) < chance:
                 continue
-            after = join_pair(word, place)
-            word.following[gone] = count
-            if before >= 0:
-                heapq.heappush(queue, rank_pair(word, table, before, place))
-            if after < count:
-                heapq.heappush(queue, rank_pair(word, table, place, after))
-        room.bounds[piece + 1] = written = keep_survivors(word, room, start, written)
-        start = end
+            for new_turn in try_merge(word, table, turn):
+                if new_turn < NEVER:
+                    heapq.heappush(queue, new_turn)
+    close_gaps(room, room.bounds, np.empty(room.bounds[-1] + 1, np.int32), 0)

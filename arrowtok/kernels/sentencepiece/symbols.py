@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
-from arrowtok.kernels.text.utf8 import byte_at
+from arrowtok.kernels.text.utf8 import byte_at, character_end
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import longest_match, look_up
 
@@ -24,12 +24,6 @@ def next_marker(data: Bytes, position: int, end: int) -> int:
     while position < end and not is_marker(data, position):
         position += 1
     return position
-
-
-@inlined
-def character_end(data: Bytes, position: int) -> int:
-    lead = byte_at(data, position)
-    return position + 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
 
 
 @kernel

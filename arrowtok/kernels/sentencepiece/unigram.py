@@ -13,14 +13,9 @@ from numpy.typing import NDArray
 from arrowtok.kernels.runtime.hashing import GOLDEN, scale_hash, wrapping_product
 from arrowtok.kernels.runtime.intrinsics import load_word
 from arrowtok.kernels.runtime.jit import inlined, kernel
-from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.sentencepiece.symbols import (
-    MARKER_SIZE,
-    character_end,
-    is_marker,
-    next_marker,
-)
-from arrowtok.kernels.text.utf8 import byte_at
+from arrowtok.kernels.runtime.types import Bytes, Floats, Positions
+from arrowtok.kernels.sentencepiece.symbols import MARKER_SIZE, is_marker, next_marker
+from arrowtok.kernels.text.utf8 import byte_at, character_end
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import child, value_of
 
@@ -55,7 +50,7 @@ class Memo(NamedTuple):
     # The word's start and end in the text, and its tokens' in the output.
     words: Positions
     # By how much its best path wins, at the least.
-    leads: NDArray[np.float64]
+    leads: Floats
 
 
 @kernel

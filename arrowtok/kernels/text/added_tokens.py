@@ -4,7 +4,7 @@ from arrowtok.kernels.runtime.intrinsics import lowest_one
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
 from arrowtok.kernels.runtime.vectors import BLOCK, equals_any
-from arrowtok.kernels.text.utf8 import previous_character, read_character
+from arrowtok.kernels.text.utf8 import code_before, previous_character, read_character
 from arrowtok.kernels.vocabulary.trie import longest_match
 
 # The columns of `rules`, which has a row for each value of the trie.
@@ -75,14 +75,14 @@ def _next_candidate(data: Bytes, at: int, end: int, first_bytes: int) -> int:
 
 @inlined
 def _touches(members: Flags, data: Bytes, start: int, left: int, right: int, end: int) -> bool:
-    if left > start and members[read_character(data, previous_character(data, left))[0]]:
+    if left > start and members[code_before(data, left)]:
         return True
     return right < end and members[read_character(data, right)[0]]
 
 
 @inlined
 def _run_start(members: Flags, data: Bytes, start: int, at: int) -> int:
-    while at > start and members[read_character(data, previous_character(data, at))[0]]:
+    while at > start and members[code_before(data, at)]:
         at = previous_character(data, at)
     return at
 

@@ -1,8 +1,8 @@
 """Replacing each character by a string of its own."""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
-from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
-from arrowtok.kernels.text.output import insert
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, TextRanges
+from arrowtok.kernels.text.output import Output, insert
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 # A code point's entry is 0 if it stays, or else `start << START_SHIFT | MAPPED | length`.
@@ -21,37 +21,33 @@ def replacement_range(entry: int) -> tuple[int, int]:
 
 @kernel
 def map_characters(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
+    text: TextRanges,
     plain: Bytes,
     entries: Ids,
     replacements: Bytes,
     met_watched: Flags,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
+    out: Output,
 ) -> int:
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position, end = starts[piece], ends[piece]
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        position, end = text.starts[piece], text.ends[piece]
         while position < end:
             byte = byte_at(plain, byte_at(data, position))
-            if byte != NOT_PLAIN and written < len(out):
-                out[written] = byte
-                if len(sources):
-                    sources[written] = position
+            if byte != NOT_PLAIN and written < len(out.data):
+                out.data[written] = byte
+                if len(out.sources):
+                    out.sources[written] = position
                 written += 1
                 position += 1
                 continue
             code, after = read_character(data, position)
             if entries[code] == 0:
-                written = insert(data, position, after, position, out, sources, written)
+                written = insert(data, position, after, position, out, written)
             else:
                 if entries[code] & WATCHED:
                     met_watched[0] = True
-                first, last = replacement_range(entries[code] + 0)
-                written = insert(replacements, first, last, position, out, sources, written)
+                first, last = replacement_range(entries[code])
+                written = insert(replacements, first, last, position, out, written)
             position = after
-        bounds[piece + 1] = written
+        out.bounds[piece + 1] = written
     return written

@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import kernel
 from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.text.utf8 import previous_character, read_character
+from arrowtok.kernels.text.utf8 import code_before, read_character
 
 
 @kernel
@@ -14,4 +14,4 @@ def edge_characters(
         firsts[piece] = lasts[piece] = -1
         if starts[piece] < ends[piece]:
             firsts[piece] = read_character(data, starts[piece])[0]
-            lasts[piece] = read_character(data, previous_character(data, ends[piece]))[0]
+            lasts[piece] = code_before(data, ends[piece])

@@ -36,7 +36,7 @@ def _same_syllable(left: int, right: int) -> bool:
 def grapheme_end(data: Bytes, start: int, end: int, traits: Ids) -> int:
     """Where the grapheme that begins at `start` ends."""
     code, position = read_character(data, start)
-    left = traits[code] + 0
+    left = traits[code]
     if left & CONTROL:
         is_pair = code == CARRIAGE_RETURN and position < end and data[position] == LINE_FEED
         return position + 1 if is_pair else position
@@ -44,7 +44,7 @@ def grapheme_end(data: Bytes, start: int, end: int, traits: Ids) -> int:
     base, awaited = left & (PICTOGRAPH | CONSONANT), 0
     while position < end:
         code, after = read_character(data, position)
-        right = traits[code] + 0
+        right = traits[code]
         joins = left & LEADING or right & (ATTACHED | awaited)
         if right & CONTROL or not (
             joins or (left & right & HANGUL and _same_syllable(left, right))

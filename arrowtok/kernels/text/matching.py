@@ -5,10 +5,12 @@ A state is the position of its row in `rows`, which gives the next state for eac
 and their last entry is for the end of the text.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from arrowtok.kernels.runtime.jit import kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
 from arrowtok.kernels.text.utf8 import read_character
 
 DEAD, START = 0, 1
@@ -16,23 +18,27 @@ DEAD, START = 0, 1
 LONG_OVERSHOOT = 64
 
 
+class Dfa(NamedTuple):
+    """A deterministic automaton. A state is the position of its row in `rows` and `accepts`."""
+
+    # The class of every code point.
+    classes: Bytes
+    # At `state + class`: the next state, and whether a match ends before that character.
+    rows: Ids
+    accepts: Flags
+    # The length of a row. Its last entry stands for the end of the text.
+    width: int
+
+
 @kernel
-def find_matches(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    classes: Bytes,
-    rows: Ids,
-    accepts: Flags,
-    width: int,
-    trail: Ids,
-    found: Positions,
-) -> int:
+def find_matches(text: TextRanges, dfa: Dfa, trail: Ids, found: Positions) -> int:
     """Write each match's start, end and piece down a column of `found`, and count them.
 
     `trail` is scratch with an entry for each byte. Before `trail_end`, it holds a state from which
     no match follows there, so that a pattern such as "a*b" does not take quadratic time.
     """
+    data, starts, ends = text
+    classes, rows, accepts, width = dfa
     count = 0
     for piece in range(len(starts)):
         start, end = starts[piece], ends[piece]
@@ -46,12 +52,12 @@ def find_matches(
                 code, after = read_character(data, position)
                 entry = np.uint64(state + classes[np.uint64(code)])
                 match_end = position if accepts[entry] else match_end
-                state, position = rows[entry] + 0, after
+                state, position = rows[entry], after
             if state != DEAD and accepts[state + width - 1]:
                 match_end = end
 
             if position - max(start, match_end) > LONG_OVERSHOOT:
-                _leave_trail(data, start, position, match_end, classes, rows, width, trail)
+                _leave_trail(data, start, position, match_end, dfa, trail)
                 trail_end = max(trail_end, position)
             if match_end > last_end:
                 found[0, count], found[1, count], found[2, count] = start, match_end, piece
@@ -65,17 +71,10 @@ def find_matches(
 
 @subroutine
 def _leave_trail(
-    data: Bytes,
-    position: int,
-    stop: int,
-    match_end: int,
-    classes: Bytes,
-    rows: Ids,
-    width: int,
-    trail: Ids,
+    data: Bytes, position: int, stop: int, match_end: int, dfa: Dfa, trail: Ids
 ) -> None:
-    state = START * width
+    state = START * dfa.width
     while position < stop:
         trail[position] = state if position > match_end else DEAD
         code, position = read_character(data, position)
-        state = rows[state + classes[code]] + 0
+        state = dfa.rows[state + dfa.classes[code]]

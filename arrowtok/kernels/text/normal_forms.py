@@ -4,12 +4,11 @@ Text that passes the standard's quick check is copied. The rest is decomposed, s
 one segment at a time: a base and all that may attach to it.
 """
 
-from arrowtok.kernels.runtime.intrinsics import load_word
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
 from arrowtok.kernels.text.character_map import replacement_range
-from arrowtok.kernels.text.output import insert_character, keep
-from arrowtok.kernels.text.utf8 import byte_at, read_character
+from arrowtok.kernels.text.output import Output, insert_character, keep
+from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii, read_character
 
 # A code point's traits: its combining class, and these.
 CLASS_MASK = 0xFF
@@ -17,7 +16,6 @@ SUSPECT = 0x100  # It fails the quick check.
 ATTACHED = 0x200  # It does not start a segment.
 SECOND = 0x400  # It may compose with an earlier character.
 
-HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
 CODE_BITS = 21
 _CODE_MASK = (1 << CODE_BITS) - 1
 # An item is a code point and, above it, how many characters of the old text it accounts for.
@@ -31,13 +29,13 @@ def _skip_normal(data: Bytes, position: int, end: int, traits: Ids) -> int:
     """Where the first segment that fails the quick check starts, or `end`."""
     segment, last_class = position, 0
     while position < end:
-        if position + 8 <= end and not load_word(data, position) & HIGH_BITS:
+        if eight_are_ascii(data, position, end):
             segment, position, last_class = position + 7, position + 8, 0
         elif byte_at(data, position) < 0x80:
             segment, position, last_class = position, position + 1, 0
         else:
             code, after = read_character(data, position)
-            trait = traits[code] + 0
+            trait = traits[code]
             if not trait & ATTACHED:
                 segment = position
             if trait & SUSPECT or 0 < trait & CLASS_MASK < last_class:
@@ -56,7 +54,7 @@ def _decompose(
         code, after = read_character(data, position)
         if position > start and not traits[code] & ATTACHED:
             break
-        part, last = replacement_range(entries[code] + 0)
+        part, last = replacement_range(entries[code])
         if part < last:
             code, part = read_character(parts, part)
         item = code | _WEIGHT
@@ -149,25 +147,21 @@ def _compose(items: Positions, count: int, traits: Ids, pairs: Positions) -> int
 
 @kernel
 def normalize_form(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
+    text: TextRanges,
     traits: Ids,
     entries: Ids,
     parts: Bytes,
     pairs: Positions,
     items: Positions,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
+    out: Output,
 ) -> int:
     """`entries` and `parts` map characters to decompositions. `items` is as long as `out`."""
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position, end = starts[piece], ends[piece]
+    data, written = text.data, 0
+    for piece in range(len(text.starts)):
+        position, end = text.starts[piece], text.ends[piece]
         while position < end:
             old = _skip_normal(data, position, end, traits)
-            written = keep(data, position, old, out, sources, written)
+            written = keep(data, position, old, out, written)
             position, count = _decompose(data, old, end, traits, entries, parts, items)
             if count > len(items):
                 return written + count
@@ -176,8 +170,8 @@ def normalize_form(
             for index in range(_compose(items, count, traits, pairs)):
                 weight = items[index] >> CODE_BITS
                 source = old if weight else old - 1
-                written = insert_character(items[index] & _CODE_MASK, source, out, sources, written)
+                written = insert_character(items[index] & _CODE_MASK, source, out, written)
                 for _ in range(weight):
                     old = read_character(data, old)[1]
-        bounds[piece + 1] = written
+        out.bounds[piece + 1] = written
     return written

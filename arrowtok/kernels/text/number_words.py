@@ -1,20 +1,20 @@
 """Spelling out the quantities in a text."""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
-from arrowtok.kernels.text.output import insert, keep
+from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
+from arrowtok.kernels.text.output import Output, insert, keep
 from arrowtok.kernels.text.quantities import (
     COMMA,
     CURRENCY,
     PERCENT,
     WORD,
-    Text,
+    Piece,
     ahead,
     has_meaningful_zeros,
     read_number,
     read_prefix,
 )
-from arrowtok.kernels.text.utf8 import byte_at, read_character
+from arrowtok.kernels.text.utf8 import SPACE, byte_at, read_character
 
 # Where words are in their table, which starts with the numbers from 0 to 19.
 _TWENTY, _HUNDRED, _AND, _MINUS, _POINT, _PERCENT, _THOUSAND = 20, 28, 29, 30, 31, 32, 33
@@ -23,20 +23,20 @@ _CURRENCIES = _THOUSAND + _SCALES
 
 # The words, each after a space, and their offsets; the output and its sources; and where the
 # quantity begins in the old text and in the new.
-Voice = tuple[Bytes, Positions, Bytes, Positions, int, int]
+Voice = tuple[Bytes, Positions, Output, int, int]
 
 
 @subroutine
 def _say(voice: Voice, word: int, written: int) -> int:
-    words, offsets, out, sources, source, first = voice
+    words, offsets, out, source, first = voice
     start = offsets[word] + (written == first)
-    return insert(words, start, offsets[word + 1], source, out, sources, written)
+    return insert(words, start, offsets[word + 1], source, out, written)
 
 
 @subroutine
-def _say_digits(voice: Voice, text: Text, position: int, end: int, written: int) -> int:
+def _say_digits(voice: Voice, piece: Piece, position: int, end: int, written: int) -> int:
     while position < end:
-        digit, position = ahead(text, position)
+        digit, position = ahead(piece, position)
         if digit != COMMA:
             written = _say(voice, digit, written)
     return written
@@ -58,19 +58,19 @@ def _say_group(voice: Voice, group: int, scale: int, written: int) -> int:
 
 
 @subroutine
-def _say_integer(voice: Voice, text: Text, start: int, end: int, written: int) -> int:
+def _say_integer(voice: Voice, piece: Piece, start: int, end: int, written: int) -> int:
     significant, position = 0, start
     while position < end:
-        digit, position = ahead(text, position)
+        digit, position = ahead(piece, position)
         if digit != COMMA and (digit or significant):
             significant += 1
-    if has_meaningful_zeros(text, start) or significant > 3 * (_SCALES + 1):
-        return _say_digits(voice, text, start, end, written)
+    if has_meaningful_zeros(piece, start) or significant > 3 * (_SCALES + 1):
+        return _say_digits(voice, piece, start, end, written)
     if not significant:
         return _say(voice, 0, written)
     group, left, position = 0, significant, start
     while position < end:
-        digit, position = ahead(text, position)
+        digit, position = ahead(piece, position)
         if digit != COMMA and (digit or left < significant):
             group, left = 10 * group + digit, left - 1
             if left % 3 == 0:
@@ -79,21 +79,23 @@ def _say_integer(voice: Voice, text: Text, start: int, end: int, written: int) -
 
 
 @subroutine
-def _say_number(voice: Voice, text: Text, start: int, point: int, end: int, written: int) -> int:
+def _say_number(voice: Voice, piece: Piece, start: int, point: int, end: int, written: int) -> int:
     if start < point:
-        written = _say_integer(voice, text, start, point, written)
-    data = text[0]
+        written = _say_integer(voice, piece, start, point, written)
+    data = piece[0]
     is_round = end == point + 3 and data[end - 2] == ord("0") and data[end - 1] == ord("0")
     if point == end or (is_round and start < point):
         return written
-    return _say_digits(voice, text, point + 1, end, _say(voice, _POINT, written))
+    return _say_digits(voice, piece, point + 1, end, _say(voice, _POINT, written))
 
 
 @inlined
-def _say_units(voice: Voice, text: Text, end: int, currency: int, written: int) -> tuple[int, int]:
+def _say_units(
+    voice: Voice, piece: Piece, end: int, currency: int, written: int
+) -> tuple[int, int]:
     """Also returns where the quantity ends, given where its number does."""
-    unit, after = ahead(text, end)
-    if unit == PERCENT and ahead(text, after)[0] > WORD:
+    unit, after = ahead(piece, end)
+    if unit == PERCENT and ahead(piece, after)[0] > WORD:
         written, end = _say(voice, _PERCENT, written), after
     if currency:
         written = _say(voice, _CURRENCIES + currency - CURRENCY, written)
@@ -102,53 +104,43 @@ def _say_units(voice: Voice, text: Text, end: int, currency: int, written: int) 
 
 @inlined
 def _drop_commas(
-    data: Bytes, copied: int, start: int, end: int, out: Bytes, sources: Positions, written: int
+    data: Bytes, copied: int, start: int, end: int, out: Output, written: int
 ) -> tuple[int, int]:
     for position in range(start, end):
         if data[position] == ord(","):
-            written, copied = keep(data, copied, position, out, sources, written), position + 1
+            written, copied = keep(data, copied, position, out, written), position + 1
     return written, copied
 
 
 @kernel
 def spell_numbers(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    classes: Bytes,
-    words: Bytes,
-    offsets: Positions,
-    origins: Ids,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
+    text: TextRanges, classes: Bytes, words: Bytes, offsets: Positions, origins: Ids, out: Output
 ) -> int:
     """Also collapses spaces. A quantity's words take their origin from its first byte, whose
     entry in `origins`, unless that is empty, is widened to the whole quantity."""
-    written = bounds[0] = 0
-    for piece in range(len(starts)):
-        text = data, starts[piece], ends[piece], classes
-        position = copied = starts[piece]
-        while position < ends[piece]:
+    data, written = text.data, 0
+    for index in range(len(text.starts)):
+        piece_start, end = text.starts[index], text.ends[index]
+        piece = data, piece_start, end, classes
+        position = copied = piece_start
+        while position < end:
             code, after = read_character(data, position)
-            if code == 0x20 and position > starts[piece] and byte_at(data, position - 1) == 0x20:
-                written, copied = keep(data, copied, position, out, sources, written), after
+            if code == SPACE and position > piece_start and byte_at(data, position - 1) == SPACE:
+                written, copied = keep(data, copied, position, out, written), after
             elif classes[code] < WORD:
-                start, point, after, in_word = read_number(text, position)
+                start, point, after, in_word = read_number(piece, position)
                 if in_word:
-                    written, copied = _drop_commas(
-                        data, copied, start, point, out, sources, written
-                    )
+                    written, copied = _drop_commas(data, copied, start, point, out, written)
                 else:
-                    first, currency, negative = read_prefix(text, start)
-                    written = keep(data, copied, first, out, sources, written)
-                    voice = words, offsets, out, sources, first, written
+                    first, currency, negative = read_prefix(piece, start)
+                    written = keep(data, copied, first, out, written)
+                    voice = words, offsets, out, first, written
                     written = _say(voice, _MINUS, written) if negative else written
-                    written = _say_number(voice, text, start, point, after, written)
-                    written, after = _say_units(voice, text, after, currency, written)
+                    written = _say_number(voice, piece, start, point, after, written)
+                    written, after = _say_units(voice, piece, after, currency, written)
                     if len(origins):
                         origins[first, 1] = origins[after - 1, 1]
                     copied = after
             position = after
-        written = bounds[piece + 1] = keep(data, copied, position, out, sources, written)
+        written = out.bounds[index + 1] = keep(data, copied, position, out, written)
     return written

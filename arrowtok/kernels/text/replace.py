@@ -1,35 +1,32 @@
 """Replacing ranges of text."""
 
 from arrowtok.kernels.runtime.jit import kernel
-from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.text.output import insert, keep
+from arrowtok.kernels.runtime.types import Bytes, Positions, TextRanges
+from arrowtok.kernels.text.output import Output, insert, keep
 
 
 @kernel
 def replace_ranges(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
+    text: TextRanges,
     match_starts: Positions,
     match_ends: Positions,
     parents: Positions,
     content: Bytes,
-    out: Bytes,
-    bounds: Positions,
-    sources: Positions,
+    out: Output,
 ) -> int:
     """Put `content` in place of each match.
 
     Its source is the last byte before the match's end, or failing that the piece's first.
     """
-    match = written = bounds[0] = 0
-    for piece in range(len(starts)):
-        position = starts[piece]
+    data, match, written = text.data, 0, 0
+    for piece in range(len(text.starts)):
+        position = text.starts[piece]
         while match < len(parents) and parents[match] == piece:
-            written = keep(data, position, match_starts[match], out, sources, written)
+            written = keep(data, position, match_starts[match], out, written)
             position = match_ends[match]
-            source = max(position - 1, starts[piece])
-            written = insert(content, 0, len(content), source, out, sources, written)
+            source = max(position - 1, text.starts[piece])
+            written = insert(content, 0, len(content), source, out, written)
             match += 1
-        written = bounds[piece + 1] = keep(data, position, ends[piece], out, sources, written)
+        written = keep(data, position, text.ends[piece], out, written)
+        out.bounds[piece + 1] = written
     return written

@@ -1,20 +1,16 @@
 """Trimming the ends of pieces."""
 
 from arrowtok.kernels.runtime.jit import kernel
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.runtime.types import Flags, Positions, TextRanges
 from arrowtok.kernels.text.utf8 import previous_character, read_character
 
 
 @kernel
 def strip_characters(
-    data: Bytes,
-    starts: Positions,
-    ends: Positions,
-    stripped: Flags,
-    left_limits: Positions,
-    right_limit: int,
+    text: TextRanges, stripped: Flags, left_limits: Positions, right_limit: int
 ) -> None:
     """Move `starts` and `ends` inwards past `stripped` characters, up to so many of them."""
+    data, starts, ends = text
     for piece in range(len(starts)):
         start, end = starts[piece], ends[piece]
         left, right = left_limits[piece], right_limit

@@ -1,8 +1,11 @@
 """Reading and writing UTF-8. Text is validated once, on the way in, and trusted afterwards."""
 
-from arrowtok.kernels.runtime.intrinsics import get
+from arrowtok.kernels.runtime.intrinsics import get, load_word
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+
+SPACE = 0x20
+_HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
 
 
 @inlined
@@ -38,6 +41,30 @@ def previous_character(data: Bytes, position: int) -> int:
     while not starts_character(byte_at(data, position)):
         position -= 1
     return position
+
+
+@inlined
+def code_before(data: Bytes, position: int) -> int:
+    """The code point that ends at `position`."""
+    return read_character(data, previous_character(data, position))[0]
+
+
+@inlined
+def character_end(data: Bytes, position: int) -> int:
+    """Where the character that starts at `position` ends."""
+    lead = byte_at(data, position)
+    return position + 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+@inlined
+def eight_are_ascii(data: Bytes, position: int, end: int) -> bool:
+    """Whether eight bytes from `position` lie before `end` and are all ASCII."""
+    return position + 8 <= end and not load_word(data, position) & _HIGH_BITS
+
+
+@inlined
+def utf8_width(code: int) -> int:
+    return 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
-from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.runtime.types import Bytes, Floats, Positions
 from arrowtok.kernels.text.utf8 import byte_at, starts_character
 from arrowtok.kernels.vocabulary.trie import child, value_of
 
@@ -20,11 +20,11 @@ def expect_pieces(
     data: Bytes,
     starts: Positions,
     ends: Positions,
-    weights: NDArray[np.float64],
+    weights: Floats,
     trie: Positions,
-    scores: NDArray[np.float64],
+    scores: Floats,
     edges: NDArray[Any],
-    by_place: NDArray[np.float64],
+    by_place: Floats,
     expected: Positions,
 ) -> None:
     """Add to `expected`, in integers, so that the order of the words cannot change the sums.
@@ -47,11 +47,7 @@ def expect_pieces(
 
 @inlined
 def _find_edges(
-    word: Bytes,
-    trie: Positions,
-    scores: NDArray[np.float64],
-    edges: NDArray[Any],
-    rest: NDArray[np.float64],
+    word: Bytes, trie: Positions, scores: Floats, edges: NDArray[Any], rest: Floats
 ) -> int:
     """From the right. `rest[place]` becomes the log probability of the word from there on."""
     count, rest[len(word)] = 0, 0.0

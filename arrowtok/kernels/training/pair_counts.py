@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowtok.kernels.runtime.hashing import scale_hash, scramble
-from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
+from arrowtok.kernels.runtime.jit import as_int64, inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Ids, Positions
 
 # Links are -1 where they end. `earlier` and `later` are the other places of the same pair.
@@ -73,7 +73,7 @@ def rehash_pairs(census: PairArrays) -> None:
 def best_pair(census: PairArrays) -> tuple[int, int, int]:
     """The number, key and count of the commonest pair, and of those the one with the least key."""
     while census.used[0]:
-        number = census.heap[0]
+        number = as_int64(census.heap[0])
         pair = census.pairs[number]
         if pair.priority == pair.count:
             return number, pair.key, pair.count
@@ -92,11 +92,11 @@ def merge_pair(census: PairArrays, number: int, merged: int) -> bool:
     while census.pairs[number].first >= 0:
         if census.used[0] + 2 > len(census.pairs):
             return False
-        index = census.pairs[number].first + 0
+        index = as_int64(census.pairs[number].first)
         _leave(census, index)
         if merged < 0:
             continue
-        before, gone = places[index].previous + 0, places[index].following + 0
+        before, gone = as_int64(places[index].previous), as_int64(places[index].following)
         after = places[gone].following
         _leave(census, gone)
         places[index].symbol, places[index].following = merged, after
@@ -161,7 +161,7 @@ def _find_or_add(census: PairArrays, key: int) -> int:
         pair = census.pairs[number]
         pair.key, pair.count, pair.priority = key, 0, 0
         pair.seat, pair.first, pair.last = number, -1, -1
-    return census.slots[slot] + 0  # type: ignore[no-any-return]
+    return as_int64(census.slots[slot])
 
 
 @inlined
@@ -175,7 +175,7 @@ def _slot_of(census: PairArrays, key: int) -> int:
 @inlined
 def _rise(census: PairArrays, number: int) -> None:
     while census.pairs[number].seat:
-        parent = census.heap[census.pairs[number].seat - 1 >> 1] + 0
+        parent = as_int64(census.heap[census.pairs[number].seat - 1 >> 1])
         if not _outranks(census, number, parent):
             break
         _swap_seats(census, number, parent)
@@ -185,11 +185,12 @@ def _rise(census: PairArrays, number: int) -> None:
 def _sink(census: PairArrays, number: int) -> None:
     while 2 * census.pairs[number].seat + 1 < census.used[0]:
         seat = 2 * census.pairs[number].seat + 1
-        one, other = census.heap[seat] + 0, census.heap[min(seat + 1, census.used[0] - 1)] + 0
+        one = as_int64(census.heap[seat])
+        other = as_int64(census.heap[min(seat + 1, census.used[0] - 1)])
         better = other if _outranks(census, other, one) else one
         if not _outranks(census, better, number):
             break
-        _swap_seats(census, number + 0, better)
+        _swap_seats(census, number, better)
 
 
 @inlined

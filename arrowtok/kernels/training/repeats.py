@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
-from arrowtok.kernels.text.utf8 import byte_at, read_character
+from arrowtok.kernels.text.utf8 import byte_at, read_character, utf8_width
 from arrowtok.kernels.unigram.lattice import WORD_END
 
 
@@ -40,7 +40,7 @@ def find_repeats(
         for code in seen[:branches]:
             size, tallies[code] = tallies[code], low
             if size > 1:
-                wider = width + 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
+                wider = width + utf8_width(code)
                 waiting = _push(pending, waiting, low, low + size, length + 1, wider)
             low += size
         for packed in spare[:going_on]:

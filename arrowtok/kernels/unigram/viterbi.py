@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arrowtok.kernels.runtime.intrinsics import choose, copy, get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.prefetching import warm
-from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
+from arrowtok.kernels.runtime.types import Bytes, Floats, Ids, Positions
 from arrowtok.kernels.unigram.lattice import (
     WINDOW,
     WORD_END,
@@ -33,7 +32,7 @@ class Group(NamedTuple):
 
     text: Bytes
     # For each place, the score and the last edge of the best path to it.
-    totals: NDArray[np.float64]
+    totals: Floats
     steps: Positions
 
 
@@ -43,7 +42,7 @@ def best_paths(
     starts: Positions,
     ends: Positions,
     trie: Positions,
-    scores: NDArray[np.float64],
+    scores: Floats,
     group: Group,
     walks: Walks,
     room: TokenBuffer,
@@ -79,9 +78,7 @@ def _clear(group: Group, size: int) -> None:
 
 
 @inlined
-def _offer(
-    edges: Positions, scores: NDArray[np.float64], totals: NDArray[np.float64], steps: Positions
-) -> None:
+def _offer(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -> None:
     for index in range(len(edges)):
         edge = get(edges, index)
         end = place_of(edge) + width_of(edge)
