@@ -33,7 +33,7 @@ class Respelling:
         self._longest = max(words) >> LENGTH_SHIFT
 
     def __call__(self, pieces: Pieces, spaced: Flags = _NO_FLAGS) -> Pieces:
-        """Rewrite `pieces`. Those that are `spaced`, never empty ones, first gain a space."""
+        """Rewrite `pieces`. Those flagged in `spaced`, which must not be empty, gain a space."""
         out = pieces.new_output((pieces.byte_count() + len(spaced)) * self._longest + SLACK)
         respell_bytes(pieces.text_ranges(), spaced, self._words, out)
         return pieces.rewritten(out)
@@ -41,7 +41,7 @@ class Respelling:
 
 @cache
 def space_respelling(space: str) -> Respelling:
-    """The rewrite that changes spaces alone."""
+    """The rewrite that replaces each space by `space`, and changes nothing else."""
     return Respelling(space.encode() if byte == 0x20 else bytes([byte]) for byte in range(256))
 
 
@@ -49,7 +49,7 @@ to_byte_alphabet = Respelling(character.encode() for character in BYTE_ALPHABET)
 
 
 def cuts_before_byte_alphabet(after: Cuts) -> Cuts:
-    """The cuts that `to_byte_alphabet` turns into `after`."""
+    """The cuts that are safe before `to_byte_alphabet`, if `after` are safe after it."""
     return after.before_change(*_edge_kinds()) if after else after
 
 

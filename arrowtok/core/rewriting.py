@@ -15,7 +15,10 @@ def utf8(text: str) -> Bytes:
 
 
 def rewrite(pieces: Pieces, kernel: Callable[..., int], *tables: object) -> Pieces:
-    """Run a kernel that follows kernels/output.py, and again if its result did not fit."""
+    """Run `kernel(text, *tables, out)` over the pieces, and again if its result did not fit.
+
+    kernels/text/output.py describes such kernels.
+    """
     capacity = 2 * pieces.byte_count() + 64
     while True:
         out = pieces.new_output(capacity)
@@ -35,7 +38,7 @@ def replace(
 
 
 def prepend(pieces: Pieces, chosen: Flags, content: str) -> Pieces:
-    """Put `content` before the chosen pieces. An empty one has no origin to give it."""
+    """Put `content` before the chosen pieces. None may be empty, as it would have no origin."""
     parents = np.flatnonzero(chosen)
     starts = pieces.starts[parents]
     return replace(pieces, starts, starts, parents, content)

@@ -28,7 +28,7 @@ from arrowtok.settings import settings
 
 
 class Form:
-    """The tables of one normal form."""
+    """One normal form: its tables, the rewrite itself, and the cuts that it allows."""
 
     def __init__(self, *, compatible: bool, composed: bool) -> None:
         self._composed = composed
@@ -54,6 +54,7 @@ class Form:
         return rewrite(pieces, self._run)
 
     def _run(self, text: TextRanges, out: Output) -> int:
+        """The kernel, with scratch that grows with the output when `rewrite` retries."""
         tables = self._traits, self.decompose.entries, self.decompose.replacements, self._pairs
         items = allocate(len(out.data), np.int64)
         return normalize_form(text, *tables, items, out)
@@ -75,6 +76,7 @@ class Form:
 
     @cached_property
     def _edge_kinds(self) -> tuple[Flags, Flags]:
+        """As `edge_kinds`, plus what reordering and composing can put at an edge."""
         lasts, firsts = edge_kinds(self)
         codes, characters = regular_characters()
         kinds = kind_table()[codes]
@@ -101,7 +103,10 @@ class Form:
 
 
 def _linked_kinds(kinds: Bytes, parts: Positions, keys: Positions, composites: Positions) -> Flags:
-    """`[kind, other]`: whether a part of a character of `kind` is the key of such a composite."""
+    """`[kind, other]`: whether a character of `kind` can compose into one of kind `other`.
+
+    `kinds` and `parts` describe characters. A part that equals `keys[i]` can make `composites[i]`.
+    """
     masks = np.zeros(CODE_POINTS, np.int32)
     np.bitwise_or.at(masks, keys, 1 << kind_table()[composites].astype(np.int32))
     by_kind = np.zeros(KINDS, np.int32)
@@ -128,27 +133,47 @@ class _NormalForm(Normalizer):
 
 @settings
 class NFD(_NormalForm):
-    """Canonical decomposition: "é" becomes "e" and an accent."""
+    r"""Canonical decomposition: "é" becomes "e" and a combining accent.
+
+    Example:
+        >>> print(ascii(normalizers.NFD()(["é"]).to_pylist()))
+        ['e\u0301']
+    """
 
     _compatible, _composed = False, False
 
 
 @settings
 class NFKD(_NormalForm):
-    """Compatibility decomposition: as `NFD`, and "ﬁ" becomes "fi"."""
+    r"""Compatibility decomposition: as `NFD`, and "ﬁ" becomes "fi".
+
+    Example:
+        >>> print(ascii(normalizers.NFKD()(["ﬁé"]).to_pylist()))
+        ['fie\u0301']
+    """
 
     _compatible, _composed = True, False
 
 
 @settings
 class NFC(_NormalForm):
-    """Canonical composition: "e" and an accent become "é"."""
+    r"""Canonical composition: "e" and a combining accent become "é".
+
+    Example:
+        >>> normalizers.NFC()(["e\u0301"]).to_pylist()
+        ['é']
+    """
 
     _compatible, _composed = False, True
 
 
 @settings
 class NFKC(_NormalForm):
-    """Compatibility composition: as `NFC`, and "ﬁ" becomes "fi"."""
+    r"""Compatibility composition: as `NFC`, and "ﬁ" becomes "fi".
+
+    Example:
+        >>> normalizers.NFKC()(["ﬁe\u0301"]).to_pylist()
+        ['fié']
+    """
 
     _compatible, _composed = True, True

@@ -1,4 +1,4 @@
-"""Flat memory: taking it, and sharing it between NumPy and Arrow without a copy."""
+"""Allocating flat memory, and sharing it between NumPy and Arrow without a copy."""
 
 import mmap
 from contextlib import suppress
@@ -15,7 +15,7 @@ from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 MAX_OFFSET = 2**31 - 1
 _POOLED_FROM_ITEMS = 1 << 14
 
-# Building a type would show in a call on a few short rows.
+# Cached, because building a type is a noticeable part of a call on a few short rows.
 _arrow_type = cache(pa.from_numpy_dtype)
 
 
@@ -33,7 +33,7 @@ class _WritableView:
 
 
 def view(buffer: pa.Buffer | None, dtype: DTypeLike) -> NDArray[Any]:
-    """A whole Arrow buffer, for kernels to read."""
+    """A whole Arrow buffer as a NumPy array. It claims to be writable, but must only be read."""
     if buffer is None or buffer.size == 0:
         return np.empty(0, dtype)
     if buffer.is_mutable:
@@ -49,7 +49,7 @@ def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def zeroed_pages(count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Like `np.zeros`, for large tables: aligned, free until touched, and given back in full."""
+    """Like `np.zeros`, for large tables: page-aligned, lazily backed, and returned to the OS."""
     pages = mmap.mmap(-1, max(int(count), 1) * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY)
     with suppress(AttributeError, OSError):  # Only Linux has huge pages, and not every build.
         pages.madvise(mmap.MADV_HUGEPAGE)
@@ -64,7 +64,7 @@ def bounds_from(lengths: NDArray[Any]) -> Positions:
 
 
 def narrow_offsets(bounds: Positions, unit: str) -> pa.Buffer:
-    """`bounds` as Arrow's 32-bit offsets, which must not wrap."""
+    """`bounds` as Arrow's 32-bit offsets. If they do not fit, an error that counts in `unit`."""
     if bounds[-1] > MAX_OFFSET:
         raise ArrowtokError(
             f"One Arrow array holds at most {MAX_OFFSET:,} {unit}, and this batch needs "

@@ -1,4 +1,4 @@
-"""Lists of ids or tokens as users hand them over, as flat values and their bounds."""
+"""Reading a user's lists of ids or tokens into flat values and their bounds."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ class GivenLists(NamedTuple):
     valid: Flags | None
 
     def row_of(self, place: int) -> int:
+        """The row that holds `values[place]`."""
         return int(self.bounds.searchsorted(place, "right")) - 1
 
 
@@ -72,10 +73,11 @@ def _from_python(lists: Any, what: str, is_item: TypeTest) -> pa.Array:
 
 
 def _converted(rows: list[Any], is_item: TypeTest) -> pa.Array | None:
+    """`rows` as an Arrow array, or None if they are not lists of the right type."""
     if not all(row is None or isinstance(row, list | tuple) for row in rows):
         return None
     try:
-        # Told to make integers, Arrow would cut the fraction off a float, so it is not told.
+        # The type is inferred: given an integer type, Arrow would silently truncate floats.
         array = pa.array(rows)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError):
         return None

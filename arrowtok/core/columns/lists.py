@@ -47,7 +47,7 @@ class Lists(NamedTuple):
         return Lists(values, bounds)
 
     def in_parts(self, count: int) -> list["Lists"]:
-        """Runs of whole lists, with about as many values each."""
+        """Split into `count` runs of whole lists, with about as many values each."""
         if count == 1:
             return [self]
         shares = np.arange(1, count) * len(self.values) // count

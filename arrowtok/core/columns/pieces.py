@@ -27,7 +27,7 @@ class Place(IntEnum):
 
 @dataclass(slots=True)
 class Pieces:
-    """Some strings, each in any number of pieces: ordered, disjoint ranges of one UTF-8 buffer.
+    """A column of strings, each split into pieces: ordered, disjoint ranges of one UTF-8 buffer.
 
     Normalizers rewrite every piece and keep their number. Pre-tokenizers split them, and leave no
     empty ones. Arrays are never changed in place, and `data` may end at the end of mapped memory.

@@ -1,4 +1,4 @@
-"""Whatever users hand over as text, as one validated `large_string` array."""
+"""Reading a user's text, in any form, into one validated `large_string` array."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -24,6 +24,7 @@ def is_text_type(kind: pa.DataType) -> bool:
 
 
 def require_column(schema: pa.Schema, name: str) -> pa.DataType:
+    """The type of column `name`. It is an error unless exactly one column has that name."""
     if name not in schema.names:
         raise ArrowtokError(f"There is no column {name!r}. {_list_columns(schema)}")
     if schema.names.count(name) > 1:
@@ -37,7 +38,7 @@ def require_text_column(schema: pa.Schema, name: str) -> None:
 
 
 def text_array(texts: Texts) -> pa.LargeStringArray:
-    """`texts` in one piece. Nulls stay; anything else that is not valid text is an error."""
+    """`texts` as one array. Nulls stay; anything else that is not valid text is an error."""
     if not isinstance(texts, pa.Array | pa.ChunkedArray):
         return _from_python(texts)
     if not is_text_type(texts.type):
@@ -88,8 +89,9 @@ def _from_python(texts: Any) -> pa.LargeStringArray:
 
 
 def _require_utf8(array: pa.LargeStringArray) -> None:
+    """Check `array` with the fast kernel, and only if that fails look for the row to blame."""
     try:
-        array.validate()  # That the buffers are large enough for the kernel.
+        array.validate()  # Checks that the buffers are large enough for the kernel.
         tail = np.zeros(TAIL_BYTES, np.uint8)
         if not array.null_count and holds_text(*text_buffers(array), tail):
             return

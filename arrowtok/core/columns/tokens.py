@@ -1,4 +1,4 @@
-"""What the engine hands to layout."""
+"""The engine's result: each text's tokens, before truncation, templates and padding."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from arrowtok.kernels.runtime.types import Ids, Positions
 
 
 class TokenColumns(NamedTuple):
-    """Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`. What was not asked is None."""
+    """Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`. Unwanted columns are None."""
 
     bounds: Positions
     ids: Ids

@@ -10,7 +10,7 @@ from arrowtok.core.unicode.classes import CODE_POINTS, CodeSet
 
 
 class CharacterClasses:
-    """The coarsest partition of the code points in which each given set is some whole classes."""
+    """Groups the code points into as few classes as let each given set be a union of classes."""
 
     def __init__(self, sets: Iterable[CodeSet]) -> None:
         distinct = list(dict.fromkeys(sets))
@@ -25,6 +25,7 @@ class CharacterClasses:
         self.classes: NDArray[Any] = np.repeat(
             numbers.astype(np.min_scalar_type(self.size - 1)), np.diff(starts, append=CODE_POINTS)
         )
+        # The classes that make up each given set.
         self.members = {
             each: frozenset(np.flatnonzero(held[examples]).tolist())
             for each, held in zip(distinct, memberships[1:], strict=True)

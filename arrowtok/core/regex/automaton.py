@@ -14,14 +14,17 @@ from arrowtok.core.regex.tree import Node, may_be_empty
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.kernels.text.matching import DEAD, START, Dfa, find_matches
 
-# Some patterns have exponentially many states. This many thread steps bounds the time to find out.
+# Some patterns have exponentially many states. Building gives up after this many NFA steps.
 MOST_WORK = 100_000
 MOST_CLASSES = 256
 
 
 class Automaton(Matcher):
-    """Reading a character of class `c` in state `s` leads to `_next[s, c]`, and `_accepts[s, c]`
-    says whether a match ends just before it. The last column stands for the end of the text."""
+    """A matcher that runs a DFA, and derives from its tables where text may be cut.
+
+    Reading a character of class `c` in state `s` leads to `_next[s, c]`, and `_accepts[s, c]` says
+    whether a match ends just before it. The last column stands for the end of the text.
+    """
 
     def __init__(self, node: Node, alphabet: CharacterClasses) -> None:
         if alphabet.size > MOST_CLASSES:
@@ -35,8 +38,8 @@ class Automaton(Matcher):
 
     def find(self, pieces: Pieces) -> Matches:
         found = allocate(3 * (pieces.byte_count() + len(pieces)), np.int64).reshape(3, -1)
-        trail = allocate(len(pieces.data), np.int32)
-        count = find_matches(pieces.text_ranges(), self._dfa, trail, found)
+        dead_ends = allocate(len(pieces.data), np.int32)
+        count = find_matches(pieces.text_ranges(), self._dfa, dead_ends, found)
         return Matches(found[0, :count], found[1, :count], found[2, :count])
 
     @cached_property
@@ -73,6 +76,7 @@ class Automaton(Matcher):
 
     @cached_property
     def _follows(self) -> Flags:
+        """`[class, state]`: whether reading that class can lead to that state."""
         return states_after(self._next[:, :-1])
 
     @cached_property
@@ -94,13 +98,14 @@ class Automaton(Matcher):
 
 
 def states_after(targets: Positions) -> Flags:
-    """From `targets[state, class]`: `[class, state]`, whether that class ever leads there."""
+    """Invert `targets[state, class]` to `[class, state]`: whether that class ever leads there."""
     follows = np.zeros(targets.T.shape, np.bool_)
     follows[np.arange(len(follows)), targets] = True
     return follows
 
 
 def _determinize(nfa: Nfa, width: int) -> tuple[Positions, Flags]:
+    """The subset construction. Returns the DFA's `_next` and `_accepts`."""
     states: list[tuple[int, ...]] = [(), (nfa.start,)]
     numbers = {(): DEAD, (nfa.start,): START}
     targets, accepts, work = [], [], 0

@@ -27,6 +27,8 @@ from arrowtok.core.unicode.classes import CodeSet
 
 
 class Backtracker(Matcher):
+    """A matcher that runs the `regex` library. It is slow, and allows no cuts."""
+
     def __init__(self, node: Node, alphabet: CharacterClasses) -> None:
         # A backreference compares the characters themselves.
         self._by_class = not any(isinstance(each, Backreference) for each in walk(node))
@@ -64,6 +66,7 @@ class Backtracker(Matcher):
 
 
 def _spell(node: Node, spell_set: Callable[[CodeSet], str]) -> str:
+    """Write a tree in the syntax of the `regex` library."""
     match node:
         case CodeSet():
             return spell_set(node)

@@ -17,7 +17,7 @@ def any_case(members: CodeSet) -> CodeSet:
 
 
 def caseless_class(members: CodeSet) -> Node:
-    """A bracketed class that is not negated, which also matches its members' expansions."""
+    """A bracketed class, not negated, under `(?i)`. It also matches its members' expansions."""
     members = any_case(members)
     expansions = _expansions()
     held = members.holds(np.array([each.edges[0] for each in expansions.values()]))
@@ -26,6 +26,7 @@ def caseless_class(members: CodeSet) -> Node:
 
 
 def caseless_text(text: str) -> Node:
+    """Literal text under `(?i)`."""
     parts: list[Node] = []
     while text:
         length, folded = _leading_expansion(text)
@@ -57,7 +58,7 @@ def _variants() -> dict[int, CodeSet]:
 
 @cache
 def _expansions() -> dict[str, CodeSet]:
-    """The characters that fold to each string of several. Every Python has the same ones."""
+    """Maps each expansion, such as "ss", to the characters that fold to it, in any Python."""
     found: dict[str, list[int]] = {}
     for code in code_set("onig:cased").codes():
         if len(folded := chr(code).casefold()) > 1:

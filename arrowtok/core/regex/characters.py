@@ -15,7 +15,7 @@ _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13, "a": 7, "e": 27, "b": 8
 
 
 class CharacterReader:
-    """A position in a pattern."""
+    """A cursor over a pattern. `peek` and `take` match a Python regex at its position."""
 
     def __init__(self, pattern: str) -> None:
         self.pattern, self.position = pattern, 0
@@ -23,7 +23,7 @@ class CharacterReader:
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        """Keeps all that recurses over a pattern within Python's stack."""
+        """Enter a level of nesting. The limit keeps recursion over a pattern within the stack."""
         if self._depth == MOST_NESTING:
             raise self.error(f"more than {MOST_NESTING} levels of nesting are not supported")
         self._depth += 1

@@ -1,4 +1,4 @@
-"""What finds a pattern's matches."""
+"""The interface of the two regex engines, `Automaton` and `Backtracker`."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Matches(NamedTuple):
 
 
 class Matcher(ABC):
+    """Finds one pattern's matches. The defaults below claim nothing, which is always safe."""
+
     @abstractmethod
     def find(self, pieces: Pieces) -> Matches:
         """Search each piece as a text of its own, from left to right.
@@ -35,13 +37,13 @@ class Matcher(ABC):
         return False
 
     def cuts(self, joins: Flags) -> tuple[Cuts, Cuts]:
-        """Where searching both sides on their own finds the same matches: `(apart, sealed)`.
+        """Where text may be cut without changing the matches: `(apart, sealed)`.
 
-        `sealed` is all such cuts. `apart` leaves out those that may fall between two stretches
-        which the caller joins: `joins[left, right]`, where 0 is a gap and 1 a match.
+        `sealed` is all such cuts. `apart` leaves out those that may fall between two segments which
+        the caller joins: `joins[left, right]`, where 0 is a gap and 1 a match.
         """
         return Cuts.none(), Cuts.none()
 
     def halving_cuts(self) -> Cuts:
-        """The sealed cuts, and those that at worst make two matches of one."""
+        """The `sealed` cuts, and also those that at worst split one match into two."""
         return Cuts.none()

@@ -1,4 +1,4 @@
-"""A tree as a graph of steps, in which the order of a fork's branches is their priority."""
+"""A pattern's tree as a nondeterministic automaton (NFA), whose branches have priorities."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -25,6 +25,8 @@ class NeedsBacktracking(Exception):
 
 
 class NfaState(NamedTuple):
+    """One step of the NFA. It leads to `targets`, of which the earlier have priority."""
+
     targets: list[int]
     # What the next character must be, if that matters. The text's end is class `alphabet.size`.
     classes: frozenset[int] | None = None
@@ -32,6 +34,8 @@ class NfaState(NamedTuple):
 
 
 class Nfa:
+    """Thompson's construction. A thread is the index of a step that a search has reached."""
+
     def __init__(self, node: Node, alphabet: CharacterClasses) -> None:
         self._members = alphabet.members
         self._every_class = frozenset(range(alphabet.size + 1))
@@ -91,7 +95,7 @@ class Nfa:
         return self._add(NfaState([then], self._every_class - classes if negated else classes))
 
     def _repeat(self, repeat: Repeat, then: int, early: int) -> int:
-        """`early` is where to go on after fewer turns than the most."""
+        """Build a repetition. `early` is the step that follows if it stops short of the most."""
         order = -1 if repeat.lazy else 1
         if repeat.most is None:
             then = self._add(loop := NfaState([]))

@@ -44,8 +44,11 @@ def parse(pattern: str) -> Node:
 
 
 class _Parser(CharacterReader):
-    """Methods take the options in force: "i" ignores case, "m" lets "." match a newline, and
-    "x" ignores spaces and comments."""
+    """A recursive-descent parser.
+
+    Methods take the options in force: "i" ignores case, "m" lets "." match a newline, and "x"
+    ignores spaces and comments.
+    """
 
     def __init__(self, pattern: str) -> None:
         super().__init__(pattern)
@@ -75,12 +78,13 @@ class _Parser(CharacterReader):
         return chain(parts)
 
     def _skip_comments(self, options: frozenset[str]) -> bool:
-        """Whether anything is left after them."""
+        """Skip comments, and return whether anything is left."""
         spacing = r"|[ \t\n\r\f]|#[^\n]*" if "x" in options else ""
         self.take(rf"(?:\(\?#(?:\\.|[^\\)])*\){spacing})*")
         return self.position < len(self.pattern)
 
     def _repeated(self, item: Node | str, options: frozenset[str]) -> Node | str:
+        """Apply any quantifiers that follow `item`."""
         self._skip_comments(options)
         if found := self.take(r"([?*+])([?+]?)"):
             item = Repeat(self._target(item, options), *_REPEATS[found[1]], found[2] == "?")
@@ -102,7 +106,7 @@ class _Parser(CharacterReader):
         if largest > MOST_REPEATS:
             raise self.error(f"a count may be at most {MOST_REPEATS}")
         if largest > 1 and tree.may_skip_early(body):
-            # Whether an empty turn ends Oniguruma's loop depends on how it compiles the group.
+            # Whether an empty iteration ends Oniguruma's loop depends on how it compiles the group.
             raise self.error("counting a group that may match nothing is not supported")
         least = int(low or 0)
         if not comma:
@@ -112,7 +116,7 @@ class _Parser(CharacterReader):
         return Repeat(body, least, int(high) if high else None, bool(self.take(r"\?")))
 
     def _atom(self, options: frozenset[str]) -> Node | str:
-        """A plain character stays a string, for its case may fold together with the next."""
+        """Read one item. A plain character stays a string, as it may case-fold with the next."""
         if self.peek(f"[?*+]|{_COUNT}"):
             raise self.error("there is nothing to repeat")
         match character := self.next_character():
@@ -176,6 +180,7 @@ class _Parser(CharacterReader):
 
 
 def _resolved(item: Node | str, options: frozenset[str]) -> Node:
+    """Turn plain text into a node, now that its neighbours are known."""
     if not isinstance(item, str):
         return item
     return caseless_text(item) if "i" in options else tree.literal(item)

@@ -25,6 +25,14 @@ class Regex:
 
     Most patterns run compiled. Those with look-behind, look-ahead of more than one character,
     `^`, `\b` or backreferences run far more slowly, through the `regex` library.
+
+    Args:
+        pattern: The expression, in Oniguruma's syntax.
+
+    Example:
+        >>> digits = normalizers.Replace(Regex(r"\d+"), "#")
+        >>> digits(["flat 101, floor 7"]).to_pylist()
+        ['flat #, floor #']
     """
 
     pattern: str
@@ -35,6 +43,7 @@ class Regex:
 
 @lru_cache(maxsize=64)
 def matcher_for(pattern: str | Regex) -> Matcher:
+    """Compile a pattern: to an automaton if possible, and otherwise for backtracking."""
     node = parse(pattern.pattern) if isinstance(pattern, Regex) else literal(pattern)
     alphabet = CharacterClasses(each for each in walk(node) if isinstance(each, CodeSet))
     try:

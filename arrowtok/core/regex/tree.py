@@ -1,4 +1,4 @@
-"""What a pattern means, with every option, escape and Unicode table already applied."""
+"""A pattern's syntax tree, with every option, escape and Unicode table already applied."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Concatenation:
 
 @dataclass(frozen=True)
 class Choice:
-    """The first option that lets the whole pattern match."""
+    """Alternation: takes the first of `parts` that lets the whole pattern match."""
 
     parts: tuple["Node", ...]
 
@@ -32,11 +32,15 @@ class Repeat:
 
 @dataclass(frozen=True)
 class Atomic:
+    """`(?>...)`: once `body` has matched, it is not tried another way."""
+
     body: "Node"
 
 
 @dataclass(frozen=True)
 class Look:
+    """A look-ahead or look-behind assertion."""
+
     body: "Node"
     behind: bool = False
     negated: bool = False

@@ -24,7 +24,7 @@ TABLE = Path(__file__).with_name("classes.txt")
 
 @dataclass(frozen=True, slots=True)
 class CodeSet:
-    """Code points, as the ascending places where membership changes: start, stop, start, ..."""
+    """A set of code points, as the ascending `edges` of its ranges: start, stop, start, ..."""
 
     edges: tuple[int, ...] = ()
 
@@ -50,11 +50,12 @@ class CodeSet:
         return [code for start, stop in self.ranges() for code in range(start, stop)]
 
     def holds(self, codes: Positions) -> Flags:
+        """Whether each of `codes` is a member."""
         held: Flags = np.array(self.edges, np.int64).searchsorted(codes, "right") % 2 == 1
         return held
 
     def flags(self) -> Flags:
-        """Whether each code point is a member."""
+        """A table with a flag for every code point: whether it is a member."""
         lengths = np.diff([0, *self.edges, CODE_POINTS])
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
@@ -76,6 +77,7 @@ def char_set(name: str) -> Flags:
 
 @cache
 def code_set(name: str) -> CodeSet:
+    """The named set of classes.txt."""
     return CodeSet(tuple(int(edge, 16) for edge in _table()[name].split()))
 
 

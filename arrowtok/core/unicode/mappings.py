@@ -1,4 +1,4 @@
-"""What normalizers turn characters into, read from the file of scripts/derive_mappings.py."""
+"""Case and normal-form mappings, from mappings.json, which scripts/derive_mappings.py writes."""
 
 import json
 from functools import cache
@@ -13,12 +13,13 @@ from arrowtok.kernels.runtime.types import Positions
 
 TABLE = Path(__file__).with_name("mappings.json")
 
+# Hangul syllables decompose by arithmetic, so they are not in the file.
 _SYLLABLES, _INITIALS, _VOWELS, _FINALS = 0xAC00, 0x1100, 0x1161, 0x11A7
 _VOWEL_COUNT, _FINAL_COUNT, _SYLLABLE_COUNT = 21, 28, 11172
 
 
 class Mapping(NamedTuple):
-    """`codes[i]` becomes `results[bounds[i]:bounds[i + 1]]`. Of two entries, the later holds."""
+    """Maps `codes[i]` to `results[bounds[i]:bounds[i + 1]]`. Of two entries, the later wins."""
 
     codes: Positions
     results: Positions
@@ -55,6 +56,7 @@ def named_set(name: str) -> CodeSet:
 
 
 def members(name: str) -> Positions:
+    """The code points of a named set of mappings.json."""
     return np.concatenate([np.arange(*each) for each in named_set(name).ranges()])
 
 
@@ -74,7 +76,7 @@ def decompositions(*, compatible: bool) -> Mapping:
 
 
 def compatibility_characters() -> Positions:
-    """Those whose compatibility decomposition is not their canonical one."""
+    """The characters whose compatibility decomposition is not their canonical one."""
     return code_points("".join(_tables()["compatible"]))
 
 
@@ -98,6 +100,7 @@ def combining_classes() -> tuple[Positions, Positions]:
 
 
 def _hangul() -> tuple[Positions, Positions, Positions, Positions]:
+    """Every Hangul syllable with its initial, vowel and final, which is `_FINALS` for none."""
     index = np.arange(_SYLLABLE_COUNT)
     open_syllable, final = np.divmod(index, _FINAL_COUNT)
     initial, vowel = np.divmod(open_syllable, _VOWEL_COUNT)

@@ -1,4 +1,4 @@
-"""Sums over ranges, for which NumPy would take several calls and let go of the GIL in each."""
+"""Small sums over ranges. NumPy would take several calls, and release the GIL in each."""
 
 from arrowtok.kernels.runtime.intrinsics import get, put
 from arrowtok.kernels.runtime.jit import brief_kernel

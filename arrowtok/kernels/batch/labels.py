@@ -1,4 +1,4 @@
-"""Which tokens are trained."""
+"""Finding the tokens that get labels: those inside given spans of characters."""
 
 from arrowtok.kernels.runtime.jit import kernel
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions

@@ -5,8 +5,8 @@ from arrowtok.kernels.runtime.types import Ids, Positions
 
 
 @inlined
-def _set_room(tree: Positions, room: int, value: int) -> None:
-    node = len(tree) // 2 + room
+def _set_leaf(tree: Positions, space: int, value: int) -> None:
+    node = len(tree) // 2 + space
     tree[node] = value
     while node > 1:
         node >>= 1
@@ -14,7 +14,8 @@ def _set_room(tree: Positions, room: int, value: int) -> None:
 
 
 @inlined
-def _least_room(tree: Positions, size: int) -> int:
+def _least_space(tree: Positions, size: int) -> int:
+    """The least free space that some row has and that holds `size`."""
     node, leaves = 1, len(tree) // 2
     while node < leaves:
         node = 2 * node + (tree[2 * node] < size)
@@ -31,36 +32,37 @@ def best_fit(
     next_with: Positions,
     rows: Positions,
 ) -> int:
-    """Put each document, in `order`, in the fullest row that has room. Returns the rows used.
+    """Best-fit bin packing: put each document, in `order`, in the fullest row that it fits.
 
-    Sizes run from 1 to `capacity`. Rows with equal room form a stack, from `first_with[room]`
-    (-1 at first) along `next_with`. `tree` (zeros) is a binary tree of maxima, whose leaves, a
-    power of two above `capacity`, hold each room that some row has.
+    Fills `rows` with each document's row, and returns the number of rows. Sizes run from 1 to
+    `capacity`. Rows with equal free space form a stack, from `first_with[space]` (-1 at first)
+    along `next_with`. `tree` (zeros at first) is a binary tree of maxima. Its leaves, a power of
+    two above `capacity`, hold each amount of space that some row has.
     """
     used = 0
     for document in order:
         size = sizes[document]
         if tree[1] < size:
-            row, room = used, capacity
+            row, space = used, capacity
             used += 1
         else:
-            room = _least_room(tree, size)
-            row = first_with[room]
-            first_with[room] = next_with[row]
-            if first_with[room] < 0:
-                _set_room(tree, room, 0)
+            space = _least_space(tree, size)
+            row = first_with[space]
+            first_with[space] = next_with[row]
+            if first_with[space] < 0:
+                _set_leaf(tree, space, 0)
         rows[document] = row
-        room -= size
-        if first_with[room] < 0:
-            _set_room(tree, room, room)
-        next_with[row] = first_with[room]
-        first_with[room] = row
+        space -= size
+        if first_with[space] < 0:
+            _set_leaf(tree, space, space)
+        next_with[row] = first_with[space]
+        first_with[space] = row
     return used
 
 
 @kernel
 def count_within(lengths: Positions, out: Ids) -> None:
-    """0, 1, 2 and so on, from 0 again for each of `lengths`."""
+    """Write `range(length)` for each of `lengths`, end to end: the position ids of packed rows."""
     start = 0
     for length in lengths:
         run = out[start : start + length]

@@ -1,4 +1,4 @@
-"""Filling output rows from a template of runs."""
+"""Building output rows: special tokens, texts and padding, and their positions and offsets."""
 
 from typing import Any
 
@@ -28,10 +28,11 @@ def fill_rows(
     constants: Positions,
     values: NDArray[Any],
 ) -> None:
-    """Write each row as one run for each entry of `texts`, and its padding.
+    """Write one column of each row: a run of items for each part of the template, and padding.
 
-    A run of -1 is one item. Any other is that text's range of `values`, or with no `values` as many
-    items. Items that are not copied take the run's constant; padding takes the last one.
+    `texts[run]` is -1 for one special token, or else the number of a text, whose range in `values`
+    is `starts[text, row]` and `lengths[text, row]`. Special tokens take `constants[run]`, and so do
+    texts if `values` is empty. Padding takes the last constant.
     """
     for row in range(len(pads)):
         at = bounds[row]
@@ -51,7 +52,7 @@ def fill_rows(
 
 @kernel
 def number_rows(out: Ids, bounds: Positions, pads: Positions, pad_left: bool) -> None:
-    """Count each row's items from 0, and give its padding 0."""
+    """Write position ids: count each row's items from 0, and give its padding 0."""
     for row in range(len(pads)):
         _fill(out, bounds[row], bounds[row + 1] - bounds[row], 0)
         first = bounds[row] + (pads[row] if pad_left else 0)
@@ -73,6 +74,7 @@ def trim_offsets(offsets: Ids, spaces: Ids, is_first: NDArray[Any], spare_prefix
 
 @kernel
 def count_in_ranges(values: Ids, starts: Positions, lengths: Positions, wanted: int) -> int:
+    """How often `wanted` occurs in these ranges of `values`."""
     count = 0
     for index in range(len(starts)):
         run = values[starts[index] : starts[index] + lengths[index]]

@@ -1,4 +1,4 @@
-"""BPE that passes over merges at random."""
+"""BPE dropout: skipping merges at random."""
 
 import heapq
 
@@ -40,40 +40,44 @@ def seed_pieces(
 
 @allocating_kernel
 def merge_with_dropout(
-    room: TokenBuffer, table: PairTable, links: Positions, dropout: float, seeds: Positions
+    buffer: TokenBuffer, table: PairTable, links: Positions, dropout: float, seeds: Positions
 ) -> None:
-    """Like `merge_symbols`, with tokenizers' odds: each turn that comes up is put off with the
-    chance `dropout`, until one is not. Stale turns count too, so this needs a heap."""
-    queue, put_off = [NEVER], [NEVER]
+    """Like `merge_symbols`, with dropout as tokenizers does it.
+
+    Each pair popped from the queue is skipped with probability `dropout`, and queued again after
+    the next one that is not. Stale entries also take a draw there, so this needs a heap for equal
+    odds.
+    """
+    queue, skipped = [NEVER], [NEVER]
     for piece in range(len(seeds)):
-        start, end, state = room.bounds[piece], room.bounds[piece + 1], seeds[piece]
-        word = Word(room.ids[start:end], links[0], links[1], links[2])
+        start, end, state = buffer.bounds[piece], buffer.bounds[piece + 1], seeds[piece]
+        word = Word(buffer.ids[start:end], links[0], links[1], links[2])
         link_places(word)
-        put_off.clear()
+        skipped.clear()
         queue.clear()
         queue.append(NEVER)
         for place in range(end - start - 1):
             heapq.heappush(queue, rank_pair(word, table, place, place + 1))
         while queue[0] < NEVER:
-            turn, state = heapq.heappop(queue), scramble(state)
+            priority, state = heapq.heappop(queue), scramble(state)
             if fraction(state) < dropout:
-                put_off.append(turn)
+                skipped.append(priority)
                 continue
-            for new_turn in try_merge(word, table, turn):
-                put_off.append(new_turn)
-            while put_off:
-                heapq.heappush(queue, put_off.pop())
-    close_gaps(room, room.bounds, np.empty(room.bounds[-1] + 1, np.int32), 0)
+            for new_priority in try_merge(word, table, priority):
+                skipped.append(new_priority)
+            while skipped:
+                heapq.heappush(queue, skipped.pop())
+    close_gaps(buffer, buffer.bounds, np.empty(buffer.bounds[-1] + 1, np.int32), 0)
 
 
 @inlined
-def try_merge(word: Word, table: PairTable, turn: int) -> tuple[int, int]:
-    """Merge unless `turn` is stale, and return the turns of the pairs that this makes."""
-    place, count = turn & PLACE_MASK, len(word.symbols)
+def try_merge(word: Word, table: PairTable, priority: int) -> tuple[int, int]:
+    """Merge a queued pair unless it is stale. Returns the new pairs' priorities, or `NEVER`."""
+    place, count = priority & PLACE_MASK, len(word.symbols)
     before, gone = word.previous[place], word.following[place]
-    if gone == count or rank_pair(word, table, place, gone) != turn:
+    if gone == count or rank_pair(word, table, place, gone) != priority:
         return NEVER, NEVER
     after = join_pair(word, place)
-    word.following[gone] = count
-    left_turn = rank_pair(word, table, before, place) if before >= 0 else NEVER
-    return left_turn, rank_pair(word, table, place, after) if after < count else NEVER
+    word.following[gone] = count  # Makes any queued pair that starts there stale.
+    left_priority = rank_pair(word, table, before, place) if before >= 0 else NEVER
+    return left_priority, rank_pair(word, table, place, after) if after < count else NEVER

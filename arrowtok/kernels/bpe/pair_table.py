@@ -35,6 +35,7 @@ def slot_of(table: PairTable, hashed: int) -> int:
 
 @inlined
 def read_merge(table: PairTable, hashed: int, slot: int) -> tuple[int, int]:
+    """The second half of `find_merge`: `(rank, merged)` from a slot, if it holds this pair."""
     entry = choose(get(table.slots, 2 * slot) == hashed, get(table.slots, 2 * slot + 1), -1)
     return entry >> 32 & NO_RANK, entry & 0x7FFFFFFF
 
@@ -43,10 +44,10 @@ def read_merge(table: PairTable, hashed: int, slot: int) -> tuple[int, int]:
 def build_pair_table(
     merges: Ids, ranks: Ids, table: PairTable, buckets: Positions, chains: Positions, taken: Flags
 ) -> None:
-    """Fill a table whose slots are all -1 from the rows left, right and merged of `merges`.
+    """Fill a table whose slots are all -1 from `merges`, whose rows are left, right and merged.
 
-    Of equal pairs the last counts. The rest is scratch: two zeroed rows over the buckets, two rows
-    over the merges, and a cleared flag for each slot.
+    Of equal pairs the last counts. Scratch: `buckets` is two zeroed rows with an entry for each
+    bucket, `chains` two rows with one for each merge, and `taken` a cleared flag for each slot.
     """
     heads, sizes, hashes, links = buckets[0], buckets[1], chains[0], chains[1]
     largest = 0
@@ -60,7 +61,7 @@ def build_pair_table(
             links[merge], heads[bucket] = first, merge
             sizes[bucket] += 1
             largest = max(largest, sizes[bucket])
-    for size in range(largest, 0, -1):  # Large buckets go first, while there is room.
+    for size in range(largest, 0, -1):  # Large buckets go first, while most slots are free.
         for bucket in range(len(heads)):
             if sizes[bucket] != size:
                 continue
@@ -79,7 +80,7 @@ def build_pair_table(
 def _claim(
     table: PairTable, hashes: Positions, links: Positions, first: int, multiplier: int, taken: Flags
 ) -> bool:
-    """Take a slot for each pair of a bucket, or for none."""
+    """Try a multiplier: take a slot for each of a bucket's pairs, or none if any collides."""
     merge = first
     while merge >= 0 and not taken[_slot(table, hashes[merge], multiplier)]:
         taken[_slot(table, hashes[merge], multiplier)] = True

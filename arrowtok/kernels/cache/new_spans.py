@@ -1,4 +1,4 @@
-"""Spans that the table lacks: numbering the distinct ones, and splicing their values in."""
+"""The spans that `gather` skipped: finding long ones, numbering new ones, splicing values in."""
 
 from arrowtok.kernels.cache.span_keys import key_hash, long_length, same_bytes, span_key
 from arrowtok.kernels.cache.span_lookup import COUNT, END, MAY_BE_STORED, PLACE, SOURCE, START, TAG
@@ -20,11 +20,13 @@ def number_new_spans(
     new: Positions,
     new_tags: Bytes,
 ) -> tuple[int, int]:
-    """Look at the skipped spans again. The source of one that is still not found is its number
-    among the distinct ones. Returns how many of those there are, and how many values were found.
+    """Look the skipped spans up in full, and deduplicate those that the table lacks.
 
-    Fills in their `keys`, tags, and `new` as three rows: start, end, and how often each occurs.
-    `seen` is room for a hash table with slots to spare.
+    Fills `pending` with a row for each skipped span. A new span's `SOURCE` is its number among the
+    distinct ones, which get `keys`, `new_tags`, and a column of `new`: start, end and occurrences.
+    `seen` is scratch for a hash table: a power of two, larger than the number of skipped spans.
+
+    Returns the number of distinct new spans, and the number of values found in the table.
     """
     found = _look_up_long_keys(text, skipped, slots, arena, pending)
     for slot in range(len(seen)):
@@ -57,8 +59,11 @@ def number_new_spans(
 def _look_up_long_keys(
     text: Bytes, skipped: Ids, slots: Positions, arena: Bytes, pending: Positions
 ) -> int:
-    """Give each skipped span its key, and where its values lie in the arena; a count of -1 if
-    they do not. Returns the number of values found."""
+    """Look up the skipped spans whose values may be in the arena, and count the values found.
+
+    `pending` gets each span's key and its values' `SOURCE` and `COUNT`, which is -1 for a miss. The
+    passes are separate so that each can prefetch: keys, then slots, then the stored bytes.
+    """
     for index in range(len(skipped)):
         start, end = as_int64(skipped[index, START]), as_int64(skipped[index, END])
         key = span_key(text, start, end - start, skipped[index, TAG] & ~MAY_BE_STORED)
@@ -77,8 +82,8 @@ def _look_up_long_keys(
         prefetch(arena, 4 * pending[min(index + AHEAD, len(skipped) - 1), SOURCE] - 8)
         if pending[index, COUNT] >= 0:
             length = long_length(pending[index, SECOND])
-            spelling = 4 * pending[index, SOURCE] - length
-            if same_bytes(text, as_int64(skipped[index, START]), arena, spelling, length):
+            stored_at = 4 * pending[index, SOURCE] - length
+            if same_bytes(text, as_int64(skipped[index, START]), arena, stored_at, length):
                 total += pending[index, COUNT]
             else:
                 pending[index, COUNT] = -1

@@ -1,24 +1,19 @@
 """Tokens with their offsets and words, as records of four int32 that the span cache can hold.
 
 A record is (id, start, end, 1 if it begins a word). In the relative form, start and end count from
-the end of the record before, so the records of any stretches of text can simply be joined.
+the end of the record before, so the records of neighbouring spans can simply be joined.
 """
 
 from arrowtok.kernels.runtime.intrinsics import get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
-from arrowtok.kernels.text.utf8 import (
-    byte_at,
-    code_before,
-    previous_character,
-    read_character,
-    starts_character,
-)
+from arrowtok.kernels.text.edges import run_end, run_start
+from arrowtok.kernels.text.utf8 import byte_at, starts_character
 
 WIDTH = 4
-# Ids of records that are not tokens. One passes over characters or a word that gave no token.
+# The id of a record that only passes over characters, or a word, that gave no token.
 SKIP = -1
-# The other has the (leading, trailing) spaces of the token before it, for start and end.
+# The id of a record whose start and end are the previous token's (leading, trailing) spaces.
 SPACES = -2
 
 
@@ -35,6 +30,7 @@ def _write(out: Ids, at: int, id: int, start: int, end: int, begins_word: int) -
 def record_words(
     ids: Ids, bounds: Positions, ranges: Positions, origins: Ids, out: Ids, out_bounds: Positions
 ) -> None:
+    """Turn each word's tokens into records, with byte `ranges` mapped through `origins`."""
     at = out_bounds[0] = 0
     for word in range(len(bounds) - 1):
         for token in range(bounds[word], bounds[word + 1]):
@@ -50,7 +46,7 @@ def record_words(
 def make_relative(
     records: Ids, bounds: Positions, characters: Positions, out: Ids, out_bounds: Positions
 ) -> None:
-    """Each string's records in the relative form, ending at its last character."""
+    """Make each string's records relative, adding a `SKIP` if they stop short of its end."""
     at = out_bounds[0] = 0
     for string in range(len(characters)):
         cursor = 0
@@ -75,7 +71,7 @@ def unpack_records(
     words: Ids,
     spaces: Ids,
 ) -> None:
-    """Relative records as columns. `words` and `spaces` are left alone if they are empty."""
+    """Turn relative records into columns. `words` and `spaces` are skipped if they are empty."""
     token = out_bounds[0] = 0
     for string in range(len(bounds) - 1):
         cursor, word = 0, -1
@@ -100,10 +96,7 @@ def unpack_records(
 @kernel
 def count_characters(data: Bytes, starts: Positions, ends: Positions, out: Positions) -> None:
     for piece in range(len(starts)):
-        count = 0
-        for position in range(starts[piece], ends[piece]):
-            count += starts_character(byte_at(data, position))
-        out[piece] = count
+        out[piece] = _length(data, starts[piece], ends[piece])
 
 
 @kernel
@@ -112,10 +105,15 @@ def count_outer_spaces(
 ) -> None:
     """How many characters at the start of each piece, and at its end, are spaces."""
     for piece in range(len(starts)):
-        at, leading = starts[piece], 0
-        while at < ends[piece] and is_space[read_character(data, at)[0]]:
-            at, leading = read_character(data, at)[1], leading + 1
-        at, trailing = ends[piece], 0
-        while at > starts[piece] and is_space[code_before(data, at)]:
-            at, trailing = previous_character(data, at), trailing + 1
-        out[piece, 0], out[piece, 1] = leading, trailing
+        start, end = starts[piece], ends[piece]
+        out[piece, 0] = _length(data, start, run_end(is_space, data, start, end))
+        out[piece, 1] = _length(data, run_start(is_space, data, start, end), end)
+
+
+@inlined
+def _length(data: Bytes, start: int, end: int) -> int:
+    """The number of characters in a range."""
+    count = 0
+    for position in range(start, end):
+        count += starts_character(byte_at(data, position))
+    return count

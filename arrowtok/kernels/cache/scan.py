@@ -8,18 +8,12 @@ from arrowtok.kernels.runtime.intrinsics import copy, count_ones, get, lowest_on
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 from arrowtok.kernels.runtime.vectors import BLOCK, pairs_allowed, printables, wide_leads
-from arrowtok.kernels.text.utf8 import (
-    SPACE,
-    byte_at,
-    code_before,
-    read_character,
-    starts_character,
-)
+from arrowtok.kernels.text.utf8 import SPACE, byte_at, code_before, read_character, starts_character
 
-# Slack after the text, which lets wide loads run over its end.
+# Spare bytes after the text, so that vector loads can run over its end.
 TEXT_PADDING = 2 * BLOCK
 
-# As `rules`. The first three kinds are space, newline and tab.
+# In the form of `rules`: a space, newline or tab (kinds 0 to 2), and then a space (bit 0).
 _BLANK_THEN_SPACE = 0x01_01_01
 
 
@@ -36,8 +30,11 @@ def mark_span_ends(
     marks: Positions,
     firsts: Positions,
 ) -> None:
-    """Join the strings into `text`, and mark each span's last byte with a bit. `firsts` becomes
-    the number of spans before each string, and then of all."""
+    """Copy the strings end to end into `text`, and set a bit in `marks` at each span's last byte.
+
+    With `before_last_space`, a run of blanks is also cut before its last space, if printable ASCII
+    follows. `firsts` gets the number of spans before each string, and then the total.
+    """
     size = 0
     for string in range(len(starts)):
         copy(text, size, data, starts[string], ends[string] - starts[string])
@@ -63,7 +60,7 @@ def mark_span_ends(
             count += count_ones(get(marks, block))
             block += 1
         firsts[string + 1] = count + count_ones(get(marks, block) & ~(-1 << (size & 63)))
-    # The zeros after the text are of some kind too.
+    # Clear any cuts that were found in the padding.
     marks[block] &= ~(-1 << (size & 63))
 
 
@@ -74,7 +71,7 @@ def _mark(marks: Positions, position: int, wanted: bool) -> None:
 
 @inlined
 def _mark_beside_wide_characters(text: Bytes, kinds: Bytes, safe: Flags, marks: Positions) -> None:
-    """Mark before each wide character, and after it where ASCII follows."""
+    """Add the safe cuts beside non-ASCII ("wide") characters, which the vector pass leaves out."""
     last_end, last_kind, width = -1, 0, len(safe)
     for block in range(len(marks)):
         leads, before = wide_leads(text, block * BLOCK), 0
@@ -98,7 +95,7 @@ def _mark_beside_wide_characters(text: Bytes, kinds: Bytes, safe: Flags, marks: 
 def next_cuts(
     data: Bytes, positions: Positions, ends: Positions, kinds: Bytes, safe: Flags
 ) -> None:
-    """Move ascending positions, each past the start of its string, on to a cut or its end."""
+    """Advance each position to a safe cut or its end. They ascend, and none starts a string."""
     at = 0
     for index in range(len(positions)):
         at, end = max(at, positions[index]), ends[index]

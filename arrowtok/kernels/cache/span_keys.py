@@ -1,8 +1,8 @@
-"""The two-word keys by which spans are told apart.
+"""The keys of the span table: two 64-bit words for each span.
 
-A short span is its own key: 15 bytes, and one for its length and tag. A long one has a hash in the
-first word, so equal keys still need `same_bytes`. The second word is never zero. Every text here
-is padded, so that words can be read past the end of a span.
+A short span is its own key: 15 bytes, and one for its length and tag (its `Place` in the row). A
+long one has a hash in the first word, so equal keys still need `same_bytes`. The second word is
+never zero, which marks an empty slot. Texts are padded, so words can be read past a span's end.
 """
 
 import numpy as np
@@ -16,10 +16,11 @@ SHORT = 15
 
 _LONG = 1 << 62
 _LENGTH = (1 << 32) - 1
-_OTHER_ODD = 0x2545F4914F6CDD1D
+_SECOND_MULTIPLIER = 0x2545F4914F6CDD1D
 _SHAPES = np.arange(64)
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1])
-# For each shape: the masks of a key's two words, and its top byte. No slot has that of length 0.
+# Four entries for each `shape_of`: the masks of a key's two words, its top byte, and padding.
+# Length 0 gives a key that no slot has, so long spans miss without a branch.
 _KEY_PARTS = np.column_stack(
     [
         _BYTE_MASKS[np.minimum(_SHAPES & SHORT, 8)],
@@ -61,8 +62,8 @@ def long_length(second: int) -> int:
 
 @inlined
 def key_hash(first: int, second: int) -> int:
-    """Well mixed in its high bits."""
-    return first * GOLDEN ^ second * _OTHER_ODD
+    """A key's hash. Only its high bits are well mixed."""
+    return first * GOLDEN ^ second * _SECOND_MULTIPLIER
 
 
 @inlined
@@ -73,7 +74,7 @@ def _mix(first: int, second: int) -> int:
 
 @inlined
 def same_bytes(text: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
-    """Compare two long spans, or two of length 0."""
+    """Whether two long spans are equal. A `length` of 0, as short spans have, gives True."""
     difference = 0
     for offset in range(0, length, 8):
         within = min(offset, length - 8)

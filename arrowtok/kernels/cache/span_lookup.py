@@ -1,4 +1,4 @@
-"""Finding marked spans in the table: most in one pass, and the rest at a second look."""
+"""The cache's hot loop: looking up short spans. Those it skips go on to new_spans.py."""
 
 from arrowtok.kernels.cache.span_keys import SHORT, shape_of, short_key
 from arrowtok.kernels.cache.span_table import BELOW_COUNT, IN_ARENA, INLINE_VALUES, home_slot, probe
@@ -18,18 +18,19 @@ from arrowtok.kernels.runtime.vectors import BLOCK
 # The columns of `skipped`. `PLACE` is how many values were gathered before the span.
 START, END, TAG, PLACE = range(4)
 SKIPPED_COLUMNS = 4
-# Added to the tag of a span that is worth a second look: a long one, or one that found no room.
+# A flag in the tag of a span that may be in the table: it is long, or its values did not fit `out`.
 MAY_BE_STORED = 4
-# The columns of `pending`, after a key's two.
+# The columns of `pending` after the key's two: where a span's values are, and how many.
 SOURCE, COUNT = 2, 3
 PENDING_COLUMNS = 4
 
 _BLOCKS = 8
 _EDGES_AT_ONCE = 16
-_ROOM = _BLOCKS * BLOCK + _EDGES_AT_ONCE + 8
-# Scratch for the spans of `_BLOCKS` blocks, which stays in the processor's nearest cache.
-_EDGES, _SHAPES, _HOMES, _FIRSTS, _SECONDS, GROUP_WORDS = range(0, 6 * _ROOM, _ROOM)
-# Written over what has been used. Late values are in the arena, and are copied once they arrive.
+_CAPACITY = _BLOCKS * BLOCK + _EDGES_AT_ONCE + 8
+# `group` is scratch for the spans of `_BLOCKS` blocks, small enough for the L1 cache. Its sections
+# hold each span's start, shape, home slot and two key words.
+_EDGES, _SHAPES, _HOMES, _FIRSTS, _SECONDS, GROUP_WORDS = range(0, 6 * _CAPACITY, _CAPACITY)
+# Sections reused once read. "Late" values are in the arena: prefetched first, and copied later.
 _PLACES, _LATE_SLOTS, _LATE_PLACES = _HOMES, _FIRSTS, _SECONDS
 
 
@@ -47,10 +48,11 @@ def gather(
     bounds: Positions,
     skipped: Ids,
 ) -> int:
-    """Write the values of known short spans to `out`, list the others, and return their number.
+    """Write the values of known short spans to `out`, and list and count the `skipped` ones.
 
-    Spans have `tag`, but for the first of each string if there are `first_tags`. `out` has room for
-    `INLINE_VALUES` a span. `bounds` and `firsts` become the values and skips before each string.
+    Spans have `tag`, except that each string's first takes its entry of `first_tags`, if any. `out`
+    holds `INLINE_VALUES` for each span. `firsts` comes as the number of spans before each string
+    and becomes the number of skipped ones; `bounds` gets the number of values before each string.
     """
     written = skips = string = done = group[_EDGES] = 0
     for block in range(0, len(marks), _BLOCKS):
@@ -60,7 +62,7 @@ def gather(
             if len(first_tags):  # Empty strings share the span, and come earlier.
                 _set_shape(group, get(firsts, stop) - done, get(first_tags, stop))
             stop += 1
-        _fetch(text, slots, group, count)
+        _prefetch_slots(text, slots, group, count)
         skip, late = skips, 0
         for index in range(count):
             first, second = get(group, _FIRSTS + index), get(group, _SECONDS + index)
@@ -94,6 +96,7 @@ def gather(
 
 @inlined
 def _list_spans(marks: Positions, first_block: int, tag: int, group: Positions) -> int:
+    """Turn the marks of `_BLOCKS` blocks into span edges and shapes in `group`. Counts them."""
     count = 0
     for block in range(first_block, min(first_block + _BLOCKS, len(marks))):
         bits = get(marks, block)
@@ -117,8 +120,8 @@ def _set_shape(group: Positions, index: int, tag: int) -> None:
 
 
 @inlined
-def _fetch(text: Bytes, slots: Positions, group: Positions, count: int) -> None:
-    """Note each span's key and home slot, and start to fetch that."""
+def _prefetch_slots(text: Bytes, slots: Positions, group: Positions, count: int) -> None:
+    """Note each span's key and home slot in `group`, and prefetch that slot."""
     for index in range(count):
         first, second = short_key(text, get(group, _EDGES + index), get(group, _SHAPES + index))
         home = home_slot(slots, first, second)

@@ -22,11 +22,11 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
 SLOT_WORDS = 4
 INLINE_VALUES = 4
-# Longer spans seldom come again.
+# The longest span that is stored, in bytes. Longer ones seldom come again.
 LONGEST_KEPT = 512
 # The columns of an array of keys.
 FIRST, SECOND = range(2)
-# In a slot's last word.
+# A slot's last word is `IN_ARENA + count`, or `count << 56` over two values that this mask keeps.
 IN_ARENA = 1 << 62
 BELOW_COUNT = (1 << 56) - 1
 # How many lookups ahead a slot is prefetched.
@@ -35,6 +35,7 @@ AHEAD = 32
 
 @inlined
 def home_slot(slots: Positions, first: int, second: int) -> int:
+    """The index in `slots` at which probing for a key starts."""
     bits = count_ones(len(slots) - 1)
     return shift_right(key_hash(first, second), 64 - bits) & -SLOT_WORDS  # type: ignore[no-any-return]
 
@@ -77,7 +78,7 @@ def insert(
     arena_values: Ids,
     free: Positions,
 ) -> bool:
-    """Store new spans while `free` (slots, arena values) lasts. Returns whether it did."""
+    """Store new spans, counting down `free` (slots, arena values). False if either ran out."""
     for index in range(len(starts)):
         prefetch_home(slots, keys, index + AHEAD)
         first, second = keys[index, FIRST], keys[index, SECOND]

@@ -8,7 +8,7 @@ from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii
 
 @inlined
 def read_sequence(data: Bytes, position: int, end: int) -> tuple[int, bool]:
-    """How far the bytes from a lead that is not ASCII can be a character, and whether they are."""
+    """Read from a non-ASCII byte while it can be a character: the end, and whether it is one."""
     lead = byte_at(data, position)
     if not 0xC2 <= lead <= 0xF4:
         return position + 1, False
@@ -46,6 +46,7 @@ def find_invalid(data: Bytes, starts: Positions, ends: Positions, invalid: Flags
 
 @kernel
 def replace_invalid(text: TextRanges, out: Output) -> int:
+    """Replace each invalid sequence by U+FFFD, as `errors="replace"` does."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):
         position, end = text.starts[piece], text.ends[piece]

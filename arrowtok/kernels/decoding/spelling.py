@@ -18,9 +18,10 @@ def select_entries(
     entries: Ids,
     entry_bounds: Positions,
 ) -> int:
-    """The entry of each id that is kept. Returns the place of the first unknown id, or ALL_KNOWN.
+    """Turn rows of ids into rows of table entries, without special tokens if `skip_special`.
 
-    `entry_of` counts from 1, is negated for special tokens, and is 0 for an unknown id.
+    `entry_of[id]` is the entry plus 1, negated for a special token, and 0 for an unknown id.
+    Returns the position of the first unknown id, or `ALL_KNOWN`.
     """
     count = entry_bounds[0] = 0
     for row in range(len(bounds) - 1):
@@ -39,7 +40,7 @@ def select_entries(
 def measure_entries(
     entries: Ids, bounds: Positions, offsets: Positions, text_bounds: Positions
 ) -> None:
-    """Where the text of each range of `entries` will be."""
+    """Fill `text_bounds` with where the text of each row of `entries` will start and end."""
     size = text_bounds[0] = 0
     for row in range(len(bounds) - 1):
         for place in range(bounds[row], bounds[row + 1]):

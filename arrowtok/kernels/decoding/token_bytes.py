@@ -1,4 +1,7 @@
-"""The bytes that tokens stand for. Neither kernel lengthens a token or keeps sources."""
+"""Turning tokens into the bytes that they stand for.
+
+No token gets longer and no offsets are tracked, so these skip the checks of text/output.py.
+"""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
@@ -8,7 +11,7 @@ from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 @kernel
 def read_alphabet(text: TextRanges, byte_of: Positions, out: Output) -> int:
-    """Turn each character into `byte_of` it. A token with one that has none stays as it is."""
+    """Turn each character into `byte_of[code]`. A token with an unmapped one stays as it is."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):
         position, end = text.starts[piece], text.ends[piece]
@@ -43,7 +46,7 @@ def _named_byte(data: Bytes, start: int, end: int) -> int:
 
 @kernel
 def read_byte_names(text: TextRanges, is_byte: Flags, out: Output) -> int:
-    """Turn each token that names a byte into that byte."""
+    """Turn each token such as <0x0A> into its byte, and flag it in `is_byte`."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):
         byte = _named_byte(data, text.starts[piece], text.ends[piece])

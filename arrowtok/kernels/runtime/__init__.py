@@ -1,1 +1,1 @@
-"""What every kernel stands on: compiling, the disk cache, array types and machine operations."""
+"""What all kernels use: decorators, the disk cache, array types and machine operations."""

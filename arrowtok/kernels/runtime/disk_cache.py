@@ -33,6 +33,7 @@ def cache_folder() -> Path:
 
 @cache
 def _announce() -> None:
+    """Warn, once per process, that kernels are being compiled."""
     folder = cache_folder()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -57,6 +58,8 @@ def _source_digest(file: Path) -> str:
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    """Tells Numba a module's cache folder, whose name changes whenever its source does."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
 
@@ -80,6 +83,8 @@ class _Serializer(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """One kernel's disk cache. A damaged or unwritable cache only means compiling again."""
+
     _impl_class = _Serializer
 
     @contextmanager

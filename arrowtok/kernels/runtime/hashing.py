@@ -1,10 +1,11 @@
-"""Arithmetic that wraps, for hashes and random draws. Numba's signed kind must not overflow."""
+"""Hashes and random draws. They multiply unsigned, since signed overflow is undefined in Numba."""
 
 import numpy as np
 
 from arrowtok.kernels.runtime.intrinsics import shift_right
 from arrowtok.kernels.runtime.jit import inlined
 
+# 2**64 divided by the golden ratio, as an int64: the usual multiplier for hashing.
 GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
@@ -23,7 +24,7 @@ def scramble(word: int) -> int:
 
 @inlined
 def scale_hash(hashed: int, count: int) -> int:
-    """A number under `count`, from the high bits of a hash."""
+    """Map a hash to `range(count)` by its high bits, which is cheaper than a division."""
     return shift_right(wrapping_product(shift_right(hashed, 32), count), 32)  # type: ignore[no-any-return]
 
 

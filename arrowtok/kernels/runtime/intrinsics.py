@@ -16,6 +16,7 @@ I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator, with a type for mypy. `define` returns a signature and an emitter."""
     compiled: Callable[..., Any] = numba_intrinsic(define)
     return compiled
 
@@ -23,6 +24,7 @@ def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
 def pointer_into(
     context: Any, builder: Any, array_type: Any, array: Any, position: Any, pointee: Any
 ) -> Any:
+    """Emit the address of `array[position]`, as a pointer to `pointee`."""
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [position]), pointee.as_pointer())
 
@@ -52,7 +54,7 @@ def store_word(typing: Any, array: Any, position: Any, word: Any) -> Any:
 
 @intrinsic
 def load_published(typing: Any, words: Any, position: Any) -> Any:
-    """Read a word that another thread may `publish`, and see all it wrote before that."""
+    """An acquire load: the reader also sees all that was written before the `publish`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source = pointer_into(context, builder, words, args[0], args[1], I64)
@@ -63,6 +65,8 @@ def load_published(typing: Any, words: Any, position: Any) -> Any:
 
 @intrinsic
 def publish(typing: Any, words: Any, position: Any, word: Any) -> Any:
+    """A release store, for other threads to read with `load_published`."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = pointer_into(context, builder, words, args[0], args[1], I64)
         builder.store_atomic(args[2], target, "release", 8)
@@ -141,7 +145,7 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def get(typing: Any, array: Any, position: Any) -> Any:
-    """`array[position]`, widened, without the test for a negative position."""
+    """`array[position]` as int64 or float64, without the test for a negative position."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         item = context.get_data_type(array.dtype)

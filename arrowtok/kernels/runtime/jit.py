@@ -16,7 +16,7 @@ _SHARED_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": Tr
 
 
 def kernel(function: Function) -> Function:
-    """A loop that Python calls. It allocates nothing, which spares it all reference counting."""
+    """Compile a loop that Python calls. It may not allocate, which spares reference counting."""
     return _cached(function, _nrt=False)
 
 
@@ -44,6 +44,7 @@ def subroutine(function: Function) -> Function:
 
 
 def _helper(function: Function, **options: bool) -> Function:
+    """Compile a function for kernels to call. It is cached as a part of each of them."""
     compiler = njit(_nrt=False, no_cpython_wrapper=True, **_SHARED_OPTIONS, **options)
     dispatcher = compiler(function)
     template_for = dispatcher.get_call_template

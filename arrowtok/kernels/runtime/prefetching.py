@@ -9,8 +9,11 @@ _LINE_WORDS = 8
 
 @inlined
 def warm(table: Positions, look_ups: int) -> None:
-    """A chunk of text pushes a model's tables out. Before enough look-ups to touch most of one,
-    reading it in order costs far less than missing on each line."""
+    """Prefetch all of `table`, if `look_ups` are enough to touch most of it.
+
+    Each chunk of text evicts a model's tables, and reading one in order costs far less than a cache
+    miss on each line.
+    """
     if look_ups * _LINE_WORDS > len(table):
         for position in range(0, len(table), _LINE_WORDS):
             prefetch(table, position)

@@ -1,4 +1,4 @@
-"""Tests on 64 bytes at once, each giving a 64-bit mask. The bytes must all lie inside the array."""
+"""SIMD tests on 64 bytes at once, each giving a 64-bit mask. All 64 must lie inside the array."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from numba.core import cgutils
 from arrowtok.kernels.runtime.intrinsics import I8, I32, I64, intrinsic, pointer_into
 
 BLOCK = 64
+# The two vector sizes, in int32 lanes, that `_least_of` is made for.
 LANES, FEW_LANES = 64, 16
 # How many kinds of ASCII character `pairs_allowed` tells apart.
 ASCII_KINDS = 7
@@ -32,7 +33,7 @@ class _Block:
         return self.builder.icmp_unsigned("<=", above, _repeated(ord(last) - ord(first)))
 
     def look_up(self, by_kind: list[Any]) -> Any:
-        """Each byte's entry of `by_kind`, or 0. The kinds are those of `components.cuts.Kind`."""
+        """Each byte's entry of `by_kind`, or 0. The kinds are those of `core.cuts.Kind`."""
         either = self.builder.or_
         tests = [
             self.equals(" "),
@@ -54,7 +55,7 @@ def _repeated(byte: int) -> Any:
 
 
 def _spread(builder: Any, word: Any, vector: Any) -> Any:
-    """The low bits of `word` in every lane."""
+    """Broadcast the low bits of `word` to every lane."""
     first = builder.insert_element(vector(None), builder.trunc(word, vector.element), I32(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(I32, vector.count), None))
 
@@ -65,8 +66,10 @@ def _repeated_byte_of(builder: Any, word: Any, index: int) -> Any:
 
 @intrinsic
 def pairs_allowed(typing: Any, data: Any, position: Any, rules: Any) -> Any:
-    """Bit `i`: byte `i` is of some kind `k`, and the next one's kind is a set bit in byte `k` of
-    `rules`. Reads 65 bytes."""
+    """A mask of the bytes after which `rules` allows a cut. Reads 65 bytes.
+
+    Byte `k` of `rules` has a bit for each kind of character that may be cut from one of kind `k`.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         left = _Block(context, builder, data, args[0], args[1])
@@ -100,7 +103,7 @@ wide_leads = bytes_within(0xC0, 0xFF)
 
 @intrinsic
 def equals_any(typing: Any, data: Any, position: Any, word: Any) -> Any:
-    """The bytes that equal one of the eight in `word`."""
+    """A mask of the bytes that equal any of the eight packed in `word`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block, found = _Block(context, builder, data, args[0], args[1]), I64(0)
@@ -114,6 +117,8 @@ def equals_any(typing: Any, data: Any, position: Any, word: Any) -> Any:
 
 
 def _least_of(count: int) -> Any:
+    """Make a masked minimum over `count` int32 lanes, whose low bits say which lane won."""
+
     def define(typing: Any, values: Any, position: Any, mask: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             lanes = ir.VectorType(I32, count)

@@ -7,7 +7,7 @@ from arrowtok.kernels.runtime.jit import inlined
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.text.utf8 import byte_at
 
-# The fields of a unit. One with IS_VALUE holds only a position in the pool.
+# The fields of a unit (a node of the trie). One with IS_VALUE holds only a position in the pool.
 LABEL_MASK, ENDS_KEY, IS_VALUE = 0xFF, 0x100, 1 << 31
 NOT_FOUND = -1
 
@@ -19,8 +19,11 @@ def _offset(unit: int) -> int:
 
 @inlined
 def find_key(units: Positions, data: Bytes, start: int, end: int, longest: bool) -> tuple[int, int]:
-    """The shortest or longest key that `data[start:end]` starts with: where it ends, and where
-    its replacement starts. Without one: how far some key agrees with the text, and NOT_FOUND."""
+    """Find the shortest or `longest` key that `data[start:end]` starts with.
+
+    Returns its end and where its replacement starts in the pool. If there is none, returns how far
+    some key agrees with the text, and `NOT_FOUND`.
+    """
     node, position = _offset(units[0]), start
     key_end, found = start, NOT_FOUND
     while position < end:
@@ -39,6 +42,7 @@ def find_key(units: Positions, data: Bytes, start: int, end: int, longest: bool)
 
 @inlined
 def replacement_end(pool: Bytes, position: int) -> int:
+    """Where a replacement ends: at a zero byte."""
     while pool[position]:
         position += 1
     return position

@@ -7,7 +7,7 @@ from arrowtok.kernels.sentencepiece.symbols import MARKER_SIZE, is_marker
 from arrowtok.kernels.text.utf8 import SPACE, byte_at, read_character, write_character
 from arrowtok.kernels.vocabulary.trie import look_up
 
-# The values of the trie `special`. Those below these are bytes.
+# Values of the trie `special`: a piece that writes nothing, and the unknown one. Below are bytes.
 HIDDEN, UNKNOWN = 256, 257
 # How many of the markers before a text's first character are dropped.
 DROP_NONE, DROP_ONE, DROP_ALL = range(3)
@@ -26,19 +26,22 @@ def join_pieces(
     out: Bytes,
     bounds: Positions,
 ) -> None:
-    """Join the pieces from `strings[i]` to `strings[i + 1]`. `run` has a byte for each piece."""
+    """Decode text `i` from the pieces `strings[i]` to `strings[i + 1]`.
+
+    `run` is scratch for consecutive byte pieces, with a byte for each piece.
+    """
     bounds[0] = written = 0
     for string in range(len(strings) - 1):
-        drops, waiting = dropping != DROP_NONE, 0
+        drops, run_length = dropping != DROP_NONE, 0
         for piece in range(strings[string], strings[string + 1]):
             position, end = starts[piece], ends[piece]
             meaning = look_up(special, data, position, end)
             if 0 <= meaning < HIDDEN:
-                run[waiting] = meaning
-                waiting += 1
+                run[run_length] = meaning
+                run_length += 1
                 continue
-            if waiting:
-                written, waiting = _put_bytes(run[:waiting], out, written), 0
+            if run_length:
+                written, run_length = _put_bytes(run[:run_length], out, written), 0
             if meaning == UNKNOWN:
                 for byte in unknown_text:
                     out[written] = byte
@@ -48,11 +51,12 @@ def join_pieces(
                 if at_start and position < end and is_marker(data, position):
                     position, drops = position + MARKER_SIZE, dropping == DROP_ALL
                 written = _put_text(data, position, end, out, written)
-        bounds[string + 1] = written = _put_bytes(run[:waiting], out, written)
+        bounds[string + 1] = written = _put_bytes(run[:run_length], out, written)
 
 
 @inlined
 def _put_text(data: Bytes, position: int, end: int, out: Bytes, written: int) -> int:
+    """Copy a piece, with a space for each word marker."""
     while position < end:
         is_space = is_marker(data, position)
         out[written] = SPACE if is_space else byte_at(data, position)
@@ -62,7 +66,7 @@ def _put_text(data: Bytes, position: int, end: int, out: Bytes, written: int) ->
 
 @subroutine
 def _put_bytes(run: Bytes, out: Bytes, written: int) -> int:
-    """Each byte that is no part of a character becomes U+FFFD."""
+    """Write a run of byte pieces. Each byte that is no part of a character becomes U+FFFD."""
     position = 0
     while position < len(run):
         is_valid = byte_at(run, position) < 0x80 or read_sequence(run, position, len(run))[1]

@@ -7,7 +7,7 @@ from arrowtok.kernels.text.utf8 import read_character
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import look_up
 
-# Classes of characters, besides 0. A fragment is one loner, or a run of one of the other classes.
+# Classes of characters, besides 0. A LONER is a fragment by itself; other classes form runs.
 DIGIT, LONER = 1, 2
 
 
@@ -19,9 +19,12 @@ def split_fragments(
     classes: Bytes,
     trie: Positions,
     unknown: int,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> None:
-    """A fragment's range leaves out a leading marker, and one with nothing more is dropped."""
+    """Split each token's range where the class of character changes, and look up each fragment.
+
+    A fragment's range leaves out a leading word marker, and a bare marker is dropped.
+    """
     written = 0
     for piece in range(1, len(bounds)):
         for token in range(bounds[piece - 1], bounds[piece]):
@@ -31,9 +34,9 @@ def split_fragments(
                 shown = start + MARKER_SIZE if is_marker(data, start) else start
                 if shown < after:
                     id = look_up(trie, data, start, after)
-                    written = put_token(room, written, unknown if id < 0 else id, shown, after)
+                    written = put_token(buffer, written, unknown if id < 0 else id, shown, after)
                 start = after
-        room.bounds[piece] = written
+        buffer.bounds[piece] = written
 
 
 @inlined

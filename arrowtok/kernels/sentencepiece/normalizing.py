@@ -12,6 +12,8 @@ _FULL = -1
 
 
 class Rules(NamedTuple):
+    """A SentencePiece normalizer's tables and options."""
+
     # A charsmap, and a trie of the strings that it must leave alone.
     units: Positions
     pool: Bytes
@@ -20,6 +22,7 @@ class Rules(NamedTuple):
     plain: Flags
     # What a space is written as.
     space: Bytes
+    # Whether to remove extra spaces, and to add one before, or after, the text.
     squeeze: bool
     prefix: bool
     suffix: bool
@@ -27,7 +30,7 @@ class Rules(NamedTuple):
 
 class TextBuffers(NamedTuple):
     data: Bytes
-    # As in `Pieces`, or without rows.
+    # As `Pieces.origins`. Empty if offsets are not wanted.
     origins: Ids
 
 
@@ -42,7 +45,7 @@ def normalize_pieces(
     new: TextBuffers,
     bounds: Positions,
 ) -> bool:
-    """Write the pieces end to end, and return whether they fit.
+    """Normalize the pieces from `old` into `new`, end to end, and return whether they fit.
 
     A byte's origin is the text that its rule matched. If `tiled`, it instead lasts until the next
     byte's starts, so that origins neither overlap nor leave gaps.
@@ -74,12 +77,12 @@ def _normalize_piece(
     first: int,
 ) -> int:
     tracks, written = len(old.origins) > 0, first
-    if not _has_room(new, written, end - start, rules):
+    if not _fits(new, written, end - start, rules):
         return _FULL
     if rules.prefix and not continues:
         written = _put_space(rules, new, written)
         if tracks:
-            _attribute(new, first, written, old.origins[start, 0], old.origins[start, 0])
+            _set_origins(new, first, written, old.origins[start, 0], old.origins[start, 0])
     written = _rewrite(old, start, end, rules.squeeze and not continues, rules, new, written)
     if written == _FULL:
         return _FULL
@@ -90,7 +93,7 @@ def _normalize_piece(
     if rules.suffix:
         written = _put_space(rules, new, written)
         if tracks:
-            _attribute(new, written - len(rules.space), written, stop, stop)
+            _set_origins(new, written - len(rules.space), written, stop, stop)
     if tracks and tiled:
         for position in range(written - 1, first - 1, -1):
             new.origins[position, 1], stop = stop, new.origins[position, 0]
@@ -107,7 +110,11 @@ def _rewrite(
     new: TextBuffers,
     written: int,
 ) -> int:
-    """There is always room for what is left of the piece to be copied, and for two spaces."""
+    """Apply the rules to one piece. Returns the new `written`, or `_FULL`.
+
+    `new` always has space left for a plain copy of the rest, and two spaces, so copying needs no
+    check.
+    """
     data, out, tracks = old.data, new.data, len(old.origins) > 0
     while position < end:
         if not tracks:
@@ -118,7 +125,7 @@ def _rewrite(
             after_space &= position == run_start
         after, is_replaced, left, right = _match(data, position, end, rules)
         text, first = rules.pool if is_replaced else data, written
-        if not _has_room(new, written, (right - left) * len(rules.space) + end - after, rules):
+        if not _fits(new, written, (right - left) * len(rules.space) + end - after, rules):
             return _FULL
         while after_space and left < right and text[left] == SPACE:
             left += 1
@@ -131,14 +138,14 @@ def _rewrite(
         if left < right:
             after_space = rules.squeeze and text[right - 1] == SPACE
         if tracks:
-            _attribute(new, first, written, old.origins[position, 0], old.origins[after - 1, 1])
+            _set_origins(new, first, written, old.origins[position, 0], old.origins[after - 1, 1])
         position = after
     return written
 
 
 @inlined
 def _match(data: Bytes, position: int, end: int, rules: Rules) -> tuple[int, bool, int, int]:
-    """Where the next match ends; whether its result is in the pool, not the text; and its range."""
+    """Match a rule: its end, whether the result is in the pool (or the text), and its range."""
     id, after = longest_match(rules.user_defined, rules.user_defined[0], data, position, end)
     if id >= 0:
         return after, False, position, after
@@ -160,7 +167,7 @@ def _skip_spaces(data: Bytes, position: int, end: int, rules: Rules) -> int:
 
 
 @inlined
-def _has_room(new: TextBuffers, written: int, count: int, rules: Rules) -> bool:
+def _fits(new: TextBuffers, written: int, count: int, rules: Rules) -> bool:
     return written + count + 2 * len(rules.space) <= len(new.data)
 
 
@@ -182,6 +189,6 @@ def _ends_in_space(rules: Rules, new: TextBuffers, first: int, written: int) -> 
 
 
 @inlined
-def _attribute(new: TextBuffers, first: int, last: int, start: int, end: int) -> None:
+def _set_origins(new: TextBuffers, first: int, last: int, start: int, end: int) -> None:
     for position in range(first, last):
         new.origins[position, 0], new.origins[position, 1] = start, end

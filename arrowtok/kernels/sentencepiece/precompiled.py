@@ -15,9 +15,10 @@ LONGEST_WHOLE_GRAPHEME = 5  # bytes
 def _replace(
     data: Bytes, start: int, end: int, pool: Bytes, found: int, out: Output, written: int
 ) -> tuple[int, int]:
-    """Write a replacement, pairing its characters off with the old ones.
+    """Write the replacement at `pool[found]`. Each new character comes from the next old one.
 
-    Also returns where its last character starts, if no old one was left for that; or else -1.
+    Returns `written`, and where the last character starts if no old one was left for it, or else
+    -1.
     """
     last, unpaired = replacement_end(pool, found), -1
     while found < last:
@@ -33,10 +34,10 @@ def _replace(
 
 
 @inlined
-def _next_unit(
+def _next_key(
     data: Bytes, start: int, end: int, grapheme: int, units: Positions, traits: Ids
 ) -> tuple[int, int, int]:
-    """What is looked up next: its end, its replacement, and the end of its grapheme."""
+    """Look up a short grapheme, or else a character: its end, replacement, and grapheme's end."""
     code, after = read_character(data, start)
     if start == grapheme:
         is_alone = after == end or (code | byte_at(data, after) < 0x80 and code != CARRIAGE_RETURN)
@@ -48,8 +49,8 @@ def _next_unit(
 
 
 @inlined
-def _pass_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
-    """The end of a run of inert bytes, less the last if a wide character may attach to it."""
+def _skip_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
+    """Skip a run of `inert` bytes, except the last if a non-ASCII character may attach to it."""
     position = start
     while position < end and get(inert, byte_at(data, position)):
         position += 1
@@ -58,8 +59,11 @@ def _pass_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
 
 @inlined
 def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last: int) -> None:
-    """Let the first character that is not deleted stand at the start, where `Metaspace` looks for
-    it. A space needs no such help, and without it text can be cut before one."""
+    """Make the first character that is not deleted come from the start of the piece.
+
+    `Metaspace` looks for it there. A space is left alone: it needs no such help, and so text can
+    still be cut before one.
+    """
     old = sources[first]
     if old > start and data[old] != ord(" "):
         after = read_character(data, old)[1]
@@ -72,17 +76,20 @@ def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last:
 def apply_charsmap(
     text: TextRanges, units: Positions, pool: Bytes, traits: Ids, inert: Flags, out: Output
 ) -> int:
-    """`inert` says of each byte whether it is ASCII that has no replacement and joins no other."""
+    """Rewrite text by the charsmap `units` and `pool`. `traits` are those of graphemes.py.
+
+    `inert` says of each byte whether it is ASCII that has no replacement and joins no other.
+    """
     data, written = text.data, 0
     for piece in range(len(text.starts)):
         position = copied = grapheme = text.starts[piece]
         end, unpaired = text.ends[piece], -1
         while position < end:
             if position == grapheme:
-                position = grapheme = _pass_inert(data, position, end, inert)
+                position = grapheme = _skip_inert(data, position, end, inert)
                 if position == end:
                     break
-            after, found, grapheme = _next_unit(data, position, end, grapheme, units, traits)
+            after, found, grapheme = _next_key(data, position, end, grapheme, units, traits)
             if found != NOT_FOUND:
                 if unpaired >= 0 and copied == position and not pool[found]:
                     # tokenizers pairs the tail of an expansion with a deletion that follows it.

@@ -24,33 +24,36 @@ def sample_paths(
     lexicon: Lexicon,
     alpha: float,
     seeds: Positions,
-    rest: Floats,
-    room: TokenBuffer,
+    suffix_sums: Floats,
+    buffer: TokenBuffer,
 ) -> None:
-    """Draw a path with odds of `exp(alpha * score)`. `rest` is scratch, longer than any piece."""
+    """Draw each piece's Unigram segmentation, with odds of `exp(alpha * score)`.
+
+    `suffix_sums` is scratch, longer than any piece, for the log odds of all paths from each place.
+    """
     written = 0
     for piece in range(len(starts)):
         start, state = starts[piece], seeds[piece]
         text = data[start : ends[piece]]
-        rest[len(text)] = 0
+        suffix_sums[len(text)] = 0
         for place in range(len(text) - 1, -1, -1):
             if starts_character(byte_at(text, place)):
-                rest[place] = _sum_steps(text, place, lexicon, alpha, rest, np.inf)[0]
+                suffix_sums[place] = _sum_steps(text, place, lexicon, alpha, suffix_sums, np.inf)[0]
         place = 0
         while place < len(text):
             state = scramble(state)
-            drawn = rest[place] + np.log(fraction(state))
-            _, id, after = _sum_steps(text, place, lexicon, alpha, rest, drawn)
-            written = put_token(room, written, id, start + place, start + after)
+            drawn = suffix_sums[place] + np.log(fraction(state))
+            _, id, after = _sum_steps(text, place, lexicon, alpha, suffix_sums, drawn)
+            written = put_token(buffer, written, id, start + place, start + after)
             place = after
-        room.bounds[piece + 1] = written
+        buffer.bounds[piece + 1] = written
 
 
 @subroutine
 def _sum_steps(
-    text: Bytes, place: int, lexicon: Lexicon, alpha: float, rest: Floats, limit: float
+    text: Bytes, place: int, lexicon: Lexicon, alpha: float, suffix_sums: Floats, limit: float
 ) -> tuple[float, int, int]:
-    """Add up the log odds of all ways on from `place`, by first token, until they pass `limit`.
+    """Add up the log odds of all paths from `place`, by first token, until they pass `limit`.
 
     Returns the sum, and the id and end of the last token added.
     """
@@ -60,7 +63,7 @@ def _sum_steps(
         node = child(lexicon.trie, node, byte_at(text, end - 1))
         if value_of(node) >= 0 or end == next_place:
             id, after = value_of(node) if value_of(node) >= 0 else lexicon.unknown, end
-            total = np.logaddexp(total, alpha * lexicon.scores[id] + rest[end])
+            total = np.logaddexp(total, alpha * lexicon.scores[id] + suffix_sums[end])
         if total > limit or (not node and end >= next_place):
             break
     return total, id, after
@@ -68,21 +71,21 @@ def _sum_steps(
 
 @allocating_kernel
 def merge_or_drop(
-    room: TokenBuffer, table: PairTable, links: Positions, chance: float, seeds: Positions
+    buffer: TokenBuffer, table: PairTable, links: Positions, chance: float, seeds: Positions
 ) -> None:
     """Like `merge_symbols`, but each merge that comes up is dropped for good with `chance`."""
     for piece in range(len(seeds)):
-        start, end, state = room.bounds[piece], room.bounds[piece + 1], seeds[piece]
-        word = Word(room.ids[start:end], links[0], links[1], links[2])
+        start, end, state = buffer.bounds[piece], buffer.bounds[piece + 1], seeds[piece]
+        word = Word(buffer.ids[start:end], links[0], links[1], links[2])
         link_places(word)
         queue = [NEVER]
         for place in range(end - start - 1):
             heapq.heappush(queue, rank_pair(word, table, place, place + 1))
         while queue[0] < NEVER:
-            turn, state = heapq.heappop(queue), scramble(state)
+            priority, state = heapq.heappop(queue), scramble(state)
             if fraction(state) < chance:
                 continue
-            for new_turn in try_merge(word, table, turn):
-                if new_turn < NEVER:
-                    heapq.heappush(queue, new_turn)
-    close_gaps(room, room.bounds, np.empty(room.bounds[-1] + 1, np.int32), 0)
+            for new_priority in try_merge(word, table, priority):
+                if new_priority < NEVER:
+                    heapq.heappush(queue, new_priority)
+    close_gaps(buffer, buffer.bounds, np.empty(buffer.bounds[-1] + 1, np.int32), 0)

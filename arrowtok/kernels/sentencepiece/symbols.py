@@ -6,6 +6,7 @@ from arrowtok.kernels.text.utf8 import byte_at, character_end
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import longest_match, look_up
 
+# The bytes of the word marker U+2581, which stands for a space.
 MARKER_SIZE = 3
 
 
@@ -35,9 +36,9 @@ def split_symbols(
     user_defined: Positions,
     by_word: bool,
     unknown: int,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> None:
-    """A token for each word; or for each character, but the longest `user_defined` match first."""
+    """Write a token for each word, or else for each `user_defined` match and other character."""
     written = 0
     for piece in range(len(starts)):
         position, end = starts[piece], ends[piece]
@@ -50,17 +51,19 @@ def split_symbols(
                     after = character_end(data, position)
             if id < 0:
                 id = look_up(trie, data, position, after)
-            written = put_token(room, written, unknown if id < 0 else id, position, after)
+            written = put_token(buffer, written, unknown if id < 0 else id, position, after)
             position = after
-        room.bounds[piece + 1] = written
+        buffer.bounds[piece + 1] = written
 
 
 @kernel
 def settle_unknowns(
-    data: Bytes, tokens: TokenBuffer, unknown: int, byte_ids: Ids, room: TokenBuffer
+    data: Bytes, tokens: TokenBuffer, unknown: int, byte_ids: Ids, buffer: TokenBuffer
 ) -> None:
-    """Copy `tokens`, which has ranges, with each unknown one spelled in `byte_ids`; or, if that
-    is empty, with each run of them made one."""
+    """Copy `tokens`, which must have ranges, and resolve the unknown ones.
+
+    Each becomes its bytes' `byte_ids`. If that is empty, each run of them is fused into one.
+    """
     written = 0
     for piece in range(1, len(tokens.bounds)):
         in_run = False
@@ -69,10 +72,10 @@ def settle_unknowns(
             if id == unknown and len(byte_ids):
                 for position in range(start, end):
                     byte_id = byte_ids[data[position]]
-                    written = put_token(room, written, byte_id, position, position + 1)
+                    written = put_token(buffer, written, byte_id, position, position + 1)
             elif id != unknown or not in_run:
-                written = put_token(room, written, id, start, end)
-            elif len(room.ranges):
-                room.ranges[written - 1, 1] = end
+                written = put_token(buffer, written, id, start, end)
+            elif len(buffer.ranges):
+                buffer.ranges[written - 1, 1] = end
             in_run = id == unknown
-        room.bounds[piece] = written
+        buffer.bounds[piece] = written

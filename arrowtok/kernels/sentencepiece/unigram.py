@@ -26,6 +26,8 @@ _ROUNDING = 1.2e-7
 
 
 class Lexicon(NamedTuple):
+    """A Unigram model's vocabulary and scores."""
+
     trie: Positions
     # By id. The unknown piece's is that of a character which is not in the trie.
     scores: NDArray[np.float32]
@@ -45,12 +47,12 @@ class Lattice(NamedTuple):
 
 
 class Memo(NamedTuple):
-    """A hash table, zeroed at first, in which a word overwrites any other that has its slot."""
+    """A cache of the words searched in this call. Zeroed at first; a collision overwrites."""
 
     # The word's start and end in the text, and its tokens' in the output.
     words: Positions
     # By how much its best path wins, at the least.
-    leads: Floats
+    margins: Floats
 
 
 @kernel
@@ -61,31 +63,34 @@ def best_text_paths(
     lexicon: Lexicon,
     lattice: Lattice,
     memo: Memo,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> None:
-    """`room` must have ranges, and `lattice` be one longer than any piece."""
+    """Write each piece's best segmentation (Viterbi).
+
+    `buffer` must have ranges, and `lattice` be one longer than any piece.
+    """
     written = 0
     for piece in range(len(starts)):
         start, total = starts[piece], np.float32(0)
         while start < ends[piece]:
             end = _word_end(data, start, ends[piece]) if lexicon.keeps_words_apart else ends[piece]
-            slot = scale_hash(_hash(data, start, end), len(memo.leads))
-            seen, doubt = memo.words[slot], _doubt(lexicon, total, end - start)
-            if memo.leads[slot] > doubt and _is_same(data, start, end, seen[0], seen[1]):
+            slot = scale_hash(_hash(data, start, end), len(memo.margins))
+            seen, error = memo.words[slot], _rounding_error(lexicon, total, end - start)
+            if memo.margins[slot] > error and _same_bytes(data, start, end, seen[0], seen[1]):
                 for token in range(seen[2], seen[3]):
-                    id, shift = room.ids[token], start - seen[0]
-                    left, right = room.ranges[token, 0] + shift, room.ranges[token, 1] + shift
-                    written = put_token(room, written, id, left, right)
+                    id, shift = buffer.ids[token], start - seen[0]
+                    left, right = buffer.ranges[token, 0] + shift, buffer.ranges[token, 1] + shift
+                    written = put_token(buffer, written, id, left, right)
                     total += lexicon.scores[id]
             else:
                 _search(data[start:end], total, lexicon, lattice)
                 total, first = lattice.best[end - start], written
-                written, lead = _trace_back(lattice, start, end, room, written)
-                if lead - doubt > 0:
-                    memo.leads[slot] = lead - doubt
+                written, margin = _trace_back(lattice, start, end, buffer, written)
+                if margin - error > 0:
+                    memo.margins[slot] = margin - error
                     seen[0], seen[1], seen[2], seen[3] = start, end, first, written
             start = end
-        room.bounds[piece + 1] = written
+        buffer.bounds[piece + 1] = written
 
 
 @inlined
@@ -96,7 +101,7 @@ def _word_end(data: Bytes, position: int, end: int) -> int:
 
 
 @inlined
-def _doubt(lexicon: Lexicon, total: np.float32, size: int) -> float:
+def _rounding_error(lexicon: Lexicon, total: np.float32, size: int) -> float:
     """How far rounding can move two paths through a word apart, if the score starts at `total`."""
     reach = abs(float(total)) + size * lexicon.largest_magnitude
     return size * reach * _ROUNDING if reach * 1.01 < _RESET_ABOVE else np.inf
@@ -104,7 +109,7 @@ def _doubt(lexicon: Lexicon, total: np.float32, size: int) -> float:
 
 @inlined
 def _leading_bytes(data: Bytes, start: int, end: int) -> int:
-    """Up to eight, as one integer."""
+    """Up to eight bytes from `start`, packed into one integer."""
     size, word = min(end - start, 8), 0
     if start + 8 <= len(data):
         return load_word(data, start) << 64 - 8 * size  # type: ignore[no-any-return]
@@ -123,7 +128,7 @@ def _hash(data: Bytes, start: int, end: int) -> int:
 
 
 @inlined
-def _is_same(data: Bytes, start: int, end: int, other_start: int, other_end: int) -> bool:
+def _same_bytes(data: Bytes, start: int, end: int, other_start: int, other_end: int) -> bool:
     if end - start != other_end - other_start:
         return False
     for offset in range(0, end - start, 8):
@@ -135,6 +140,7 @@ def _is_same(data: Bytes, start: int, end: int, other_start: int, other_end: int
 
 @inlined
 def _search(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Lattice) -> None:
+    """Viterbi's forward pass over one word, with the score starting at `total`."""
     best, trie = lattice.best, lexicon.trie
     for place in range(len(word) + 1):
         best[place] = lattice.second[place] = -np.inf
@@ -153,17 +159,18 @@ def _search(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Lattice) 
                 break
             id = value_of(node)
             if id >= 0:
-                _offer(lattice, place, last + 1, id, so_far + lexicon.scores[id])
+                _relax(lattice, place, last + 1, id, so_far + lexicon.scores[id])
                 is_known |= last + 1 == next_place
                 frontier = max(frontier, last + 1)
         if not is_known:
             id = lexicon.unknown
-            _offer(lattice, place, next_place, id, so_far + lexicon.scores[id])
+            _relax(lattice, place, next_place, id, so_far + lexicon.scores[id])
         place, frontier = next_place, max(frontier, next_place)
 
 
 @inlined
-def _offer(lattice: Lattice, start: int, end: int, id: int, total: np.float32) -> None:
+def _relax(lattice: Lattice, start: int, end: int, id: int, total: np.float32) -> None:
+    """Record a path that reaches `end` with the token `id`, if it is the best or second best."""
     best = lattice.best[end]
     lattice.second[end] = max(lattice.second[end], min(best, total))
     lattice.steps[end] = end - start << 32 | id if total > best else lattice.steps[end]
@@ -172,18 +179,18 @@ def _offer(lattice: Lattice, start: int, end: int, id: int, total: np.float32) -
 
 @inlined
 def _trace_back(
-    lattice: Lattice, start: int, end: int, room: TokenBuffer, written: int
+    lattice: Lattice, start: int, end: int, buffer: TokenBuffer, written: int
 ) -> tuple[int, float]:
     """Write the best path. Return the next token's number, and the narrowest win on the way."""
-    place, lead = end - start, np.inf
+    place, margin = end - start, np.inf
     while place:
-        lead = min(lead, np.float64(lattice.best[place]) - lattice.second[place])
+        margin = min(margin, np.float64(lattice.best[place]) - lattice.second[place])
         place -= lattice.steps[place] >> 32
         written += 1
     place, index = end - start, written
     while place:
         width, id = lattice.steps[place] >> 32, lattice.steps[place] & 0xFFFFFFFF
         index -= 1
-        put_token(room, index, id, start + place - width, start + place)
+        put_token(buffer, index, id, start + place - width, start + place)
         place -= width
-    return written, lead
+    return written, margin

@@ -1,4 +1,4 @@
-"""Replacing each character by a string of its own."""
+"""Replacing characters by strings, from a table with an entry for each code point."""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, TextRanges
@@ -7,9 +7,9 @@ from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 # A code point's entry is 0 if it stays, or else `start << START_SHIFT | MAPPED | length`.
 LENGTH_MASK, MAPPED, START_SHIFT = 0x3F, 0x40, 8
-# Added to an entry, has the kernel report that it met the character.
+# A flag in an entry: meeting this character sets `met_watched[0]`.
 WATCHED = 0x80
-# In `plain`, marks the bytes that do not simply become one other byte.
+# `plain` is a fast path from byte to byte. This value sends a byte to `entries` instead.
 NOT_PLAIN = 0xFF
 
 

@@ -1,13 +1,13 @@
-"""Where extended grapheme clusters end.
+"""Finding the ends of extended grapheme clusters (Unicode's UAX #29).
 
-Flags are not paired up: two regional indicators are too long for a charsmap to take as one.
+Flag emoji are not paired up: two regional indicators are too long for a charsmap to take as one.
 """
 
 from arrowtok.kernels.runtime.jit import inlined
 from arrowtok.kernels.runtime.types import Bytes, Ids
 from arrowtok.kernels.text.utf8 import read_character
 
-# A code point's traits.
+# The bit flags of `traits[code point]`.
 CONTROL = 1 << 0
 ATTACHED = 1 << 1  # It joins what comes before it.
 LEADING = 1 << 2  # It joins what comes after it.
@@ -27,6 +27,7 @@ CARRIAGE_RETURN, LINE_FEED, JOINER = 0x0D, 0x0A, 0x200D
 
 @inlined
 def _same_syllable(left: int, right: int) -> bool:
+    """Whether two Hangul characters, given by their traits, belong to one syllable."""
     if right & FINAL:
         return not left & TAKES_INITIAL
     return left & (TAKES_VOWEL if right & VOWEL else TAKES_INITIAL) != 0

@@ -1,9 +1,4 @@
-"""Searching text with a deterministic automaton over classes of characters.
-
-A state is the position of its row in `rows`, which gives the next state for each class, and in
-`accepts`, which says whether a match ends before a character of that class. Rows are `width` long,
-and their last entry is for the end of the text.
-"""
+"""Searching text with a deterministic automaton over classes of characters."""
 
 from typing import NamedTuple
 
@@ -14,7 +9,7 @@ from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRan
 from arrowtok.kernels.text.utf8 import read_character
 
 DEAD, START = 0, 1
-# A search that reads this many bytes past its result leaves a trail for later ones.
+# A search that reads this many bytes past its result records its states in `dead_ends`.
 LONG_OVERSHOOT = 64
 
 
@@ -31,22 +26,22 @@ class Dfa(NamedTuple):
 
 
 @kernel
-def find_matches(text: TextRanges, dfa: Dfa, trail: Ids, found: Positions) -> int:
+def find_matches(text: TextRanges, dfa: Dfa, dead_ends: Ids, found: Positions) -> int:
     """Write each match's start, end and piece down a column of `found`, and count them.
 
-    `trail` is scratch with an entry for each byte. Before `trail_end`, it holds a state from which
-    no match follows there, so that a pattern such as "a*b" does not take quadratic time.
+    `dead_ends` is scratch with an entry for each byte. Before `recorded_end`, it holds a state from
+    which no match follows there, so that a pattern such as "a*b" does not take quadratic time.
     """
     data, starts, ends = text
     classes, rows, accepts, width = dfa
     count = 0
     for piece in range(len(starts)):
         start, end = starts[piece], ends[piece]
-        last_end, trail_end = -1, 0
+        last_end, recorded_end = -1, 0
         while starts[piece] < end:
             state, position, match_end = START * width, start, -1
             while position < end and state != DEAD:
-                if position < trail_end and trail[position] == state:
+                if position < recorded_end and dead_ends[position] == state:
                     state = DEAD
                     break
                 code, after = read_character(data, position)
@@ -57,8 +52,8 @@ def find_matches(text: TextRanges, dfa: Dfa, trail: Ids, found: Positions) -> in
                 match_end = end
 
             if position - max(start, match_end) > LONG_OVERSHOOT:
-                _leave_trail(data, start, position, match_end, dfa, trail)
-                trail_end = max(trail_end, position)
+                _record_dead_ends(data, start, position, match_end, dfa, dead_ends)
+                recorded_end = max(recorded_end, position)
             if match_end > last_end:
                 found[0, count], found[1, count], found[2, count] = start, match_end, piece
                 count += 1
@@ -70,11 +65,12 @@ def find_matches(text: TextRanges, dfa: Dfa, trail: Ids, found: Positions) -> in
 
 
 @subroutine
-def _leave_trail(
-    data: Bytes, position: int, stop: int, match_end: int, dfa: Dfa, trail: Ids
+def _record_dead_ends(
+    data: Bytes, position: int, stop: int, match_end: int, dfa: Dfa, dead_ends: Ids
 ) -> None:
+    """Repeat a search, and record the states that it went through after its last match."""
     state = START * dfa.width
     while position < stop:
-        trail[position] = state if position > match_end else DEAD
+        dead_ends[position] = state if position > match_end else DEAD
         code, position = read_character(data, position)
         state = dfa.rows[state + dfa.classes[code]]

@@ -10,7 +10,7 @@ from arrowtok.kernels.text.character_map import replacement_range
 from arrowtok.kernels.text.output import Output, insert_character, keep
 from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii, read_character
 
-# A code point's traits: its combining class, and these.
+# `traits[code point]` holds its combining class and these flags.
 CLASS_MASK = 0xFF
 SUSPECT = 0x100  # It fails the quick check.
 ATTACHED = 0x200  # It does not start a segment.
@@ -18,9 +18,9 @@ SECOND = 0x400  # It may compose with an earlier character.
 
 CODE_BITS = 21
 _CODE_MASK = (1 << CODE_BITS) - 1
-# An item is a code point and, above it, how many characters of the old text it accounts for.
+# An item packs a code point and, above it, a weight: how many old characters it stands for.
 _WEIGHT = 1 << CODE_BITS
-# While marks are sorted, their class and their place come above a weight of 0 or 1.
+# While marks are sorted, their class and index are packed above the weight, then 0 or 1.
 _PLACE_SHIFT, _CLASS_SHIFT = CODE_BITS + 1, 55
 
 
@@ -48,7 +48,7 @@ def _skip_normal(data: Bytes, position: int, end: int, traits: Ids) -> int:
 def _decompose(
     data: Bytes, start: int, end: int, traits: Ids, entries: Ids, parts: Bytes, items: Positions
 ) -> tuple[int, int]:
-    """Read one segment. Returns its end and its number of items, which may not all have fitted."""
+    """Decompose one segment into `items`. Returns its end, and a count that may not have fitted."""
     position, count = start, 0
     while position < end:
         code, after = read_character(data, position)
@@ -76,6 +76,7 @@ def _class_of(item: int, traits: Ids) -> int:
 
 @inlined
 def _sink(items: Positions, base: int, node: int, size: int) -> None:
+    """Sift down in the max-heap `items[base:base + size]`."""
     while 2 * node + 1 < size:
         child = 2 * node + 1
         if child + 1 < size and items[base + child] < items[base + child + 1]:
@@ -88,7 +89,7 @@ def _sink(items: Positions, base: int, node: int, size: int) -> None:
 
 @subroutine
 def _sort_marks(items: Positions, start: int, end: int, traits: Ids) -> None:
-    """A stable sort by class. It is a heapsort, as a run of marks can be of any length."""
+    """Sort marks stably by combining class. A heapsort, since a run can be of any length."""
     size = end - start
     for place in range(size):
         item = items[start + place]
@@ -105,6 +106,7 @@ def _sort_marks(items: Positions, start: int, end: int, traits: Ids) -> None:
 
 @inlined
 def _reorder(items: Positions, count: int, traits: Ids) -> None:
+    """Canonical ordering: sort each run of combining marks."""
     run = 0
     for index in range(count + 1):
         if index == count or _class_of(items[index], traits) == 0:
@@ -129,6 +131,7 @@ def _composite(first: int, second: int, pairs: Positions) -> int:
 
 @subroutine
 def _compose(items: Positions, count: int, traits: Ids, pairs: Positions) -> int:
+    """Canonical composition, in place. Returns the number of items left."""
     kept, base, last_class = 0, -1, 0
     for index in range(count):
         item = items[index]
@@ -155,7 +158,11 @@ def normalize_form(
     items: Positions,
     out: Output,
 ) -> int:
-    """`entries` and `parts` map characters to decompositions. `items` is as long as `out`."""
+    """Rewrite text to the normal form that the tables describe.
+
+    `entries` and `parts` map characters to their decompositions, as in character_map.py. `items` is
+    scratch, as long as `out.data`.
+    """
     data, written = text.data, 0
     for piece in range(len(text.starts)):
         position, end = text.starts[piece], text.ends[piece]
@@ -166,7 +173,7 @@ def normalize_form(
             if count > len(items):
                 return written + count
             _reorder(items, count, traits)
-            # Old characters are dealt out in their own order, wherever the marks have moved.
+            # Sources follow the order of the old characters, wherever the marks have moved.
             for index in range(_compose(items, count, traits, pairs)):
                 weight = items[index] >> CODE_BITS
                 source = old if weight else old - 1

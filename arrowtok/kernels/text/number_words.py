@@ -1,4 +1,4 @@
-"""Spelling out the quantities in a text."""
+"""Spelling out numbers in English words, with their signs, currencies and percents."""
 
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
@@ -16,89 +16,93 @@ from arrowtok.kernels.text.quantities import (
 )
 from arrowtok.kernels.text.utf8 import SPACE, byte_at, read_character
 
-# Where words are in their table, which starts with the numbers from 0 to 19.
+# Indices into the table of words, which starts with the numbers from 0 to 19.
 _TWENTY, _HUNDRED, _AND, _MINUS, _POINT, _PERCENT, _THOUSAND = 20, 28, 29, 30, 31, 32, 33
 _SCALES = 11
 _CURRENCIES = _THOUSAND + _SCALES
 
-# The words, each after a space, and their offsets; the output and its sources; and where the
-# quantity begins in the old text and in the new.
-Voice = tuple[Bytes, Positions, Output, int, int]
+# What it takes to write one quantity: the words, each after a space; their offsets; the output;
+# and where the quantity begins in the old text and in the new.
+Writer = tuple[Bytes, Positions, Output, int, int]
 
 
 @subroutine
-def _say(voice: Voice, word: int, written: int) -> int:
-    words, offsets, out, source, first = voice
+def _say(writer: Writer, word: int, written: int) -> int:
+    """Write word number `word`, without its leading space if it is the quantity's first."""
+    words, offsets, out, source, first = writer
     start = offsets[word] + (written == first)
     return insert(words, start, offsets[word + 1], source, out, written)
 
 
 @subroutine
-def _say_digits(voice: Voice, piece: Piece, position: int, end: int, written: int) -> int:
+def _say_digits(writer: Writer, piece: Piece, position: int, end: int, written: int) -> int:
     while position < end:
         digit, position = ahead(piece, position)
         if digit != COMMA:
-            written = _say(voice, digit, written)
+            written = _say(writer, digit, written)
     return written
 
 
 @inlined
-def _say_group(voice: Voice, group: int, scale: int, written: int) -> int:
+def _say_group(writer: Writer, group: int, scale: int, written: int) -> int:
+    """Write a group of three digits, and its scale: 1 for thousand, 2 for million, and so on."""
     rest = group % 100
     if group >= 100:
-        written = _say(voice, _HUNDRED, _say(voice, group // 100, written))
+        written = _say(writer, _HUNDRED, _say(writer, group // 100, written))
         if rest:
-            written = _say(voice, _AND, written)
+            written = _say(writer, _AND, written)
     if rest >= 20:
-        written = _say(voice, _TWENTY + rest // 10 - 2, written)
+        written = _say(writer, _TWENTY + rest // 10 - 2, written)
         rest %= 10
     if rest:
-        written = _say(voice, rest, written)
-    return _say(voice, _THOUSAND + scale - 1, written) if group and scale else written
+        written = _say(writer, rest, written)
+    return _say(writer, _THOUSAND + scale - 1, written) if group and scale else written
 
 
 @subroutine
-def _say_integer(voice: Voice, piece: Piece, start: int, end: int, written: int) -> int:
+def _say_integer(writer: Writer, piece: Piece, start: int, end: int, written: int) -> int:
     significant, position = 0, start
     while position < end:
         digit, position = ahead(piece, position)
         if digit != COMMA and (digit or significant):
             significant += 1
     if has_meaningful_zeros(piece, start) or significant > 3 * (_SCALES + 1):
-        return _say_digits(voice, piece, start, end, written)
+        return _say_digits(writer, piece, start, end, written)
     if not significant:
-        return _say(voice, 0, written)
+        return _say(writer, 0, written)
     group, left, position = 0, significant, start
     while position < end:
         digit, position = ahead(piece, position)
         if digit != COMMA and (digit or left < significant):
             group, left = 10 * group + digit, left - 1
             if left % 3 == 0:
-                group, written = 0, _say_group(voice, group, left // 3, written)
+                group, written = 0, _say_group(writer, group, left // 3, written)
     return written
 
 
 @subroutine
-def _say_number(voice: Voice, piece: Piece, start: int, point: int, end: int, written: int) -> int:
+def _say_number(
+    writer: Writer, piece: Piece, start: int, point: int, end: int, written: int
+) -> int:
     if start < point:
-        written = _say_integer(voice, piece, start, point, written)
+        written = _say_integer(writer, piece, start, point, written)
     data = piece[0]
     is_round = end == point + 3 and data[end - 2] == ord("0") and data[end - 1] == ord("0")
     if point == end or (is_round and start < point):
         return written
-    return _say_digits(voice, piece, point + 1, end, _say(voice, _POINT, written))
+    return _say_digits(writer, piece, point + 1, end, _say(writer, _POINT, written))
 
 
 @inlined
 def _say_units(
-    voice: Voice, piece: Piece, end: int, currency: int, written: int
+    writer: Writer, piece: Piece, end: int, currency: int, written: int
 ) -> tuple[int, int]:
-    """Also returns where the quantity ends, given where its number does."""
+    """Write "percent" and the currency, if any. Returns `written` and the quantity's end."""
     unit, after = ahead(piece, end)
     if unit == PERCENT and ahead(piece, after)[0] > WORD:
-        written, end = _say(voice, _PERCENT, written), after
+        written, end = _say(writer, _PERCENT, written), after
     if currency:
-        written = _say(voice, _CURRENCIES + currency - CURRENCY, written)
+        written = _say(writer, _CURRENCIES + currency - CURRENCY, written)
     return written, end
 
 
@@ -106,6 +110,7 @@ def _say_units(
 def _drop_commas(
     data: Bytes, copied: int, start: int, end: int, out: Output, written: int
 ) -> tuple[int, int]:
+    """Copy the text from `copied` up to the last comma in a range, leaving those commas out."""
     for position in range(start, end):
         if data[position] == ord(","):
             written, copied = keep(data, copied, position, out, written), position + 1
@@ -116,8 +121,11 @@ def _drop_commas(
 def spell_numbers(
     text: TextRanges, classes: Bytes, words: Bytes, offsets: Positions, origins: Ids, out: Output
 ) -> int:
-    """Also collapses spaces. A quantity's words take their origin from its first byte, whose
-    entry in `origins`, unless that is empty, is widened to the whole quantity."""
+    """Rewrite quantities as words, and collapse runs of spaces.
+
+    A quantity's words take their origin from its first byte, whose entry in `origins`, unless that
+    is empty, is widened to the whole quantity.
+    """
     data, written = text.data, 0
     for index in range(len(text.starts)):
         piece_start, end = text.starts[index], text.ends[index]
@@ -134,10 +142,10 @@ def spell_numbers(
                 else:
                     first, currency, negative = read_prefix(piece, start)
                     written = keep(data, copied, first, out, written)
-                    voice = words, offsets, out, first, written
-                    written = _say(voice, _MINUS, written) if negative else written
-                    written = _say_number(voice, piece, start, point, after, written)
-                    written, after = _say_units(voice, piece, after, currency, written)
+                    writer = words, offsets, out, first, written
+                    written = _say(writer, _MINUS, written) if negative else written
+                    written = _say_number(writer, piece, start, point, after, written)
+                    written, after = _say_units(writer, piece, after, currency, written)
                     if len(origins):
                         origins[first, 1] = origins[after - 1, 1]
                     copied = after

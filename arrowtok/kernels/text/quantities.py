@@ -6,7 +6,7 @@ from arrowtok.kernels.text.utf8 import byte_at, previous_character, read_charact
 
 # The classes of code points. A digit's is its value, and currencies count up from CURRENCY.
 WORD, OTHER, COMMA, POINT, PERCENT = 10, 11, 12, 13, 14
-# From here on, a point after the character can begin a number. The text's edges are openers too.
+# After a class from OPENER up, a point can begin a number: "(.5". Text edges count as OPENER.
 OPENER, HYPHEN, CURRENCY = 15, 16, 17
 
 # A piece: its bytes, its start and end in them, and the class of every code point.
@@ -46,7 +46,7 @@ def _digit_run(piece: Piece, position: int) -> tuple[int, int]:
 
 @subroutine
 def _run_after(piece: Piece, position: int, separator: int) -> tuple[int, int]:
-    """As `_digit_run`, for digits behind the separator. Without either, the end is `position`."""
+    """As `_digit_run`, for digits after `separator`. If there are none, `(0, position)`."""
     found, after = ahead(piece, position)
     count, end = _digit_run(piece, after) if found == separator else (0, position)
     return count, end if count else position
@@ -69,7 +69,7 @@ def has_meaningful_zeros(piece: Piece, start: int) -> bool:
 
 @subroutine
 def _integer_end(piece: Piece, start: int) -> int:
-    """Commas are taken in only if all of them fit one grouping: 1,234,567 or India's 12,34,567."""
+    """Where an integer ends. Commas count only if grouped as 1,234,567 or India's 12,34,567."""
     count, plain_end = _digit_run(piece, start)
     if count > 3 or ahead(piece, start)[0] == 0 or _follows_digit_and(piece, start, COMMA):
         return plain_end
@@ -107,8 +107,10 @@ def read_number(piece: Piece, digits: int) -> tuple[int, int, int, bool]:
 
 @subroutine
 def read_prefix(piece: Piece, start: int) -> tuple[int, int, bool]:
-    """Where the quantity whose number is at `start` begins, its currency's class or 0, and
-    whether it is negative."""
+    """Read the sign and currency before the number at `start`.
+
+    Returns where the quantity begins, its currency's class or 0, and whether it is negative.
+    """
     currency, before = _behind(piece, start)
     if currency >= CURRENCY and _behind(piece, before)[0] > WORD:
         start = before

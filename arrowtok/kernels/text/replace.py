@@ -14,9 +14,9 @@ def replace_ranges(
     content: Bytes,
     out: Output,
 ) -> int:
-    """Put `content` in place of each match.
+    """Put `content` in place of each match. `parents` says which piece each match is in.
 
-    Its source is the last byte before the match's end, or failing that the piece's first.
+    For offsets, it comes from the last byte before the match's end, or else the piece's first.
     """
     data, match, written = text.data, 0, 0
     for piece in range(len(text.starts)):

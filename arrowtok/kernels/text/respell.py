@@ -1,4 +1,4 @@
-"""Rewriting text one byte at a time."""
+"""Replacing each byte by one to four others, as the byte-level alphabet does."""
 
 from arrowtok.kernels.runtime.intrinsics import get, store_word
 from arrowtok.kernels.runtime.jit import kernel
@@ -7,15 +7,15 @@ from arrowtok.kernels.text.output import Output
 from arrowtok.kernels.text.utf8 import SPACE, byte_at
 
 LENGTH_SHIFT = 32
-# Each spelling is stored as a whole word, so `out` needs this much room after the text.
+# Each spelling is stored with one 8-byte write, so `out` needs this many spare bytes.
 SLACK = 8
 
 
 @kernel
 def respell_bytes(text: TextRanges, spaced: Flags, spellings: Positions, out: Output) -> None:
-    """Write each byte's spelling: up to four bytes, with their count above `LENGTH_SHIFT`.
+    """Write `spellings[byte]` for each byte: up to four bytes, and their count above LENGTH_SHIFT.
 
-    A piece is read as if a space came before it where `spaced`, which may be empty, says so.
+    Pieces flagged in `spaced`, which may be empty, first gain a space. `out` must be large enough.
     """
     data, written = text.data, 0
     for piece in range(len(text.starts)):

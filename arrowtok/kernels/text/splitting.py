@@ -1,5 +1,7 @@
-"""Splitting pieces. Each kernel writes a new piece's start, end and parent down a column of
-`found`, and returns their number."""
+"""Splitting pieces into smaller ones.
+
+Each kernel writes a column (start, end, parent piece) of `found` for each, and returns the count.
+"""
 
 from arrowtok.kernels.runtime.intrinsics import get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel
@@ -15,9 +17,10 @@ ACTION_BITS = 2
 def split_by_class(
     data: Bytes, starts: Positions, ends: Positions, classes: Bytes, steps: Ids, found: Positions
 ) -> int:
-    """Follow `steps[state + class]`, which is the next state above an action, from state 0.
+    """Split with a state machine over classes of characters, which starts in state 0.
 
-    What is not wanted goes to one spare column.
+    `steps[state + class]` is `next state << ACTION_BITS | action`. To avoid branches, every
+    character is written; unwanted writes land in the next column, so `found` needs one to spare.
     """
     count, new_starts, new_ends, parents = 0, found[0], found[1], found[2]
     for piece in range(len(starts)):
@@ -36,7 +39,7 @@ def split_by_class(
 
 @inlined
 def _run_end(data: Bytes, position: int, end: int, classes: Bytes, steps: Ids, state: int) -> int:
-    """Past the ASCII that extends a piece and leaves the state as it is."""
+    """Skip the ASCII characters that extend a piece and leave the state as it is."""
     while position < end and byte_at(data, position) < 0x80:
         step = get(steps, state + get(classes, byte_at(data, position)))
         if step != state << ACTION_BITS | EXTEND:
@@ -56,8 +59,10 @@ def split_at_matches(
     joins: Flags,
     found: Positions,
 ) -> int:
-    """Each piece is a row of gaps (0) and matches (1). Those that `keeps` names become pieces,
-    and two neighbours become one where `joins[left, right]`."""
+    """Split each piece into gaps (kind 0) and matches (kind 1).
+
+    One is kept if `keeps[kind]`, and joined to the one before it if `joins[left kind, right kind]`.
+    """
     count = match = 0
     for piece in range(len(starts)):
         position, previous, opens = starts[piece], -1, True
@@ -86,12 +91,12 @@ def split_by_length(
     """Make pieces of `length` characters, and one of what is left."""
     count = 0
     for piece in range(len(starts)):
-        room = 0
+        remaining = 0
         for position in range(starts[piece], ends[piece]):
             if starts_character(byte_at(data, position)):
-                if room == 0:
-                    count, room = _open(found, count, position, piece), length
-                room -= 1
+                if remaining == 0:
+                    count, remaining = _open(found, count, position, piece), length
+                remaining -= 1
             found[1, count - 1] = position + 1
     return count
 

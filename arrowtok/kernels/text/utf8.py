@@ -82,7 +82,7 @@ def write_character(out: Bytes, position: int, code: int) -> int:
 
 @kernel
 def number_characters(data: Bytes, starts: Positions, ends: Positions, origins: Ids) -> None:
-    """Give every byte the range of its character, counted from the start of its piece."""
+    """Give each byte its first origin: its character's (start, end) within the piece."""
     for piece in range(len(starts)):
         seen = 0
         for position in range(starts[piece], ends[piece]):

@@ -17,31 +17,37 @@ _below_90, _below_a0 = bytes_within(0x80, 0x8F), bytes_within(0x80, 0x9F)
 
 @kernel
 def holds_text(data: Bytes, starts: Positions, ends: Positions, tail: Bytes) -> bool:
-    """Whether rows that fill `data` end to end are in order and UTF-8. `tail` is zeroed scratch."""
+    """Whether `data` is valid UTF-8, and the rows that fill it are in order and on characters.
+
+    `tail` is zeroed scratch for a padded copy of the last block, so that no load passes the end.
+    """
     whole = max(len(data) - 1, 0) // BLOCK * BLOCK
     copy(tail, 0, data, whole, len(data) - whole)
-    faults, owed = _check(data, whole, 0)
-    last_faults, owed = _check(tail, BLOCK, owed)
-    faults |= last_faults | owed
+    errors, carry = _check(data, whole, 0)
+    last_errors, carry = _check(tail, BLOCK, carry)
+    errors |= last_errors | carry
     for row in range(len(starts)):
         if not 0 <= get(starts, row) <= get(ends, row) <= len(data):
             return False
-        faults |= get(starts, row) < len(data) and not starts_character(get(data, get(starts, row)))
-    return faults == 0
+        errors |= get(starts, row) < len(data) and not starts_character(get(data, get(starts, row)))
+    return errors == 0
 
 
 @inlined
-def _check(data: Bytes, size: int, owed: int) -> tuple[int, int]:
-    """The faults of whole blocks, and the trailing bytes owed to the next. Reads a byte more."""
-    faults = 0
+def _check(data: Bytes, size: int, carry: int) -> tuple[int, int]:
+    """Check whole blocks, reading one byte beyond them. Returns a mask of errors, and `carry`.
+
+    `carry` is a mask of the continuation bytes that the next block must start with.
+    """
+    errors = 0
     for at in range(0, size, BLOCK):
-        if not _not_ascii(data, at) | owed:
+        if not _not_ascii(data, at) | carry:
             continue
         two, three, four = wide_leads(data, at), _leads_of_three(data, at), _leads_of_four(data, at)
-        faults |= (owed | two << 1 | three << 2 | four << 3) ^ _trailing(data, at)
-        owed = shift_right(two, 63) | shift_right(three, 62) | shift_right(four, 61)
+        errors |= (carry | two << 1 | three << 2 | four << 3) ^ _trailing(data, at)
+        carry = shift_right(two, 63) | shift_right(three, 62) | shift_right(four, 61)
         # Overlong forms, surrogates, and all past U+10FFFF.
         low, lowest = _below_a0(data, at + 1), _below_90(data, at + 1)
-        faults |= two & ~_usable_leads(data, at) | _e0(data, at) & low | _ed(data, at) & ~low
-        faults |= _f0(data, at) & lowest | _f4(data, at) & ~lowest
-    return faults, owed
+        errors |= two & ~_usable_leads(data, at) | _e0(data, at) & low | _ed(data, at) & ~low
+        errors |= _f0(data, at) & lowest | _f4(data, at) & ~lowest
+    return errors, carry

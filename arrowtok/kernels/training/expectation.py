@@ -1,4 +1,4 @@
-"""How often each piece is expected to occur, over all the ways to segment each word."""
+"""The E step of Unigram training: each piece's expected count, over all segmentations."""
 
 import math
 from typing import Any
@@ -27,10 +27,10 @@ def expect_pieces(
     by_place: Floats,
     expected: Positions,
 ) -> None:
-    """Add to `expected`, in integers, so that the order of the words cannot change the sums.
+    """Add up each piece's count in `expected`, as integers so that word order cannot matter.
 
-    Every character must be a piece. `edges` has room for those of any word, and `by_place` is one
-    longer than any word.
+    Every character must be a piece. Scratch: `edges` holds those of any one word, and `by_place` is
+    one longer than any word.
     """
     for index in range(len(starts)):
         word = data[starts[index] : ends[index]]
@@ -47,10 +47,13 @@ def expect_pieces(
 
 @inlined
 def _find_edges(
-    word: Bytes, trie: Positions, scores: Floats, edges: NDArray[Any], rest: Floats
+    word: Bytes, trie: Positions, scores: Floats, edges: NDArray[Any], suffix_sums: Floats
 ) -> int:
-    """From the right. `rest[place]` becomes the log probability of the word from there on."""
-    count, rest[len(word)] = 0, 0.0
+    """The backward pass: list a word's edges from right to left, and count them.
+
+    `suffix_sums[place]` becomes the log probability of the word from there on.
+    """
+    count, suffix_sums[len(word)] = 0, 0.0
     for start in range(len(word) - 1, -1, -1):
         if not starts_character(byte_at(word, start)):
             continue
@@ -62,7 +65,7 @@ def _find_edges(
             if value_of(node) >= 0:
                 edge = edges[count]
                 edge.start, edge.end, edge.id = start, last + 1, value_of(node)
-                edge.chance = scores[edge.id] + rest[last + 1]
+                edge.chance = scores[edge.id] + suffix_sums[last + 1]
                 best = max(best, edge.chance)
                 count += 1
         total = 0.0
@@ -71,5 +74,5 @@ def _find_edges(
             total += edges[number].chance
         for number in range(first, count):
             edges[number].chance /= total
-        rest[start] = best + math.log(total)
+        suffix_sums[start] = best + math.log(total)
     return count

@@ -13,22 +13,26 @@ from arrowtok.kernels.runtime.hashing import scale_hash, scramble
 from arrowtok.kernels.runtime.jit import as_int64, inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Ids, Positions
 
-# Links are -1 where they end. `earlier` and `later` are the other places of the same pair.
+# One symbol of one word. `previous` and `following` link its word's places, and `earlier` and
+# `later` the places of the same pair. Links are -1 where they end.
 PLACE = np.dtype(
     [
         (name, np.int32)
         for name in ("symbol", "word", "previous", "following", "pair", "earlier", "later")
     ]
 )
-# `key` is `left << 32 | right`. The heap goes by `priority`, which lags behind a falling `count`.
+# One distinct pair, with its `first` and `last` place. `key` is `left << 32 | right`. The heap goes
+# by `priority`, which catches up with a fallen `count` only when the pair reaches the top.
 PAIR = np.dtype(
     [(name, np.int64) for name in ("key", "count", "priority")]
-    + [(name, np.int32) for name in ("seat", "first", "last")],
+    + [(name, np.int32) for name in ("heap_index", "first", "last")],
     align=True,
 )
 
 
 class PairArrays(NamedTuple):
+    """The state of BPE training: records of `PLACE` and `PAIR`, and a max-heap of the pairs."""
+
     places: NDArray[Any]
     # How often each word occurs.
     weights: Positions
@@ -54,153 +58,153 @@ def link_words(symbols: Ids, bounds: Positions, places: NDArray[Any]) -> None:
 
 
 @kernel
-def count_pairs(census: PairArrays, first: int) -> int:
-    """Count from place `first` on. Return the place where the room for pairs ran out, or -1."""
-    for index in range(first, len(census.places)):
-        if census.used[0] == len(census.pairs):
+def count_pairs(counts: PairArrays, first: int) -> int:
+    """Count from place `first` on. Returns the place at which `pairs` filled up, or -1."""
+    for index in range(first, len(counts.places)):
+        if counts.used[0] == len(counts.pairs):
             return index
-        _enter(census, index)
+        _add_occurrence(counts, index)
     return -1
 
 
 @kernel
-def rehash_pairs(census: PairArrays) -> None:
-    for pair in range(census.used[0]):
-        census.slots[_slot_of(census, census.pairs[pair].key)] = pair
+def rehash_pairs(counts: PairArrays) -> None:
+    for pair in range(counts.used[0]):
+        counts.slots[_slot_of(counts, counts.pairs[pair].key)] = pair
 
 
 @kernel
-def best_pair(census: PairArrays) -> tuple[int, int, int]:
+def best_pair(counts: PairArrays) -> tuple[int, int, int]:
     """The number, key and count of the commonest pair, and of those the one with the least key."""
-    while census.used[0]:
-        number = as_int64(census.heap[0])
-        pair = census.pairs[number]
+    while counts.used[0]:
+        number = as_int64(counts.heap[0])
+        pair = counts.pairs[number]
         if pair.priority == pair.count:
             return number, pair.key, pair.count
         pair.priority = pair.count
-        _sink(census, number)
+        _sift_down(counts, number)
     return -1, 0, 0
 
 
 @kernel
-def merge_pair(census: PairArrays, number: int, merged: int) -> bool:
+def merge_pair(counts: PairArrays, number: int, merged: int) -> bool:
     """Replace a pair by `merged`, left to right; or, given -1, just stop counting it.
 
-    Return False if the room for pairs ran out. Called again with more, it goes on.
+    Returns False if `pairs` filled up. Called again with larger arrays, it resumes.
     """
-    places = census.places
-    while census.pairs[number].first >= 0:
-        if census.used[0] + 2 > len(census.pairs):
+    places = counts.places
+    while counts.pairs[number].first >= 0:
+        if counts.used[0] + 2 > len(counts.pairs):
             return False
-        index = as_int64(census.pairs[number].first)
-        _leave(census, index)
+        index = as_int64(counts.pairs[number].first)
+        _remove_occurrence(counts, index)
         if merged < 0:
             continue
         before, gone = as_int64(places[index].previous), as_int64(places[index].following)
         after = places[gone].following
-        _leave(census, gone)
+        _remove_occurrence(counts, gone)
         places[index].symbol, places[index].following = merged, after
         if after >= 0:
             places[after].previous = index
         if before >= 0:
-            _leave(census, before)
-            _enter(census, before)
-        _enter(census, index)
+            _remove_occurrence(counts, before)
+            _add_occurrence(counts, before)
+        _add_occurrence(counts, index)
     return True
 
 
 @subroutine
-def _enter(census: PairArrays, index: int) -> None:
+def _add_occurrence(counts: PairArrays, index: int) -> None:
     """Count the pair that starts at a place."""
-    place = census.places[index]
+    place = counts.places[index]
     if place.following < 0:
         return
-    left, right = place.symbol, census.places[place.following].symbol
-    if census.lengths[left] + census.lengths[right] > census.max_length:
+    left, right = place.symbol, counts.places[place.following].symbol
+    if counts.lengths[left] + counts.lengths[right] > counts.max_length:
         return
-    number = place.pair = _find_or_add(census, left << 32 | right)
-    pair = census.pairs[number]
+    number = place.pair = _find_or_add(counts, left << 32 | right)
+    pair = counts.pairs[number]
     place.earlier, place.later = pair.last, -1
     if pair.last >= 0:
-        census.places[pair.last].later = index
+        counts.places[pair.last].later = index
     else:
         pair.first = index
     pair.last = index
-    pair.count += census.weights[place.word]
+    pair.count += counts.weights[place.word]
     if pair.count > pair.priority:
         pair.priority = pair.count
-        _rise(census, number)
+        _sift_up(counts, number)
 
 
 @inlined
-def _leave(census: PairArrays, index: int) -> None:
-    """Undo `_enter`."""
-    place = census.places[index]
+def _remove_occurrence(counts: PairArrays, index: int) -> None:
+    """Stop counting the pair that starts at a place."""
+    place = counts.places[index]
     if place.pair < 0:
         return
-    pair = census.pairs[place.pair]
-    pair.count -= census.weights[place.word]
+    pair = counts.pairs[place.pair]
+    pair.count -= counts.weights[place.word]
     if place.earlier >= 0:
-        census.places[place.earlier].later = place.later
+        counts.places[place.earlier].later = place.later
     else:
         pair.first = place.later
     if place.later >= 0:
-        census.places[place.later].earlier = place.earlier
+        counts.places[place.later].earlier = place.earlier
     else:
         pair.last = place.earlier
     place.pair = -1
 
 
 @inlined
-def _find_or_add(census: PairArrays, key: int) -> int:
-    slot = _slot_of(census, key)
-    if census.slots[slot] < 0:
-        number = census.used[0]
-        census.used[0] += 1
-        census.slots[slot] = census.heap[number] = number
-        pair = census.pairs[number]
+def _find_or_add(counts: PairArrays, key: int) -> int:
+    slot = _slot_of(counts, key)
+    if counts.slots[slot] < 0:
+        number = counts.used[0]
+        counts.used[0] += 1
+        counts.slots[slot] = counts.heap[number] = number
+        pair = counts.pairs[number]
         pair.key, pair.count, pair.priority = key, 0, 0
-        pair.seat, pair.first, pair.last = number, -1, -1
-    return as_int64(census.slots[slot])
+        pair.heap_index, pair.first, pair.last = number, -1, -1
+    return as_int64(counts.slots[slot])
 
 
 @inlined
-def _slot_of(census: PairArrays, key: int) -> int:
-    slot = scale_hash(scramble(key), len(census.slots))
-    while census.slots[slot] >= 0 and census.pairs[census.slots[slot]].key != key:
-        slot = slot + 1 & len(census.slots) - 1
+def _slot_of(counts: PairArrays, key: int) -> int:
+    slot = scale_hash(scramble(key), len(counts.slots))
+    while counts.slots[slot] >= 0 and counts.pairs[counts.slots[slot]].key != key:
+        slot = slot + 1 & len(counts.slots) - 1
     return slot
 
 
 @inlined
-def _rise(census: PairArrays, number: int) -> None:
-    while census.pairs[number].seat:
-        parent = as_int64(census.heap[census.pairs[number].seat - 1 >> 1])
-        if not _outranks(census, number, parent):
+def _sift_up(counts: PairArrays, number: int) -> None:
+    while counts.pairs[number].heap_index:
+        parent = as_int64(counts.heap[counts.pairs[number].heap_index - 1 >> 1])
+        if not _outranks(counts, number, parent):
             break
-        _swap_seats(census, number, parent)
+        _swap(counts, number, parent)
 
 
 @inlined
-def _sink(census: PairArrays, number: int) -> None:
-    while 2 * census.pairs[number].seat + 1 < census.used[0]:
-        seat = 2 * census.pairs[number].seat + 1
-        one = as_int64(census.heap[seat])
-        other = as_int64(census.heap[min(seat + 1, census.used[0] - 1)])
-        better = other if _outranks(census, other, one) else one
-        if not _outranks(census, better, number):
+def _sift_down(counts: PairArrays, number: int) -> None:
+    while 2 * counts.pairs[number].heap_index + 1 < counts.used[0]:
+        heap_index = 2 * counts.pairs[number].heap_index + 1
+        one = as_int64(counts.heap[heap_index])
+        other = as_int64(counts.heap[min(heap_index + 1, counts.used[0] - 1)])
+        better = other if _outranks(counts, other, one) else one
+        if not _outranks(counts, better, number):
             break
-        _swap_seats(census, number, better)
+        _swap(counts, number, better)
 
 
 @inlined
-def _outranks(census: PairArrays, number: int, other: int) -> bool:
-    a, b = census.pairs[number], census.pairs[other]
+def _outranks(counts: PairArrays, number: int, other: int) -> bool:
+    a, b = counts.pairs[number], counts.pairs[other]
     return a.priority > b.priority or (a.priority == b.priority and a.key < b.key)  # type: ignore[no-any-return]
 
 
 @inlined
-def _swap_seats(census: PairArrays, number: int, other: int) -> None:
-    a, b = census.pairs[number], census.pairs[other]
-    a.seat, b.seat = b.seat, a.seat
-    census.heap[a.seat], census.heap[b.seat] = number, other
+def _swap(counts: PairArrays, number: int, other: int) -> None:
+    a, b = counts.pairs[number], counts.pairs[other]
+    a.heap_index, b.heap_index = b.heap_index, a.heap_index
+    counts.heap[a.heap_index], counts.heap[b.heap_index] = number, other

@@ -1,4 +1,4 @@
-"""Every token at every place of some text.
+"""Finding the edges of the Unigram lattice: every token that starts at each place of a text.
 
 Walking a trie from one place ends at a branch that cannot be predicted. So walks from many places
 advance together, a byte a round, and what they find is then sorted by place.
@@ -20,12 +20,13 @@ WINDOW = 1 << 64 - _PLACE_SHIFT
 
 
 class Walks(NamedTuple):
-    """Scratch. The first three have `WINDOW` entries; the others have one for each edge."""
+    """Scratch for `find_edges`. The first three have `WINDOW` entries, the others one an edge."""
 
+    # For each walk: its trie node, and its edge so far, without an id.
     nodes: Positions
-    # The edge so far, without an id.
-    trails: Positions
-    tallies: Positions
+    partial_edges: Positions
+    # For the counting sort from `unsorted` to `edges`.
+    counters: Positions
     unsorted: Positions
     edges: Positions
 
@@ -52,44 +53,45 @@ def id_of(edge: int) -> int:
 
 @inlined
 def find_edges(text: Bytes, places: int, trie: Positions, walks: Walks) -> int:
-    """Put the tokens that start in the first `places` of `text` in `walks.edges`, by place and then
-    by width, and count them. A character that is no token has an edge too, with the id -1.
+    """List in `walks.edges` the tokens that start in the first `places` bytes, and count them.
 
-    `text` goes on for a byte after its last `WORD_END`.
+    They are sorted by place, then width. A character that is no token has an edge too, with id -1.
+    `text` must go on for a byte after its last `WORD_END`.
     """
     walking = found = _read_characters(text, places, trie, walks)
     while walking:
-        going_on = 0
+        unfinished = 0
         for walk in range(walking):
-            trail = get(walks.trails, walk)
-            position, trail = place_of(trail) + width_of(trail), trail + (1 << _WIDTH_SHIFT)
+            edge = get(walks.partial_edges, walk)
+            position, edge = place_of(edge) + width_of(edge), edge + (1 << _WIDTH_SHIFT)
             node = child(trie, get(walks.nodes, walk), get(text, position))
             prefetch(trie, child_slot(node, get(text, position + 1)))
-            put(walks.unsorted, found, trail | value_of(node) + 1)
+            put(walks.unsorted, found, edge | value_of(node) + 1)
             found += value_of(node) >= 0
-            put(walks.nodes, going_on, node)
-            put(walks.trails, going_on, trail)
-            going_on += node != 0
-        walking = going_on
+            put(walks.nodes, unfinished, node)
+            put(walks.partial_edges, unfinished, edge)
+            unfinished += node != 0
+        walking = unfinished
     _sort_by_place(walks, places, found)
     return found
 
 
 @inlined
 def _read_characters(text: Bytes, places: int, trie: Positions, walks: Walks) -> int:
+    """Start a walk at each character, and list that character's own edge. Counts them."""
     count, root = 0, trie[0]
     for place in range(places):
-        put(walks.trails, count, place)
+        put(walks.partial_edges, count, place)
         count += starts_character(get(text, place)) & (get(text, place) != WORD_END)
     for walk in range(count):
-        place = get(walks.trails, walk)
+        place = get(walks.partial_edges, walk)
         lead = get(text, place)
         width, node = 1, child(trie, root, lead)
         if lead >= 0x80:
             width = 2 + (lead >= 0xE0) + (lead >= 0xF0)
             node = descend(trie, node, text, place + 1, place + width)
         put(walks.nodes, walk, node)
-        put(walks.trails, walk, make_edge(place, width, -1))
+        put(walks.partial_edges, walk, make_edge(place, width, -1))
         put(walks.unsorted, walk, make_edge(place, width, value_of(node)))
     return count
 
@@ -97,17 +99,17 @@ def _read_characters(text: Bytes, places: int, trie: Positions, walks: Walks) ->
 @inlined
 def _sort_by_place(walks: Walks, places: int, count: int) -> None:
     for place in range(places):
-        put(walks.tallies, place, 0)
+        put(walks.counters, place, 0)
     for index in range(count):
         place = place_of(get(walks.unsorted, index))
-        put(walks.tallies, place, get(walks.tallies, place) + 1)
+        put(walks.counters, place, get(walks.counters, place) + 1)
     total = 0
     for place in range(places):
-        tally = get(walks.tallies, place)
-        put(walks.tallies, place, total)
-        total += tally
+        here = get(walks.counters, place)
+        put(walks.counters, place, total)
+        total += here
     for index in range(count):
         edge = get(walks.unsorted, index)
-        seat = get(walks.tallies, place_of(edge))
-        put(walks.edges, seat, edge)
-        put(walks.tallies, place_of(edge), seat + 1)
+        target = get(walks.counters, place_of(edge))
+        put(walks.edges, target, edge)
+        put(walks.counters, place_of(edge), target + 1)

@@ -28,7 +28,7 @@ GROUP_BYTES = 2 * WINDOW - 64
 
 
 class Group(NamedTuple):
-    """Scratch, with room for `GROUP_BYTES`, any one word, and two more."""
+    """Scratch for a group of words: `GROUP_BYTES` entries, plus the longest word, plus two."""
 
     text: Bytes
     # For each place, the score and the last edge of the best path to it.
@@ -45,13 +45,13 @@ def best_paths(
     scores: Floats,
     group: Group,
     walks: Walks,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> None:
-    """Of equal paths to a place, the one whose last token is longest wins.
+    """Write each word's best segmentation. Of equal paths, that with the longest last token wins.
 
-    `scores` starts with that of an unknown character, and so goes by `id + 1`.
+    `scores` is indexed by `id + 1`, and starts with the score of an unknown character.
     """
-    warm(trie, len(room.ids))
+    warm(trie, len(buffer.ids))
     first = 0
     while first < len(starts):
         stop, size = first, 0
@@ -60,17 +60,17 @@ def best_paths(
             copy(group.text, size, data, get(starts, stop), length)
             put(group.text, size + length, WORD_END)
             stop, size = stop + 1, size + length + 1
-        _clear(group, size)
+        _reset(group, size)
         for window in range(0, size, WINDOW):
             count = find_edges(group.text[window:], min(WINDOW, size - window), trie, walks)
-            _offer(walks.edges[:count], scores, group.totals[window:], group.steps[window:])
-        _follow_steps(group, size, starts, ends, first, room)
+            _relax(walks.edges[:count], scores, group.totals[window:], group.steps[window:])
+        _trace_back(group, size, starts, ends, first, buffer)
         first = stop
 
 
 @inlined
-def _clear(group: Group, size: int) -> None:
-    """No place is reached but the start of each word, by a step over the end of the last."""
+def _reset(group: Group, size: int) -> None:
+    """Mark every place as unreached (NaN), except word starts, reached over a `WORD_END`."""
     group.totals[0] = 0.0
     for place in range(size):
         put(group.totals, place + 1, 0.0 if get(group.text, place) == WORD_END else np.nan)
@@ -78,7 +78,8 @@ def _clear(group: Group, size: int) -> None:
 
 
 @inlined
-def _offer(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -> None:
+def _relax(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -> None:
+    """Viterbi's forward pass: extend the best paths by each edge, without branches."""
     for index in range(len(edges)):
         edge = get(edges, index)
         end = place_of(edge) + width_of(edge)
@@ -89,33 +90,38 @@ def _offer(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -
 
 
 @inlined
-def _follow_steps(
-    group: Group, size: int, starts: Positions, ends: Positions, word: int, room: TokenBuffer
+def _trace_back(
+    group: Group, size: int, starts: Positions, ends: Positions, word: int, buffer: TokenBuffer
 ) -> None:
     """Write the tokens of the group that begins with `word`."""
     place = top = size
-    while place:  # The path is stacked over the steps that are done with.
+    while place:  # Walk backwards, stacking the path at the top of `steps`, already read.
         step = get(group.steps, place)
         put(group.steps, top, step)
         place, top = place - width_of(step), top - 1
-    written = get(room.bounds, word)
+    written = get(buffer.bounds, word)
     while top < size:
         position, top = get(starts, word), top + 1
         while position < get(ends, word):
             step = get(group.steps, top)
-            written = put_token(room, written, id_of(step), position, position + width_of(step))
+            written = put_token(buffer, written, id_of(step), position, position + width_of(step))
             position, top = position + width_of(step), top + 1
         word += 1
-        put(room.bounds, word, written)
+        put(buffer.bounds, word, written)
 
 
 @kernel
 def resolve_unknowns(
-    data: Bytes, paths: TokenBuffer, trie: Positions, unknown: int, byte_ids: Ids, room: TokenBuffer
+    data: Bytes,
+    paths: TokenBuffer,
+    trie: Positions,
+    unknown: int,
+    byte_ids: Ids,
+    buffer: TokenBuffer,
 ) -> None:
-    """Copy `paths`, which has ranges, with each run of unknown tokens made one.
+    """Copy `paths`, which must have ranges, and fuse each run of unknown tokens into one.
 
-    A run that spells a token becomes that, and one whose bytes all have ids becomes those.
+    A run that spells a token becomes that token, and one whose bytes all have ids becomes those.
     """
     written = index = 0
     for piece in range(1, len(paths.bounds)):
@@ -129,10 +135,10 @@ def resolve_unknowns(
             end = get(paths.ranges, 2 * index - 1)
             if id < 0 and _has_bytes(data, start, end, byte_ids):
                 for position in range(start, end):
-                    written = put_token(room, written, byte_ids[data[position]], start, end)
+                    written = put_token(buffer, written, byte_ids[data[position]], start, end)
             else:
-                written = put_token(room, written, unknown if id < 0 else id, start, end)
-        put(room.bounds, piece, written)
+                written = put_token(buffer, written, unknown if id < 0 else id, start, end)
+        put(buffer.bounds, piece, written)
 
 
 @inlined

@@ -8,19 +8,19 @@ from arrowtok.kernels.runtime.types import Ids, Positions
 
 
 class TokenBuffer(NamedTuple):
-    """Piece `i` gets `ids[bounds[i]:bounds[i + 1]]`. `bounds[0]` is 0 to begin with."""
+    """A model's output. Piece `i` gets `ids[bounds[i]:bounds[i + 1]]`; `bounds[0]` is 0."""
 
     ids: Ids
     bounds: Positions
-    # A (start, end) for each id. It has no rows if nobody needs them.
+    # Each token's (start, end) in bytes. Empty if nobody needs them.
     ranges: Positions
 
 
 @inlined
-def put_token(room: TokenBuffer, index: int, id: int, start: int, end: int) -> int:
+def put_token(buffer: TokenBuffer, index: int, id: int, start: int, end: int) -> int:
     """Write token number `index`, and return the next number."""
-    put(room.ids, index, id)
-    if len(room.ranges):
-        put(room.ranges, 2 * index, start)
-        put(room.ranges, 2 * index + 1, end)
+    put(buffer.ids, index, id)
+    if len(buffer.ranges):
+        put(buffer.ranges, 2 * index, start)
+        put(buffer.ranges, 2 * index + 1, end)
     return index + 1

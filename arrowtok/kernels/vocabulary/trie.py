@@ -15,7 +15,7 @@ _LABEL_BITS, _BASE_BITS = 9, 28
 _VALUE_SHIFT = _LABEL_BITS + _BASE_BITS
 MAX_NODES = 1 << _BASE_BITS
 MAX_VALUE = (1 << 64 - _VALUE_SHIFT) - 2
-# Older gaps are given up, which bounds the search and keeps a child near its parent.
+# Only the last slots are searched for gaps. That bounds the time, and keeps a child near a parent.
 _OPEN_SLOTS = 4 * BLOCK
 
 
@@ -39,6 +39,7 @@ def value_of(node: int) -> int:
 
 @inlined
 def descend(nodes: Positions, node: int, data: Bytes, start: int, end: int) -> int:
+    """The node that these bytes lead to from `node`, or 0."""
     for position in range(start, end):
         node = child(nodes, node, byte_at(data, position))
         if not node:
@@ -82,9 +83,10 @@ def build_trie(
 ) -> int:
     """Fill the zeroed `nodes`, and return how many are used, or -1 if there are too few.
 
-    Keys need no order: those under a node are chained, and dealt out by their next byte. Of equal
-    keys the last counts. The rest is scratch: a zeroed bit and flag for each node, a link for each
-    key, three numbers for each key and one more, and two rows of `BLOCK`.
+    Keys need no order: those under a node form a linked list, which is split by their next byte. Of
+    equal keys the last counts. Scratch: `taken_slots` and `taken_bases` have a zeroed bit and flag
+    for each node, `chains` a link for each key, `pending` a row of three for each key and one more,
+    and `groups` two rows of `BLOCK`.
     """
     heads, labels = groups[0], groups[1]
     for byte in range(BLOCK):

@@ -1,6 +1,6 @@
-"""Words as one vocabulary entry, or as a run of the longest ones.
+"""The WordLevel and WordPiece models: a word as one token, or as a run of longest matches.
 
-Both kernels return the first piece that needs an `unknown` id which is -1, or else -1.
+Both kernels return the first piece that is unknown while `unknown` is -1, or else -1.
 """
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
@@ -18,8 +18,9 @@ def match_whole(
     ends: Positions,
     trie: Positions,
     unknown: int,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> int:
+    """WordLevel: look each piece up as one token."""
     written = 0
     for piece in range(len(starts)):
         start, end = starts[piece], ends[piece]
@@ -27,8 +28,8 @@ def match_whole(
             id = look_up(trie, data, start, end)
             if id < 0 and unknown < 0:
                 return piece
-            written = put_token(room, written, unknown if id < 0 else id, start, end)
-        room.bounds[piece + 1] = written
+            written = put_token(buffer, written, unknown if id < 0 else id, start, end)
+        buffer.bounds[piece + 1] = written
     return -1
 
 
@@ -41,10 +42,13 @@ def match_greedily(
     prefix: Bytes,
     max_characters: int,
     unknown: int,
-    room: TokenBuffer,
+    buffer: TokenBuffer,
 ) -> int:
-    """All matches but a word's first have `prefix`. A word with any gap is one unknown token."""
-    warm(trie, len(room.ids))
+    """WordPiece: split each piece by longest match, with `prefix` on all matches but the first.
+
+    A word that cannot be matched in full, or has over `max_characters`, is one unknown token.
+    """
+    warm(trie, len(buffer.ids))
     after_prefix = descend(trie, trie[0], prefix, 0, len(prefix))
     written = 0
     for piece in range(len(starts)):
@@ -54,13 +58,13 @@ def match_greedily(
                 id, match_end = longest_match(trie, node, data, position, end)
                 if id < 0:
                     break
-                written = put_token(room, written, id, position, match_end)
+                written = put_token(buffer, written, id, position, match_end)
                 position, node = match_end, after_prefix
         if position < end:
             if unknown < 0:
                 return piece
-            written = put_token(room, room.bounds[piece], unknown, starts[piece], end)
-        room.bounds[piece + 1] = written
+            written = put_token(buffer, buffer.bounds[piece], unknown, starts[piece], end)
+        buffer.bounds[piece + 1] = written
     return -1
 
 

@@ -12,14 +12,14 @@ from tests.core.regex.random_patterns import published_patterns, random_text
 def assert_same_words(pattern):
     rng = random.Random(0)
     texts = ["1234567 \n \n", "a \nb  ", "aaa²\u200d"] + [random_text(rng) for _ in range(300)]
-    # With every stretch of every text in the vocabulary, each match is one token.
-    stretches = {
+    # With every substring of every text in the vocabulary, each match is one token.
+    substrings = {
         text[start:end].encode()
         for text in texts
         for end in range(len(text) + 1)
         for start in range(end)
     }
-    ranks = {stretch: rank for rank, stretch in enumerate(sorted(stretches))}
+    ranks = {substring: rank for rank, substring in enumerate(sorted(substrings))}
     theirs = tiktoken.Encoding("test", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     ours = Split(from_tiktoken_syntax(pattern), "removed", invert=True)(texts).to_pylist()
     for text, words in zip(texts, ours, strict=True):
