@@ -1,9 +1,10 @@
 """What every component is: immutable settings, a JSON form, and a call over a whole column."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypedDict, TypeVar
 
 import pyarrow as pa
 
@@ -12,6 +13,15 @@ from arrowtok.errors import ArrowtokError, did_you_mean
 
 Json: TypeAlias = dict[str, Any]
 SomeComponent = TypeVar("SomeComponent", bound="Component")
+
+
+class JsonForm(TypedDict, total=False):
+    """The `metadata` of a component's field that tokenizer.json does not hold just as it is."""
+
+    key: str  # Its name in JSON.
+    write: Callable[[Any], Any]
+    read: Callable[[Any], Any]
+    omit_default: bool  # For options of our own, which tokenizers does not know.
 
 
 class Component(ABC):
@@ -32,29 +42,75 @@ class Component(ABC):
     def _apply(self, column: Any) -> pa.Array: ...
 
     def _to_json(self) -> Json:
-        own = {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
-        return {"type": type(self).__name__, **own}
+        description = {"type": type(self).__name__}
+        for each in fields(self):  # type: ignore[arg-type]
+            value, form = getattr(self, each.name), each.metadata
+            if not (form.get("omit_default") and value == each.default):
+                description[form.get("key", each.name)] = form.get("write", _json_value)(value)
+        return description
 
     @classmethod
     def _from_json(cls, own: Json) -> Self:
         """Build from the JSON form less its "type". An unknown key is an error."""
-        return cls(**own)
+        arguments = dict(own)
+        for each in fields(cls):  # type: ignore[arg-type]
+            if (key := each.metadata.get("key", each.name)) in own:
+                value, read = arguments.pop(key), each.metadata.get("read")
+                arguments[each.name] = read(value) if read else value
+        return cls(**arguments)
 
     def __getstate__(self) -> Json:
         # Tables built on first use stay out of pickles, and so out of fingerprints.
         return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
 
 
+def _json_value(value: Any) -> Any:
+    match value:
+        case Component():
+            return value._to_json()
+        case (Component(), *_):
+            return [each._to_json() for each in value]
+    return list(value) if isinstance(value, tuple) else value
+
+
+def as_base64(name: str) -> JsonForm:
+    """The JSON form of the bytes field `name`."""
+
+    def read(text: Any) -> bytes:
+        try:
+            return b64decode(text, validate=True)
+        except (TypeError, ValueError):
+            raise ArrowtokError(f"The {name} is not base64.") from None
+
+    return JsonForm(write=lambda value: b64encode(value).decode(), read=read)
+
+
+def as_component(role: str, cls: type[Component]) -> JsonForm:
+    """The JSON form of a field that holds one component of the class `cls`."""
+    return JsonForm(read=lambda description: read_component(role, description, [cls]))
+
+
 def read_component(
-    role: str, description: object, classes: Iterable[type[SomeComponent]]
+    role: str,
+    description: object,
+    classes: Collection[type[SomeComponent]],
+    type_by_key: Mapping[str, str] | None = None,
 ) -> SomeComponent:
-    """The component that a JSON object describes, among `classes`."""
-    if not isinstance(description, dict) or not isinstance(description.get("type"), str):
+    """Build the component that a JSON object describes, which must be one of `classes`.
+
+    The oldest files give no "type". Then the first key of `type_by_key` that is present tells it.
+    """
+    own = dict(description) if isinstance(description, dict) else {}
+    implied = (name for key, name in (type_by_key or {}).items() if key in own)
+    name, known = own.pop("type", next(implied, None)), {cls.__name__: cls for cls in classes}
+    if not isinstance(name, str):
         raise ArrowtokError(f"A {role} must be an object with a type, not {description!r:.80}.")
-    own = dict(description)
-    name, known = own.pop("type"), {cls.__name__: cls for cls in classes}
     if name not in known:
         raise ArrowtokError(f"The {role} {name!r} is not supported. {did_you_mean(name, known)}")
+    if name == "Sequence":
+        key = fields(known[name])[0].name  # type: ignore[arg-type]
+        if isinstance(own.get(key), list):
+            own[key] = [read_component(role, each, classes, type_by_key) for each in own[key]]
     return known[name]._from_json(own)
 
 

@@ -89,7 +89,8 @@ def _wide_kind(character: str) -> Kind:
 
 
 @cache
-def _regular_characters() -> tuple[Positions, Pieces]:
+def regular_characters() -> tuple[Positions, Pieces]:
+    """Every character of a kind other than OTHER: as code points, and as one piece each."""
     codes = np.flatnonzero(kind_table() != Kind.OTHER)
     return codes, Pieces.of(pa.array(list(map(chr, codes.tolist())), pa.large_string()))
 
@@ -97,7 +98,7 @@ def _regular_characters() -> tuple[Positions, Pieces]:
 def kinds_to_classes(classes: NDArray[Any], count: int) -> Flags:
     """For a class number per code point: `[kind, class]`, whether any character has both."""
     occurs = np.zeros((KINDS, count), np.bool_)
-    codes, _ = _regular_characters()
+    codes, _ = regular_characters()
     occurs[kind_table()[codes], classes[codes].astype(np.intp)] = True
     occurs[Kind.OTHER] = True
     return occurs
@@ -152,7 +153,7 @@ class Cuts:
 
 def edge_kinds(rewrite: Callable[[Pieces], Pieces]) -> tuple[Flags, Flags]:
     """The `lasts` and `firsts` of `Cuts.before_change`, found by rewriting every character."""
-    codes, characters = _regular_characters()
+    codes, characters = regular_characters()
     result = rewrite(characters)
     edges = np.empty((2, len(codes)), np.int64)
     edge_characters(result.data, result.starts, result.ends, edges[1], edges[0])

@@ -2,16 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import fields
+from typing import ClassVar, NamedTuple, Self
 
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import list_array, number_array, valid_rows
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import Texts, text_array
-from arrowtok.core.component import Component
+from arrowtok.core.component import Component, Json
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.template import OffsetTrim, Template
+from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids, Positions
 
 
@@ -71,6 +73,9 @@ class Tokens(NamedTuple):
 class Model(Component):
     """Turns words into ids. Called alone: strings, each one word, to lists of ids."""
 
+    # Whether an unknown token is shown as the text it covers, not as the unknown token.
+    _spells_unknown_as_text: ClassVar[bool] = False
+
     @abstractmethod
     def _tokenize(self, pieces: Pieces) -> Tokens:
         """Each piece's tokens. A piece that cannot be encoded raises `RowError(its owner)`."""
@@ -92,10 +97,13 @@ class Model(Component):
         """Whether tokens are sampled. Such a model sees whole strings, and is never cached."""
         return False
 
-    @property
-    def _spells_unknown_as_text(self) -> bool:
-        """Whether an unknown token is shown as the text it covers, not as the unknown token."""
-        return False
+    @classmethod
+    def _from_json(cls, own: Json) -> Self:
+        # A constructor may leave these out to make an untrained model, but a file may not.
+        for each in fields(cls):  # type: ignore[arg-type]
+            if not each.kw_only and own.get(each.name) is None:
+                raise ArrowtokError(f"The {cls.__name__} model has no {each.name}.")
+        return super()._from_json(own)
 
     def _apply(self, column: Texts) -> pa.ListArray:
         array = text_array(column)

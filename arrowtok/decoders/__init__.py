@@ -4,7 +4,6 @@ Called on a list or Arrow array of lists of token strings, each gives an Arrow a
 """
 
 from arrowtok.core.component import Json, read_component
-from arrowtok.core.descriptions import with_type
 from arrowtok.core.roles import Decoder
 from arrowtok.decoders.editing import Fuse, Replace, Sequence, Strip
 from arrowtok.decoders.ernie_m import ErnieM
@@ -38,11 +37,8 @@ _TYPE_BY_KEY = {
 
 
 def from_json(description: Json) -> Decoder:
-    description = with_type(description, _TYPE_BY_KEY)
-    match description:
-        case {"type": "Sequence", "decoders": list(members)}:
-            description = {**description, "decoders": list(map(from_json, members))}
-    return read_component("decoder", description, _CLASSES)
+    """Build a decoder from its description in tokenizer.json."""
+    return read_component("decoder", description, _CLASSES, _TYPE_BY_KEY)
 
 
 def __dir__() -> list[str]:

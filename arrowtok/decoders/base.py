@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.checks import refuse_surrogates
 from arrowtok.core.columns.given_lists import read_rows
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import is_text_type, text_array, text_buffers
-from arrowtok.core.descriptions import refuse_surrogates
 from arrowtok.core.regex import matcher_for
 from arrowtok.core.rewriting import prepend, replace
 from arrowtok.core.roles import Decoder

@@ -1,25 +1,22 @@
 """Decoders that are steps of a chain."""
 
 from collections import abc
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
+from arrowtok.core.checks import freeze_members, require_one_character
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
-from arrowtok.core.regex import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.component import JsonForm
+from arrowtok.core.regex import Regex, matcher_for
 from arrowtok.core.rewriting import replace, strip
 from arrowtok.core.roles import Decoder
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.decoders.base import ColumnDecoder, TokenwiseDecoder, fuse
-from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Flags
-from arrowtok.pre_tokenizers.by_class import require_one_character
-from arrowtok.settings import check_at_least, check_value, settings
-
-_STRIP_KEYS = {"start": "left", "stop": "right"}
+from arrowtok.normalizers.replace import AS_PATTERN
+from arrowtok.settings import check_at_least, settings
 
 
 @settings
@@ -34,18 +31,11 @@ class Fuse(ColumnDecoder):
 class Replace(TokenwiseDecoder):
     """Replaces each match of a string or an `arrowtok.Regex` within a token by `content`."""
 
-    pattern: str | Regex
+    pattern: str | Regex = field(metadata=AS_PATTERN)
     content: str
 
     def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
         return replace(tokens, *matcher_for(self.pattern).find(tokens), self.content)
-
-    def _to_json(self) -> Json:
-        return {**super()._to_json(), "pattern": pattern_to_json(self.pattern)}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**{**own, "pattern": pattern_from_json(own.get("pattern"))})
 
 
 @settings
@@ -55,8 +45,8 @@ class Strip(TokenwiseDecoder):
 
     content: str = " "
     _: KW_ONLY
-    left: int = 0
-    right: int = 0
+    left: int = field(default=0, metadata=JsonForm(key="start"))
+    right: int = field(default=0, metadata=JsonForm(key="stop"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,13 +64,6 @@ class Strip(TokenwiseDecoder):
         stripped[ord(self.content)] = True
         return stripped
 
-    def _to_json(self) -> Json:
-        return {"type": "Strip", "content": self.content, "start": self.left, "stop": self.right}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**{_STRIP_KEYS.get(key, key): value for key, value in own.items()})
-
 
 @settings
 class Sequence(ColumnDecoder):
@@ -89,16 +72,9 @@ class Sequence(ColumnDecoder):
     decoders: abc.Sequence[Decoder]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.decoders, list | tuple):
-            raise ArrowtokError(f"decoders must be a list, not {self.decoders!r:.80}.")
-        for each in self.decoders:
-            check_value("Each of decoders", each, Decoder)
-        object.__setattr__(self, "decoders", tuple(self.decoders))
+        freeze_members(self, Decoder)
 
     def _decode(self, tokens: Pieces) -> Pieces:
         for each in self.decoders:
             tokens = each._decode(tokens)
         return tokens
-
-    def _to_json(self) -> Json:
-        return {"type": "Sequence", "decoders": [each._to_json() for each in self.decoders]}

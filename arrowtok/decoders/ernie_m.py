@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import list_array
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER
 from arrowtok.decoders.base import ColumnDecoder, starts_string
 from arrowtok.models.word_level import WordLevel
@@ -41,6 +40,3 @@ class ErnieM(ColumnDecoder):
     @cached_property
     def _membership(self) -> WordLevel:
         return WordLevel(dict.fromkeys(self.vocab, 1) | {"": 0}, unk_token="")
-
-    def _to_json(self) -> Json:
-        return super()._to_json() | {"vocab": list(self.vocab)}

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from arrowtok import normalizers
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
+from arrowtok.core.component import JsonForm
 from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Normalizer
-from arrowtok.core.sentencepiece.model_file import BYTE_PIECES, checked_pieces
+from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS, checked_pieces
 from arrowtok.decoders.base import ColumnDecoder
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.kernels.sentencepiece.decoding import (
@@ -27,6 +26,8 @@ from arrowtok.kernels.sentencepiece.decoding import (
 from arrowtok.models.trie import vocabulary_trie
 from arrowtok.models.vocabulary import require_text
 from arrowtok.settings import settings
+
+_AS_NORMALIZER = JsonForm(read=lambda given: given and normalizers.from_json(given))
 
 
 @settings
@@ -46,7 +47,7 @@ class SentencePiece(ColumnDecoder):
     control_symbols: Sequence[str] = field(default=(), repr=False)
     unk_piece: str = "<unk>"
     unk_surface: str = " ⁇ "
-    denormalizer: Normalizer | None = None
+    denormalizer: Normalizer | None = field(default=None, metadata=_AS_NORMALIZER)
 
     def __post_init__(self) -> None:
         symbols = checked_pieces("control_symbols", self.control_symbols)
@@ -70,17 +71,6 @@ class SentencePiece(ColumnDecoder):
 
     @cached_property
     def _special(self) -> Positions:
-        meanings = {piece: byte for byte, piece in enumerate(BYTE_PIECES) if self.byte_fallback}
+        meanings = {piece: byte for byte, piece in enumerate(BYTE_TOKENS) if self.byte_fallback}
         meanings |= dict.fromkeys(self.control_symbols, HIDDEN)
         return vocabulary_trie(meanings | {self.unk_piece: UNKNOWN})
-
-    def _to_json(self) -> Json:
-        return super()._to_json() | {
-            "control_symbols": list(self.control_symbols),
-            "denormalizer": self.denormalizer and self.denormalizer._to_json(),
-        }
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        described = own.get("denormalizer")
-        return cls(**{**own, "denormalizer": described and normalizers.from_json(described)})

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from arrowtok import pre_tokenizers
+from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import Json
 from arrowtok.core.rewriting import prepend
@@ -19,7 +20,6 @@ from arrowtok.decoders.base import (
 )
 from arrowtok.decoders.cleanup import clean_up_tokens
 from arrowtok.kernels.runtime.types import Flags
-from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.settings import settings
 
 

@@ -11,10 +11,11 @@ from arrowtok.models.word_piece import WordPiece
 
 __all__ = ["BPE", "SentencePiece", "Unigram", "WordLevel", "WordPiece"]
 
-_CLASSES: list[type[Model]] = [BPE, ErnieM, SentencePiece, Unigram, WordLevel, WordPiece]
+_CLASSES: list[type[Model]] = [ErnieM, *(globals()[name] for name in __all__)]
 
 
 def from_json(description: Json) -> Model:
+    """Build a model from its description in tokenizer.json."""
     if isinstance(description, dict) and "type" not in description and "vocab" in description:
         description = {"type": _implied_type(description), **description}
     return read_component("model", description, _CLASSES)

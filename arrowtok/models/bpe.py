@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
+from arrowtok.core.component import Json, JsonForm
 from arrowtok.core.cuts import Cuts, kind_table
-from arrowtok.core.roles import Model, Tokens
+from arrowtok.core.rewriting import utf8
+from arrowtok.core.roles import Tokens
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.bpe.symbols import (
@@ -24,23 +25,14 @@ from arrowtok.kernels.bpe.symbols import (
 )
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.models.merge_list import checked_merges, merge_ids
-from arrowtok.models.merging import Merges
+from arrowtok.models.merging import Merges, text_seeds
 from arrowtok.models.token_buffers import make_room, tokens_in
-from arrowtok.models.trie import vocabulary_trie
-from arrowtok.models.vocabulary import (
-    byte_ids,
-    cannot_encode,
-    checked_vocabulary,
-    lacks_unknown,
-    require_keys,
-    require_text,
-    utf8,
-)
+from arrowtok.models.vocabulary import MappingModel, byte_ids, checked_vocabulary, require_text
 from arrowtok.settings import settings
 
 
 @settings
-class BPE(Model):
+class BPE(MappingModel):
     """Splits a word into characters, and applies `merges` to them, the earliest listed first.
 
     Characters after a word's first are spelled with `continuing_subword_prefix`, and its last with
@@ -60,7 +52,7 @@ class BPE(Model):
     fuse_unk: bool = False
     byte_fallback: bool = False
     ignore_merges: bool = False
-    seed: int = 0
+    seed: int = field(default=0, metadata=JsonForm(omit_default=True))
 
     def __post_init__(self) -> None:
         if self.dropout is not None:
@@ -73,26 +65,11 @@ class BPE(Model):
         object.__setattr__(self, "merges", checked_merges(self.merges))
         _ = self._merges  # A merge of tokens that do not exist is an error now, not at first use.
 
-    def _to_json(self) -> Json:
-        description = super()._to_json()
-        if not self.seed:
-            del description["seed"]
-        return description
-
     @classmethod
     def _from_json(cls, own: Json) -> Self:
-        require_keys("BPE", own, "vocab", "merges")
         flags = ("fuse_unk", "byte_fallback", "ignore_merges")
         unset: Json = {flag: False for flag in flags if own.get(flag) is None}
-        return cls(**own | unset)
-
-    @property
-    def _vocabulary(self) -> Mapping[str, int]:
-        return self.vocab
-
-    @property
-    def _unknown_id(self) -> int | None:
-        return None if self.unk_token is None else self.vocab.get(self.unk_token)
+        return super()._from_json(own | unset)
 
     @property
     def _is_random(self) -> bool:
@@ -104,9 +81,9 @@ class BPE(Model):
         room = make_room(len(pieces), per_byte * pieces.byte_count(), ranges=ranges)
         text = pieces.data, pieces.starts, pieces.ends
         if (failed := split_into_symbols(*text, alphabet, self._whole_words, room)) >= 0:
-            raise cannot_encode(pieces, failed, lacks_unknown(self.unk_token))
+            raise self._lacks_unknown(pieces, failed)
         if self.dropout:
-            self._merges.apply_with_dropout(room, pieces, self.dropout, self.seed)
+            self._merges.apply_with_dropout(room, self.dropout, text_seeds(pieces, self.seed))
         else:
             self._merges.apply(room)
         return tokens_in(room, ranges=ranges)
@@ -128,15 +105,15 @@ class BPE(Model):
     @cached_property
     def _whole_words(self) -> Positions:
         is_used = self.ignore_merges and not self.dropout
-        return vocabulary_trie(self.vocab) if is_used else np.empty(0, np.int64)
+        return self._trie if is_used else np.empty(0, np.int64)
 
     @cached_property
     def _alphabet(self) -> Alphabet:
         return Alphabet(
             _character_symbols(self.vocab, [self._affixes(form) for form in range(FORMS)]),
             byte_ids(self.vocab if self.byte_fallback else {}),
-            utf8(self.continuing_subword_prefix),
-            utf8(self.end_of_word_suffix),
+            utf8(self.continuing_subword_prefix or ""),
+            utf8(self.end_of_word_suffix or ""),
             DROP if self.unk_token is None else self.vocab.get(self.unk_token, FAIL),
             self.fuse_unk,
         )

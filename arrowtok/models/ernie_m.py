@@ -1,13 +1,13 @@
 """ERNIE-M's model: SentencePiece segments, and another vocabulary gives the ids."""
 
 from collections.abc import Mapping
+from dataclasses import field
 from functools import cache
-from typing import Self
 
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json, read_component
+from arrowtok.core.component import as_component
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import Model, Tokens
 from arrowtok.core.unicode.classes import CodeSet, char_set
@@ -36,8 +36,10 @@ class ErnieM(Model):
     """Splits each piece of `segmenter` again, around numbers, Chinese characters and some
     punctuation, drops what is only U+2581, and looks the rest up in `words`."""
 
-    segmenter: SentencePiece
-    words: WordLevel
+    segmenter: SentencePiece = field(metadata=as_component("model", SentencePiece))
+    words: WordLevel = field(metadata=as_component("model", WordLevel))
+
+    _spells_unknown_as_text = True
 
     def __post_init__(self) -> None:
         if self.segmenter._file.byte_fallback:
@@ -47,16 +49,6 @@ class ErnieM(Model):
         if self.words._unknown_id is None:
             token = self.words.unk_token
             raise ArrowtokError(f"The vocabulary has no {token!r}. Pass its own as unk_token.")
-
-    def _to_json(self) -> Json:
-        members = {"segmenter": self.segmenter._to_json(), "words": self.words._to_json()}
-        return super()._to_json() | members
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        segmenter = read_component("model", own.get("segmenter"), [SentencePiece])
-        words = read_component("model", own.get("words"), [WordLevel])
-        return cls(**{**own, "segmenter": segmenter, "words": words})
 
     @property
     def _vocabulary(self) -> Mapping[str, int]:
@@ -69,10 +61,6 @@ class ErnieM(Model):
     @property
     def _is_random(self) -> bool:
         return self.segmenter._is_random
-
-    @property
-    def _spells_unknown_as_text(self) -> bool:
-        return True
 
     def _cuts(self) -> Cuts:
         return self.segmenter._cuts()

@@ -51,11 +51,7 @@ class Merges:
         bench = Bench(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
         merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
-    def apply_with_dropout(
-        self, room: TokenBuffer, pieces: Pieces, dropout: float, seed: int
-    ) -> None:
-        seeds = allocate(len(pieces), np.int64)
-        seed_pieces(pieces.data, pieces.starts, pieces.ends, pieces.owners, seed % 2**63, seeds)
+    def apply_with_dropout(self, room: TokenBuffer, dropout: float, seeds: Positions) -> None:
         merge_with_dropout(room, self.table, links_for(room), dropout, seeds)
 
     def cuts(self, character_symbols: Ids, stand_ins: Ids) -> Cuts:
@@ -78,3 +74,10 @@ def links_for(room: TokenBuffer) -> Positions:
     """Scratch for merging the longest word of `room` as a linked list."""
     _, longest, _ = measure(room.bounds[:-1], room.bounds[1:])
     return allocate(3 * longest, np.int64).reshape(3, longest)
+
+
+def text_seeds(pieces: Pieces, seed: int) -> Positions:
+    """A seed for each piece, made from `seed` and the text, so that batching changes nothing."""
+    seeds = allocate(len(pieces), np.int64)
+    seed_pieces(pieces.data, pieces.starts, pieces.ends, pieces.owners, seed % 2**63, seeds)
+    return seeds

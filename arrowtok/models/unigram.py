@@ -6,13 +6,13 @@ from dataclasses import KW_ONLY, field
 from functools import cached_property
 from numbers import Real
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_array
-from arrowtok.core.component import Json
+from arrowtok.core.component import JsonForm
 from arrowtok.core.roles import Model, Tokens
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids
@@ -21,7 +21,7 @@ from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.json_scores import as_read
 from arrowtok.models.segmenting import Segmenter
 from arrowtok.models.token_buffers import make_room, tokens_in
-from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_keys, require_text
+from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_text
 from arrowtok.settings import settings
 
 # How far the score of an unknown character is below that of the rarest token.
@@ -43,7 +43,9 @@ class Unigram(Model):
     _: KW_ONLY
     unk_id: int | None = None
     byte_fallback: bool = False
-    exact_scores: bool = False
+    exact_scores: bool = field(default=False, metadata=JsonForm(omit_default=True))
+
+    _spells_unknown_as_text = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vocab", _checked_entries(self.vocab))
@@ -54,17 +56,6 @@ class Unigram(Model):
                 )
             object.__setattr__(self, "unk_id", int(self.unk_id))
 
-    def _to_json(self) -> Json:
-        description = super()._to_json()
-        if not self.exact_scores:
-            del description["exact_scores"]
-        return description
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        require_keys("Unigram", own, "vocab")
-        return cls(**own)
-
     @cached_property
     def _vocabulary(self) -> Mapping[str, int]:
         return dict(zip(map(itemgetter(0), self.vocab), range(len(self.vocab)), strict=True))
@@ -72,10 +63,6 @@ class Unigram(Model):
     @property
     def _unknown_id(self) -> int | None:
         return self.unk_id
-
-    @property
-    def _spells_unknown_as_text(self) -> bool:
-        return True
 
     @cached_property
     def _segmenter(self) -> Segmenter:

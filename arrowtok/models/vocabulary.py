@@ -1,18 +1,42 @@
 """What the models share about vocabularies: checks, byte tokens and the JSON form."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from numbers import Integral
 from operator import itemgetter
 
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
+from arrowtok.core.roles import Model
+from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS as BYTE_TOKENS
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.kernels.runtime.types import Bytes, Ids
+from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.vocabulary.trie import MAX_VALUE
+from arrowtok.models.trie import vocabulary_trie
 
-BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
+
+class MappingModel(Model):
+    """A model whose `vocab` maps tokens to ids, and whose `unk_token` names the unknown one."""
+
+    vocab: Mapping[str, int]
+    unk_token: str | None
+
+    @property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return self.vocab
+
+    @property
+    def _unknown_id(self) -> int | None:
+        return None if self.unk_token is None else self.vocab.get(self.unk_token)
+
+    @cached_property
+    def _trie(self) -> Positions:
+        return vocabulary_trie(self.vocab)
+
+    def _lacks_unknown(self, pieces: Pieces, piece: int) -> RowError:
+        reason = f"unk_token {self.unk_token!r} is not in the model's vocabulary"
+        return cannot_encode(pieces, piece, reason)
 
 
 def checked_vocabulary(vocab: object) -> dict[str, int]:
@@ -46,27 +70,12 @@ def require_text(name: str, tokens: Iterable[str]) -> None:
         raise ArrowtokError(f"{name} holds {surrogate!r}, a lone surrogate.") from None
 
 
-def require_keys(model: str, description: Json, *keys: str) -> None:
-    """A constructor may leave these out to make an untrained model, but a file may not."""
-    for key in keys:
-        if description.get(key) is None:
-            raise ArrowtokError(f"The {model} model has no {key}.")
-
-
 def byte_ids(vocab: Mapping[str, int]) -> Ids:
     """The id of each byte's token, or -1."""
     return np.array([vocab.get(token, -1) for token in BYTE_TOKENS], np.int32)
-
-
-def utf8(text: str | None) -> Bytes:
-    return np.frombuffer(bytearray(text or "", "utf-8"), np.uint8)
 
 
 def cannot_encode(pieces: Pieces, piece: int, reason: str) -> RowError:
     word = pieces.data[pieces.starts[piece] : pieces.ends[piece]][:80].tobytes()
     cause = f"{word.decode(errors='ignore')!r} needs the unknown token, but {reason}."
     return RowError(int(pieces.owners[piece]), cause)
-
-
-def lacks_unknown(unk_token: str | None) -> str:
-    return f"unk_token {unk_token!r} is not in the model's vocabulary"

@@ -4,28 +4,19 @@ import sys
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
 from functools import cached_property
-from typing import Self
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
-from arrowtok.core.roles import Model, Tokens
+from arrowtok.core.rewriting import utf8
+from arrowtok.core.roles import Tokens
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.vocabulary.word_matching import match_greedily
 from arrowtok.models.token_buffers import make_room, tokens_in
-from arrowtok.models.trie import vocabulary_trie
-from arrowtok.models.vocabulary import (
-    cannot_encode,
-    checked_vocabulary,
-    lacks_unknown,
-    require_keys,
-    require_text,
-    utf8,
-)
+from arrowtok.models.vocabulary import MappingModel, checked_vocabulary, require_text
 from arrowtok.settings import check_at_least, settings
 
 
 @settings
-class WordPiece(Model):
+class WordPiece(MappingModel):
     """Takes the longest token that starts a word, then the longest that continues it, and so on.
 
     Tokens that continue a word are spelled with `continuing_subword_prefix`. A word that cannot be
@@ -44,23 +35,10 @@ class WordPiece(Model):
         object.__setattr__(self, "max_input_chars_per_word", int(self.max_input_chars_per_word))
         object.__setattr__(self, "vocab", checked_vocabulary(self.vocab))
 
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        require_keys("WordPiece", own, "vocab")
-        return cls(**own)
-
-    @property
-    def _vocabulary(self) -> Mapping[str, int]:
-        return self.vocab
-
-    @property
-    def _unknown_id(self) -> int | None:
-        return self.vocab.get(self.unk_token)
-
     @cached_property
     def _tables(self) -> tuple[Positions, Bytes, int, int]:
         return (
-            vocabulary_trie(self.vocab),
+            self._trie,
             utf8(self.continuing_subword_prefix),
             min(self.max_input_chars_per_word, sys.maxsize),
             self.vocab.get(self.unk_token, -1),
@@ -71,5 +49,5 @@ class WordPiece(Model):
         room = make_room(len(pieces), pieces.byte_count(), ranges=ranges)
         failed = match_greedily(pieces.data, pieces.starts, pieces.ends, *self._tables, room)
         if failed >= 0:
-            raise cannot_encode(pieces, failed, lacks_unknown(self.unk_token))
+            raise self._lacks_unknown(pieces, failed)
         return tokens_in(room, ranges=ranges)

@@ -4,7 +4,6 @@ Called on a list or Arrow array of strings, each gives an Arrow array of strings
 """
 
 from arrowtok.core.component import Json, read_component
-from arrowtok.core.descriptions import with_type
 from arrowtok.core.roles import Normalizer
 from arrowtok.normalizers.bert import BertNormalizer
 from arrowtok.normalizers.characters import ByteLevel, Lowercase, Nmt, StripAccents
@@ -48,11 +47,8 @@ _TYPE_BY_KEY = {
 
 
 def from_json(description: Json) -> Normalizer:
-    description = with_type(description, _TYPE_BY_KEY)
-    match description:
-        case {"type": "Sequence", "normalizers": list(members)}:
-            description = {**description, "normalizers": list(map(from_json, members))}
-    return read_component("normalizer", description, _CLASSES)
+    """Build a normalizer from its description in tokenizer.json."""
+    return read_component("normalizer", description, _CLASSES, _TYPE_BY_KEY)
 
 
 def __dir__() -> list[str]:

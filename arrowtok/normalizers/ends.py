@@ -1,14 +1,13 @@
 """Normalizers that change the ends of a text."""
 
-from dataclasses import KW_ONLY
-from typing import Self
+from dataclasses import KW_ONLY, field
 
 import numpy as np
 
+from arrowtok.core.checks import refuse_surrogates
 from arrowtok.core.columns.pieces import Pieces, Place
-from arrowtok.core.component import Json
+from arrowtok.core.component import JsonForm
 from arrowtok.core.cuts import Cuts, Kind
-from arrowtok.core.descriptions import refuse_surrogates
 from arrowtok.core.rewriting import prepend, strip
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.unicode.classes import char_set, code_set
@@ -16,14 +15,14 @@ from arrowtok.kernels.runtime.types import Flags
 from arrowtok.normalizers.kinds import kinds_of
 from arrowtok.settings import settings
 
-_STRIP_KEYS = {"strip_left": "left", "strip_right": "right"}
-
 
 @settings
 class Prepend(Normalizer):
     """Puts `prepend` before every text that is not empty."""
 
     prepend: str
+
+    _reads_places = True
 
     def __post_init__(self) -> None:
         refuse_surrogates(self)
@@ -35,18 +34,14 @@ class Prepend(Normalizer):
         # An empty text gains nothing. Where earlier stages may leave one, they say OTHER.
         return after - Cuts.between(lefts=[Kind.OTHER])
 
-    @property
-    def _reads_places(self) -> bool:
-        return True
-
 
 @settings
 class Strip(Normalizer):
     """Removes whitespace from the `left` and the `right` end of a text."""
 
     _: KW_ONLY
-    left: bool = True
-    right: bool = True
+    left: bool = field(default=True, metadata=JsonForm(key="strip_left"))
+    right: bool = field(default=True, metadata=JsonForm(key="strip_right"))
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         no_limit = len(pieces.data)
@@ -60,13 +55,6 @@ class Strip(Normalizer):
     @property
     def _reads_places(self) -> bool:
         return self.left
-
-    def _to_json(self) -> Json:
-        return {"type": "Strip", "strip_left": self.left, "strip_right": self.right}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**{_STRIP_KEYS.get(key, key): value for key, value in own.items()})
 
 
 def _starts_text(pieces: Pieces) -> Flags:

@@ -1,23 +1,13 @@
 """Helpers for deriving cuts from sets of code points."""
 
-from functools import cache
-
 import numpy as np
 
-from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.cuts import KINDS, Cuts, kind_table
+from arrowtok.core.cuts import regular_characters as regular_characters
 from arrowtok.kernels.runtime.types import Flags, Positions
-from arrowtok.normalizers.character_map import spell
 
 # A code point that stands for all of the kind OTHER, which are too many to go through.
 IRREGULAR = 0
-
-
-@cache
-def regular_characters() -> tuple[Positions, Pieces]:
-    """Every character of a kind other than OTHER."""
-    codes = np.flatnonzero(kind_table() != Kind.OTHER)
-    return codes, spell(codes)
 
 
 def kinds_of(codes: Positions) -> Flags:

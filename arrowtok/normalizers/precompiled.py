@@ -1,31 +1,23 @@
 """SentencePiece's normalization rules, as tokenizer.json holds them."""
 
-from base64 import b64decode, b64encode
+from dataclasses import field
 from functools import cache, cached_property
-from typing import Self
 
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
-from arrowtok.core.cuts import Cuts, Kind, edge_kinds
+from arrowtok.core.component import as_base64
+from arrowtok.core.cuts import Cuts, Kind, edge_kinds, regular_characters
 from arrowtok.core.rewriting import rewrite
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.sentencepiece.charsmap import Charsmap, read_charsmap
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.core.unicode.mappings import code_points, members
-from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 from arrowtok.kernels.sentencepiece.precompiled import apply_charsmap, find_key_starts
 from arrowtok.kernels.text import graphemes
 from arrowtok.normalizers.character_map import spell
-from arrowtok.normalizers.kinds import (
-    before_any,
-    kinds_of,
-    may_be_anything,
-    meetings,
-    regular_characters,
-)
+from arrowtok.normalizers.kinds import before_any, kinds_of, may_be_anything, meetings
 from arrowtok.settings import settings
 
 _TRAITS = {
@@ -52,10 +44,10 @@ class Precompiled(Normalizer):
     That is grapheme by grapheme, which now and then differs from SentencePiece's own result.
     """
 
-    precompiled_charsmap: bytes
+    precompiled_charsmap: bytes = field(metadata=as_base64("precompiled_charsmap"))
 
     def __post_init__(self) -> None:
-        self._charsmap  # noqa: B018  # A damaged one is refused now, not at first use.
+        _ = self._charsmap  # A damaged one is refused now, not at first use.
 
     def __repr__(self) -> str:
         return f"Precompiled(<{len(self.precompiled_charsmap):,} bytes>)"
@@ -99,18 +91,6 @@ class Precompiled(Normalizer):
         inert[:0x80] = ~self._key_starts(spell(np.arange(0x80)))[0]
         inert[graphemes.CARRIAGE_RETURN] = False
         return inert
-
-    def _to_json(self) -> Json:
-        encoded = b64encode(self.precompiled_charsmap).decode()
-        return {"type": "Precompiled", "precompiled_charsmap": encoded}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        try:
-            charsmap = b64decode(own.get("precompiled_charsmap") or "", validate=True)
-        except (TypeError, ValueError):
-            raise ArrowtokError("The precompiled_charsmap is not base64.") from None
-        return cls(**{**own, "precompiled_charsmap": charsmap})
 
 
 def _having(trait: str) -> Positions:

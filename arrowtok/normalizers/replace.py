@@ -1,26 +1,29 @@
 """Replacing the matches of a pattern."""
 
+from dataclasses import field
 from itertools import product
-from typing import Self
 
 import numpy as np
 
+from arrowtok.core.checks import refuse_surrogates
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
+from arrowtok.core.component import JsonForm
 from arrowtok.core.cuts import KINDS, Cuts, kind_table
-from arrowtok.core.descriptions import refuse_surrogates
 from arrowtok.core.regex import Regex, matcher_for, pattern_from_json, pattern_to_json
 from arrowtok.core.rewriting import replace
 from arrowtok.core.roles import Normalizer
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.settings import settings
 
+# The JSON form of a field that holds a string or a `Regex`.
+AS_PATTERN = JsonForm(write=pattern_to_json, read=pattern_from_json)
+
 
 @settings
 class Replace(Normalizer):
     """Replaces each match of a string or an `arrowtok.Regex` by `content`, taken literally."""
 
-    pattern: str | Regex
+    pattern: str | Regex = field(metadata=AS_PATTERN)
     content: str
 
     def __post_init__(self) -> None:
@@ -47,13 +50,6 @@ class Replace(Normalizer):
             never_so, sealed = matcher_for(self.pattern).cuts(case)
             cuts &= never_so | (sealed & after.before_change(lasts[left], firsts[right]))
         return cuts
-
-    def _to_json(self) -> Json:
-        return {**super()._to_json(), "pattern": pattern_to_json(self.pattern)}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**{**own, "pattern": pattern_from_json(own.get("pattern"))})
 
 
 def _becomes(character: str) -> Flags:

@@ -1,29 +1,31 @@
 """The normalizer of a SentencePiece `.model` file."""
 
-from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces, Place
-from arrowtok.core.component import Json
+from arrowtok.core.component import as_base64
 from arrowtok.core.cuts import Cuts, Kind, edge_kinds, kind_table
 from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Normalizer
-from arrowtok.core.sentencepiece.charsmap import Charsmap, read_charsmap
-from arrowtok.core.sentencepiece.charsmap_keys import list_keys, plain_bytes, without_rules
+from arrowtok.core.sentencepiece.charsmap import (
+    Charsmap,
+    list_keys,
+    plain_bytes,
+    read_charsmap,
+    without_rules,
+)
 from arrowtok.core.sentencepiece.cuts import outside_of
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER, ModelFile, PieceType, checked_pieces
-from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.runtime.types import Bytes, Flags
+from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.sentencepiece.normalizing import Rules, TextBuffers, normalize_pieces
-from arrowtok.kernels.text.edges import edge_characters
 from arrowtok.models.trie import vocabulary_trie
+from arrowtok.normalizers.character_map import edges
 from arrowtok.settings import settings
 
 _NO_ORIGINS = np.empty((0, 2), np.int32)
@@ -38,7 +40,9 @@ class SentencePiece(Normalizer):
     with `treat_whitespace_as_suffix`), and each is written as U+2581.
     """
 
-    precompiled_charsmap: bytes = field(default=b"", repr=False)
+    precompiled_charsmap: bytes = field(
+        default=b"", repr=False, metadata=as_base64("precompiled_charsmap")
+    )
     _: KW_ONLY
     add_dummy_prefix: bool = True
     remove_extra_whitespaces: bool = True
@@ -51,20 +55,6 @@ class SentencePiece(Normalizer):
         object.__setattr__(self, "user_defined_symbols", symbols)
         _ = self._charsmap  # A damaged one is refused now, not at first use.
 
-    def _to_json(self) -> Json:
-        return super()._to_json() | {
-            "precompiled_charsmap": b64encode(self.precompiled_charsmap).decode(),
-            "user_defined_symbols": list(self.user_defined_symbols),
-        }
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        try:
-            charsmap = b64decode(own.get("precompiled_charsmap", ""), validate=True)
-        except (TypeError, ValueError):
-            raise ArrowtokError("The precompiled_charsmap is not base64.") from None
-        return cls(**{**own, "precompiled_charsmap": charsmap})
-
     def _normalize(self, pieces: Pieces) -> Pieces:
         return self._rewrite(pieces, tiled=True)
 
@@ -74,15 +64,12 @@ class SentencePiece(Normalizer):
         continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
         tracks = pieces.origins is not None
         old = TextBuffers(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
-        bounds = allocate(len(pieces) + 1, np.int64)
+        ranges, bounds = (pieces.starts, pieces.ends), allocate(len(pieces) + 1, np.int64)
         capacity = 2 * pieces.byte_count() + 3 * len(pieces) + 64
         while True:
             origins = allocate(2 * capacity * tracks, np.int32).reshape(-1, 2)
-            new, text = (
-                TextBuffers(allocate(capacity, np.uint8), origins),
-                (pieces.starts, pieces.ends),
-            )
-            if normalize_pieces(old, *text, continues, self._rules, tiled, new, bounds):
+            new = TextBuffers(allocate(capacity, np.uint8), origins)
+            if normalize_pieces(old, *ranges, continues, self._rules, tiled, new, bounds):
                 break
             capacity *= 2
         data, kept = new.data[: bounds[-1]], origins[: bounds[-1]] if tracks else None
@@ -115,9 +102,10 @@ class SentencePiece(Normalizer):
         lasts, firsts = edge_kinds(rewrite)
         old = Pieces.of(matches)
         new = rewrite(old)
-        for becomes, before, after in zip((firsts, lasts), _edges(old), _edges(new), strict=True):
-            becomes[before, after] = True
-            becomes[before[new.starts == new.ends]] = True
+        for becomes, before, after in zip((firsts, lasts), edges(old), edges(new), strict=True):
+            kinds = kind_table()[before]
+            becomes[kinds, kind_table()[after]] = True
+            becomes[kinds[new.starts == new.ends]] = True
         return lasts, firsts
 
     @cached_property
@@ -138,13 +126,6 @@ class SentencePiece(Normalizer):
             prefix=self.add_dummy_prefix and not self.treat_whitespace_as_suffix,
             suffix=self.add_dummy_prefix and self.treat_whitespace_as_suffix,
         )
-
-
-def _edges(pieces: Pieces) -> Bytes:
-    """Two rows: the kinds of the pieces' first characters, and of their last."""
-    codes = np.empty((2, len(pieces)), np.int64)
-    edge_characters(pieces.data, pieces.starts, pieces.ends, codes[0], codes[1])
-    return kind_table()[codes]
 
 
 def normalizer_of(file: ModelFile) -> SentencePiece:

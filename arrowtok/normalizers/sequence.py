@@ -2,12 +2,11 @@
 
 from collections import abc
 
+from arrowtok.core.checks import freeze_members
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import Normalizer
-from arrowtok.errors import ArrowtokError
-from arrowtok.settings import check_value, settings
+from arrowtok.settings import settings
 
 
 @settings
@@ -17,11 +16,7 @@ class Sequence(Normalizer):
     normalizers: abc.Sequence[Normalizer]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.normalizers, list | tuple):
-            raise ArrowtokError(f"normalizers must be a list, not {self.normalizers!r:.80}.")
-        for each in self.normalizers:
-            check_value("Each of normalizers", each, Normalizer)
-        object.__setattr__(self, "normalizers", tuple(self.normalizers))
+        freeze_members(self, Normalizer)
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         for each in self.normalizers:
@@ -40,6 +35,3 @@ class Sequence(Normalizer):
     @property
     def _reads_origins(self) -> bool:
         return any(each._reads_origins for each in self.normalizers)
-
-    def _to_json(self) -> Json:
-        return {"type": "Sequence", "normalizers": [each._to_json() for each in self.normalizers]}

@@ -36,14 +36,11 @@ __all__ = [
     "WhitespaceSplit",
 ]
 
-_CLASSES: list[type[PreTokenizer]] = [globals()[name] for name in __all__]
-_CLASSES.append(SentencePieceStretches)
+_CLASSES: list[type[PreTokenizer]] = [SentencePieceStretches, *(globals()[n] for n in __all__)]
 
 
 def from_json(description: Json) -> PreTokenizer:
-    match description:
-        case {"type": "Sequence", "pretokenizers": list(members)}:
-            description = {**description, "pretokenizers": list(map(from_json, members))}
+    """Build a pre-tokenizer from its description in tokenizer.json."""
     return read_component("pre-tokenizer", description, _CLASSES)
 
 

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from arrowtok.core.component import Json
+from arrowtok.core.component import JsonForm
 from arrowtok.kernels.runtime.types import Flags
 
 Behavior: TypeAlias = Literal[
@@ -17,6 +17,9 @@ _JOINED = {
     "contiguous": [(0, 0), (1, 1)],
 }
 _IN_JSON = {behavior: behavior.title().replace("_", "") for behavior in get_args(Behavior)}
+_FROM_JSON = {spelling: behavior for behavior, spelling in _IN_JSON.items()}
+# Anything else is passed on, for the constructor to refuse by name.
+AS_BEHAVIOR = JsonForm(write=_IN_JSON.get, read=lambda given: _FROM_JSON.get(str(given), given))
 
 
 def keeps_and_joins(behavior: Behavior) -> tuple[Flags, Flags]:
@@ -25,14 +28,3 @@ def keeps_and_joins(behavior: Behavior) -> tuple[Flags, Flags]:
     for pair in _JOINED.get(behavior, ()):
         joins[pair] = True
     return np.array([True, behavior != "removed"]), joins
-
-
-def with_json_behavior(own: Json) -> Json:
-    return {**own, "behavior": _IN_JSON[own["behavior"]]}
-
-
-def with_python_behavior(own: Json) -> Json:
-    for behavior, spelling in _IN_JSON.items():
-        if own.get("behavior") == spelling:
-            return {**own, "behavior": behavior}
-    return own

@@ -1,20 +1,21 @@
 """The pre-tokenizers that look only at what class each character is in."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from functools import cache, cached_property
-from typing import Self
 
 import numpy as np
 
+from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.core.unicode.classes import CODE_POINTS, CodeSet, code_set, code_sets
-from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.text.splitting import DROP, EXTEND, OPEN
-from arrowtok.pre_tokenizers.behaviors import Behavior, with_json_behavior, with_python_behavior
+from arrowtok.pre_tokenizers.behaviors import (
+    AS_BEHAVIOR,
+    Behavior,
+)
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import settings
 
@@ -75,17 +76,10 @@ class CharDelimiterSplit(_ByClass):
 class Punctuation(_ByClass):
     """Splits at each punctuation mark. `behavior` is as for `Split`."""
 
-    behavior: Behavior = "isolated"
+    behavior: Behavior = field(default="isolated", metadata=AS_BEHAVIOR)
 
     def _build_splitter(self) -> ClassSplitter:
         return delimiter_splitter(code_set("punctuation"), self.behavior)
-
-    def _to_json(self) -> Json:
-        return with_json_behavior(super()._to_json())
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**with_python_behavior(own))
 
 
 @settings
@@ -110,11 +104,6 @@ class UnicodeScripts(_ByClass):
 
     def _build_splitter(self) -> ClassSplitter:
         return _script_splitter()
-
-
-def require_one_character(name: str, value: str) -> None:
-    if len(value) != 1 or "\ud800" <= value <= "\udfff":
-        raise ArrowtokError(f"{name} must be one character, not {value!r:.80}.")
 
 
 @cache

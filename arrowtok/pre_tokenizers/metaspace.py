@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from arrowtok.core.byte_alphabet import space_respelling
+from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.core.component import Json
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
@@ -15,7 +16,6 @@ from arrowtok.core.unicode.classes import CodeSet
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.text.edges import edge_characters
-from arrowtok.pre_tokenizers.by_class import require_one_character
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import check_value, settings
 

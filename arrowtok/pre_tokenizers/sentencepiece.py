@@ -1,12 +1,12 @@
 """SentencePiece's normalization, run on the stretches between added tokens."""
 
-from dataclasses import KW_ONLY, replace
-from typing import Literal, Self
+from dataclasses import KW_ONLY, field, replace
+from typing import Literal
 
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces, Place
-from arrowtok.core.component import Json, read_component
+from arrowtok.core.component import as_component
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.normalizers.sentencepiece import SentencePiece
@@ -25,7 +25,7 @@ class SentencePieceStretches(PreTokenizer):
     library; with "covering", each token has all the characters that it came from.
     """
 
-    normalizer: SentencePiece
+    normalizer: SentencePiece = field(metadata=as_component("normalizer", SentencePiece))
     _: KW_ONLY
     prefix: Literal["each", "first"] = "each"
     offsets: Literal["tiled", "covering"] = "tiled"
@@ -42,11 +42,3 @@ class SentencePieceStretches(PreTokenizer):
     @property
     def _reads_places(self) -> bool:
         return self.normalizer._reads_places
-
-    def _to_json(self) -> Json:
-        return super()._to_json() | {"normalizer": self.normalizer._to_json()}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        normalizer = read_component("normalizer", own.get("normalizer"), [SentencePiece])
-        return cls(**{**own, "normalizer": normalizer})

@@ -2,12 +2,11 @@
 
 from collections import abc
 
+from arrowtok.core.checks import freeze_members
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer
-from arrowtok.errors import ArrowtokError
-from arrowtok.settings import check_value, settings
+from arrowtok.settings import settings
 
 
 @settings
@@ -17,11 +16,7 @@ class Sequence(PreTokenizer):
     pretokenizers: abc.Sequence[PreTokenizer]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.pretokenizers, list | tuple):
-            raise ArrowtokError(f"pretokenizers must be a list, not {self.pretokenizers!r:.80}.")
-        for each in self.pretokenizers:
-            check_value("Each of pretokenizers", each, PreTokenizer)
-        object.__setattr__(self, "pretokenizers", tuple(self.pretokenizers))
+        freeze_members(self, PreTokenizer)
 
     def _split(self, pieces: Pieces) -> Pieces:
         for each in self.pretokenizers:
@@ -40,7 +35,3 @@ class Sequence(PreTokenizer):
     @property
     def _reads_origins(self) -> bool:
         return any(each._reads_origins for each in self.pretokenizers)
-
-    def _to_json(self) -> Json:
-        members = [each._to_json() for each in self.pretokenizers]
-        return {"type": "Sequence", "pretokenizers": members}

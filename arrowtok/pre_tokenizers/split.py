@@ -1,22 +1,16 @@
 """Splitting at the matches of a pattern."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from functools import cached_property
-from typing import Self
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
 from arrowtok.core.cuts import Cuts
-from arrowtok.core.regex import Matcher, Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.regex import Matcher, Regex, matcher_for
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.text.splitting import split_at_matches
-from arrowtok.pre_tokenizers.behaviors import (
-    Behavior,
-    keeps_and_joins,
-    with_json_behavior,
-    with_python_behavior,
-)
+from arrowtok.normalizers.replace import AS_PATTERN
+from arrowtok.pre_tokenizers.behaviors import AS_BEHAVIOR, Behavior, keeps_and_joins
 from arrowtok.pre_tokenizers.class_splitter import room_for
 from arrowtok.settings import settings
 
@@ -34,8 +28,8 @@ class Split(PreTokenizer):
     - "contiguous": a, -, b, --, c
     """
 
-    pattern: str | Regex
-    behavior: Behavior
+    pattern: str | Regex = field(metadata=AS_PATTERN)
+    behavior: Behavior = field(metadata=AS_BEHAVIOR)
     _: KW_ONLY
     invert: bool = False
 
@@ -69,11 +63,3 @@ class Split(PreTokenizer):
     def _pieces_are_matches(self) -> bool:
         keeps, joins = self._rules
         return bool(self._matcher.tiles and keeps[1] and not joins[1, 1])
-
-    def _to_json(self) -> Json:
-        return with_json_behavior({**super()._to_json(), "pattern": pattern_to_json(self.pattern)})
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        pattern = pattern_from_json(own.get("pattern"))
-        return cls(**with_python_behavior({**own, "pattern": pattern}))

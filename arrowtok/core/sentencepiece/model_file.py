@@ -26,7 +26,7 @@ from arrowtok.kernels.sentencepiece.protobuf import (
 )
 
 WORD_MARKER = "▁"
-BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 _LARGEST_SCORE = 1e30
 
 
@@ -118,7 +118,7 @@ class ModelFile:
             raise _invalid("it has no normal piece")
         if self.algorithm is Algorithm.UNIGRAM and np.abs(self.scores).max() > _LARGEST_SCORE:
             raise _invalid(f"the score of piece {np.abs(self.scores).argmax()} is too large to add")
-        if set(self.spellings(PieceType.BYTE)) != set(BYTE_PIECES if self.byte_fallback else ()):
+        if set(self.spellings(PieceType.BYTE)) != set(BYTE_TOKENS if self.byte_fallback else ()):
             raise _invalid("it must have all 256 byte pieces with byte fallback, and none without")
         ordinary = self.has_type(PieceType.NORMAL, PieceType.USER_DEFINED, PieceType.UNUSED)
         counts = pc.value_counts(self.pieces.filter(ordinary))

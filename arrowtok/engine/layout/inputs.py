@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import bounds_from, valid_rows
+from arrowtok.core.columns.given_lists import read_rows
 from arrowtok.core.columns.text import is_text_type, text_array
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, RowError
@@ -85,36 +86,14 @@ def _flatten(array: pa.Array) -> Text:
     return Text(array.flatten(), bounds_from(pc.list_value_length(array).fill_null(0).to_numpy()))
 
 
-def _word_lists(rows: Any) -> pa.LargeListArray:
-    if isinstance(rows, pa.Array | pa.ChunkedArray):
-        if not pa.types.is_null(rows.type) and not _is_list_of_text(rows.type):
-            raise ArrowtokError(f"is_split_into_words needs lists of strings, not {rows.type}.")
-        rows = rows.cast(pa.large_list(pa.large_string()))
-        rows = rows.combine_chunks() if isinstance(rows, pa.ChunkedArray) else rows
-        words, lengths = rows.flatten(), pc.list_value_length(rows).fill_null(0).to_numpy()
-        nulls = rows.is_null()
-    else:
-        words, lengths = _python_words(rows)
-        nulls = pa.array([row is None for row in rows], pa.bool_())
-    text = Text(words, bounds_from(lengths))
+def _word_lists(given: Any) -> pa.LargeListArray:
+    """The rows of a call with `is_split_into_words`, as lists of valid text."""
+    rows = read_rows(given, "words for is_split_into_words", is_text_type)
     try:
-        strings = text_array(words)
-        if (valid := valid_rows(strings)) is not None:
+        words = text_array(rows.values)
+        if (valid := valid_rows(words)) is not None:  # A dictionary's nulls only show now.
             raise RowError(int(valid.argmin()), "a word is null.")
     except RowError as error:
-        raise error.relocated(row=text.row_of(error.row)) from None
-    return pa.LargeListArray.from_arrays(text.words, strings, mask=nulls)
-
-
-def _is_list_of_text(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and is_text_type(
-        kind.value_type
-    )
-
-
-def _python_words(rows: Any) -> tuple[list[Any], Positions]:
-    for number, row in enumerate(rows):
-        if row is not None and not isinstance(row, list | tuple | np.ndarray):
-            raise RowError(number, f"is_split_into_words needs a list, not {type(row).__name__}.")
-    lists = [() if row is None else row for row in rows]
-    return [word for row in lists for word in row], np.array(list(map(len, lists)), np.int64)
+        raise error.relocated(row=rows.row_of(error.row)) from None
+    nulls = None if rows.valid is None else pa.array(~rows.valid)
+    return pa.LargeListArray.from_arrays(rows.bounds, words, mask=nulls)

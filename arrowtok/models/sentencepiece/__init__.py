@@ -1,35 +1,32 @@
 """The model of a SentencePiece `.model` file."""
 
 import math
-from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_buffers
-from arrowtok.core.component import Json
+from arrowtok.core.component import as_base64
 from arrowtok.core.cuts import Cuts, Kind, kind_table
 from arrowtok.core.roles import Model, Tokens
 from arrowtok.core.sentencepiece.cuts import outside_of
 from arrowtok.core.sentencepiece.model_file import Algorithm, ModelFile, PieceType
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.bpe.dropout import seed_pieces
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.sentencepiece.symbols import settle_unknowns, split_symbols
 from arrowtok.kernels.sentencepiece.unigram import Lexicon
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.merging import text_seeds
 from arrowtok.models.sentencepiece import unigram as unigram
 from arrowtok.models.sentencepiece.bpe import ScoredMerges
 from arrowtok.models.token_buffers import make_room, tokens_in
 from arrowtok.models.trie import trie_of
-from arrowtok.models.vocabulary import byte_ids, require_keys
+from arrowtok.models.vocabulary import byte_ids
 from arrowtok.settings import settings
 
 _TOKEN_TYPES = PieceType.NORMAL, PieceType.USER_DEFINED
@@ -45,10 +42,12 @@ class SentencePiece(Model):
     always give the same tokens.
     """
 
-    model_proto: bytes = field(repr=False)
+    model_proto: bytes = field(repr=False, metadata=as_base64("model_proto"))
     _: KW_ONLY
     alpha: float | None = None
     seed: int = 0
+
+    _spells_unknown_as_text = True
 
     def __post_init__(self) -> None:
         algorithm = self._file.algorithm
@@ -62,14 +61,6 @@ class SentencePiece(Model):
         if not 0 <= self.alpha < math.inf:
             raise ArrowtokError(f"alpha must be finite and at least 0, not {self.alpha}.")
         object.__setattr__(self, "alpha", float(self.alpha))
-
-    def _to_json(self) -> Json:
-        return super()._to_json() | {"model_proto": b64encode(self.model_proto).decode()}
-
-    @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        require_keys("SentencePiece", own, "model_proto")
-        return cls(**{**own, "model_proto": b64decode(own["model_proto"], validate=True)})
 
     @cached_property
     def _file(self) -> ModelFile:
@@ -87,10 +78,6 @@ class SentencePiece(Model):
     @property
     def _is_random(self) -> bool:
         return self.alpha is not None
-
-    @property
-    def _spells_unknown_as_text(self) -> bool:
-        return True
 
     def _tokenize(self, pieces: Pieces) -> Tokens:
         return self._tokens(pieces, ranges=pieces.origins is not None)
@@ -110,7 +97,9 @@ class SentencePiece(Model):
             if self.alpha is None:
                 unigram.find_best(pieces, self._lexicon, room)
             else:
-                unigram.sample(pieces, self._lexicon, self.alpha, self._seeds(pieces), room)
+                unigram.sample(
+                    pieces, self._lexicon, self.alpha, text_seeds(pieces, self.seed), room
+                )
             return room
         text, by_word = (pieces.data, pieces.starts, pieces.ends), algorithm is Algorithm.WORD
         trie = self._merges.trie if algorithm is Algorithm.BPE else self._trie
@@ -119,13 +108,7 @@ class SentencePiece(Model):
             return room
         if self.alpha is None:
             return self._merges.apply(room)
-        return self._merges.apply_with_dropout(room, self.alpha, self._seeds(pieces))
-
-    def _seeds(self, pieces: Pieces) -> Positions:
-        seeds = allocate(len(pieces), np.int64)
-        text = pieces.data, pieces.starts, pieces.ends
-        seed_pieces(*text, pieces.owners, self.seed % 2**63, seeds)
-        return seeds
+        return self._merges.apply_with_dropout(room, self.alpha, text_seeds(pieces, self.seed))
 
     def _cuts(self) -> Cuts:
         return self._safe_cuts

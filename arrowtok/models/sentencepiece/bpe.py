@@ -40,8 +40,7 @@ class ScoredMerges:
         return self._as_tokens(room)
 
     def apply_with_dropout(self, room: TokenBuffer, chance: float, seeds: Positions) -> TokenBuffer:
-        links = links_for(room)
-        merge_or_drop(room, self.merges.table, links, chance, seeds)
+        merge_or_drop(room, self.merges.table, links_for(room), chance, seeds)
         return self._as_tokens(room)
 
     def _pairs(self, data: Bytes, starts: Positions, ends: Positions) -> Ids:

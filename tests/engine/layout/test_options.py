@@ -150,7 +150,7 @@ def test_stored_settings_apply_until_overridden_and_warn_once():
         ({"pad_to_multiple_of": 8}, "needs padding"),
         ({"stride": 2, "max_length": 4}, "needs return_overflowing_tokens"),
         ({"append_eos": True}, "needs an EOS token"),
-        ({"is_split_into_words": True}, "row 0: is_split_into_words needs a list"),
+        ({"is_split_into_words": True}, "row 0: expected a list of words for is_split_into_words"),
     ],
 )
 def test_refused_options(options, message):
