@@ -134,6 +134,41 @@ class Decoder(Component):
 # Other packages run components through these functions. As methods they would be public for good.
 
 
+def normalize(normalizer: Normalizer, pieces: Pieces) -> Pieces:
+    """Each piece, rewritten."""
+    return normalizer._normalize(pieces)
+
+
+def pre_tokenize(pre_tokenizer: PreTokenizer, pieces: Pieces) -> Pieces:
+    """The words of the pieces."""
+    return pre_tokenizer._split(pieces)
+
+
+def cuts_before(stage: TextStage, after: Cuts) -> Cuts:
+    """Where a stage's input may be cut, if its output may be cut at `after`."""
+    return stage._cuts(after)
+
+
+def reads_places(stage: TextStage) -> bool:
+    """Whether a stage treats the start of a text specially."""
+    return stage._reads_places
+
+
+def reads_origins(stage: TextStage) -> bool:
+    """Whether a stage needs offsets to be tracked even when the caller wants none."""
+    return stage._reads_origins
+
+
+def cuts_in_words(model: Model) -> Cuts:
+    """Where a word may be cut without changing its tokens."""
+    return model._cuts()
+
+
+def spells_unknown_as_text(model: Model) -> bool:
+    """Whether a model's unknown tokens are shown as the text they cover."""
+    return model._spells_unknown_as_text
+
+
 def vocabulary_of(model: Model) -> Mapping[str, int]:
     """The id of each of a model's own tokens."""
     return model._vocabulary

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import list_array
 from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.roles import tokenize
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER
 from arrowtok.decoders.base import ColumnDecoder, starts_string
 from arrowtok.models.word_level import WordLevel
@@ -27,7 +28,7 @@ class ErnieM(ColumnDecoder):
         object.__setattr__(self, "vocab", tuple(self.vocab))
 
     def _decode(self, tokens: Pieces) -> Pieces:
-        is_added = self._membership._tokenize(tokens).ids == 0
+        is_added = tokenize(self._membership, tokens).ids == 0
         starts_part = starts_string(tokens) | is_added
         starts_part[1:] |= is_added[:-1]
         firsts = np.flatnonzero(starts_part)

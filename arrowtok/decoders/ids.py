@@ -14,7 +14,7 @@ from arrowtok.core.columns.given_lists import GivenLists, read_ids
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.definition import Definition
-from arrowtok.core.roles import Normalizer
+from arrowtok.core.roles import Normalizer, vocabulary_of
 from arrowtok.decoders.base import fuse, tokens_in_rows
 from arrowtok.decoders.cleanup import clean_up_spaces
 from arrowtok.decoders.raw_bytes import ByteLevel
@@ -93,7 +93,7 @@ class IdDecoder:
         if not any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
             return spellings
         # The model's own tokens are in stand-ins for bytes already, and the others are text.
-        vocabulary = self._definition.model._vocabulary
+        vocabulary = vocabulary_of(self._definition.model)
         in_stand_ins = {id for id, token in added.items() if vocabulary.get(token.content) == id}
         if _writes_stand_ins(normalizer):
             in_stand_ins.update(normalized)

@@ -11,7 +11,7 @@ from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import JsonForm
 from arrowtok.core.rewriting import utf8
-from arrowtok.core.roles import Normalizer
+from arrowtok.core.roles import Normalizer, normalize
 from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS, checked_pieces
 from arrowtok.decoders.base import ColumnDecoder
 from arrowtok.kernels.runtime.types import Positions
@@ -61,7 +61,7 @@ class SentencePiece(ColumnDecoder):
         text, rules = (tokens.data, tokens.starts, tokens.ends), (self._special, surface)
         join_pieces(*text, strings, *rules, self._dropping, run, out, bounds)
         texts = Pieces.whole(out[: bounds[-1]], bounds[:-1], bounds[1:], tokens.places)
-        return texts if self.denormalizer is None else self.denormalizer._normalize(texts)
+        return texts if self.denormalizer is None else normalize(self.denormalizer, texts)
 
     @property
     def _dropping(self) -> int:

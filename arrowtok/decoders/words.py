@@ -1,6 +1,6 @@
 """Decoders that put the spaces back between words."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, asdict
 from typing import Literal, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from arrowtok import pre_tokenizers
 from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json
+from arrowtok.core.component import Json, read_component
 from arrowtok.core.rewriting import prepend
 from arrowtok.decoders.base import (
     ColumnDecoder,
@@ -70,7 +70,9 @@ class Metaspace(TokenwiseDecoder):
 
     @classmethod
     def _from_json(cls, own: Json) -> Self:
-        return cls(**pre_tokenizers.Metaspace._from_json(own).__getstate__())
+        # The pre-tokenizer has the same options, and knows how older files spell them.
+        twin = read_component("decoder", own | {"type": "Metaspace"}, [pre_tokenizers.Metaspace])
+        return cls(**asdict(twin))
 
 
 @settings

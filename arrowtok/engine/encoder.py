@@ -112,7 +112,7 @@ class Encoder:
         return tokens._replace(bounds=tokens.bounds[text.words])
 
     def _count(self, inputs: Inputs, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:
-        padding, unknown = int(rows.pads.sum()), self.definition.model._unknown_id
+        padding, unknown = int(rows.pads.sum()), self.definition.unknown_id
         starts, lengths, _, truncated_rows = rows.windows
         return Counter(
             tokens=rows.size - padding,

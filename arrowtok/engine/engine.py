@@ -12,6 +12,7 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
+from arrowtok.core.roles import cuts_in_words, is_random, tokenize
 from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
 from arrowtok.engine.offsets import OffsetRoute
@@ -77,9 +78,11 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
     pipeline, model = Pipeline(definition, split_special=split_special), definition.model
     numbers_words = detail is Detail.WORDS
     # A word that was cut in two would be numbered twice.
-    inside_words = None if model._is_random else Cuts.none() if numbers_words else model._cuts()
+    inside_words = (
+        None if is_random(model) else Cuts.none() if numbers_words else cuts_in_words(model)
+    )
     if detail is Detail.IDS:
-        return IdRoute(pipeline, lambda words: Lists(*model._tokenize(words)[:2]), inside_words)
+        return IdRoute(pipeline, lambda words: Lists(*tokenize(model, words)[:2]), inside_words)
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)
 
 

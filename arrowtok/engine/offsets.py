@@ -11,6 +11,7 @@ from arrowtok.core.columns.text import text_array, text_buffers
 from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
+from arrowtok.core.roles import spells_unknown_as_text, tokenize
 from arrowtok.core.unicode.classes import char_set
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import Route
@@ -40,19 +41,20 @@ class OffsetRoute(Route):
     ) -> None:
         super().__init__(pipeline, inside_words)
         self._definition, self._numbers_words = definition, numbers_words
-        self._trims = bool(definition.post_processor and definition.post_processor._offset_trims)
+        self._trims = bool(definition.offset_trims)
 
     def words(self, words: Pieces) -> Lists:
         model = self._definition.model
-        ids, bounds, ranges = model._tokenize(words)
+        ids, bounds, ranges = tokenize(model, words)
         assert ranges is not None and words.origins is not None
         out = allocate(WIDTH * (len(ids) + len(words)), np.int32), np.empty_like(bounds)
         record_words(ids, bounds, ranges, words.origins, *out)
         records = _filled(*out)
-        if not (self._trims and model._spells_unknown_as_text):
+        if not (self._trims and spells_unknown_as_text(model)):
             return records
-        starts, ends = np.ascontiguousarray(ranges[ids == model._unknown_id].T)
-        unknown = np.flatnonzero(records.values[::WIDTH] == model._unknown_id)
+        unknown_id = self._definition.unknown_id
+        starts, ends = np.ascontiguousarray(ranges[ids == unknown_id].T)
+        unknown = np.flatnonzero(records.values[::WIDTH] == unknown_id)
         return _with_spaces(records, unknown, _outer_spaces(words.data, starts, ends))
 
     def added_tokens(self, segments: Segments) -> Lists:

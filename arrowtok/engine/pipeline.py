@@ -7,6 +7,7 @@ from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
+from arrowtok.core.roles import cuts_before, normalize, pre_tokenize, reads_origins, reads_places
 from arrowtok.engine.added_tokens import AddedTokenFinder
 from arrowtok.engine.segments import Segments
 
@@ -25,8 +26,8 @@ class Pipeline:
     def __init__(self, definition: Definition, *, split_special: bool = False) -> None:
         self._normalizer, self._pre_tokenizer = definition.normalizer, definition.pre_tokenizer
         stages = [stage for stage in (self._normalizer, self._pre_tokenizer) if stage is not None]
-        self.reads_places = any(stage._reads_places for stage in stages)
-        self._reads_origins = any(stage._reads_origins for stage in stages)
+        self.reads_places = any(map(reads_places, stages))
+        self._reads_origins = any(map(reads_origins, stages))
         raw, normalized = (
             self._finder(definition, normalized, split_special) for normalized in (False, True)
         )
@@ -47,13 +48,13 @@ class Pipeline:
         if recorder.needs_origins or self._reads_origins:
             texts = texts.with_origins()
         if self._normalizer is not None:
-            texts = self._normalizer._normalize(texts.without_empty())
+            texts = normalize(self._normalizer, texts.without_empty())
         segments = Segments(texts)
         if self._late_finder is not None:
             segments = self._late_finder.split(segments)
         words = segments.texts().without_empty()
         if self._pre_tokenizer is not None:
-            words = self._pre_tokenizer._split(words)
+            words = pre_tokenize(self._pre_tokenizer, words)
         of_texts = recorder.words(words).grouped(words.string_bounds())
         return segments.join(
             of_texts, None if segments.ids is None else recorder.added_tokens(segments)
@@ -63,11 +64,11 @@ class Pipeline:
         """Where the input of `run` may be cut, if its words may be cut at `inside_words`."""
         cuts, splitter = inside_words, self._pre_tokenizer
         if splitter is not None:
-            cuts = splitter._cuts(cuts)
+            cuts = cuts_before(splitter, cuts)
         if self._late_finder is not None:
-            reads_places = splitter is not None and splitter._reads_places
-            cuts -= self._late_finder.looks_across(next_stage_reads_places=reads_places)
-        return cuts if self._normalizer is None else self._normalizer._cuts(cuts)
+            places_matter = splitter is not None and reads_places(splitter)
+            cuts -= self._late_finder.looks_across(next_stage_reads_places=places_matter)
+        return cuts if self._normalizer is None else cuts_before(self._normalizer, cuts)
 
     def _finder(
         self, definition: Definition, normalized: bool, split_special: bool

@@ -5,6 +5,7 @@ import numpy as np
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.definition import Definition
+from arrowtok.core.roles import spells_unknown_as_text, tokenize
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.segments import Segments
 
@@ -26,9 +27,9 @@ class Speller:
 
     def words(self, words: Pieces) -> Lists:
         model = self._definition.model
-        ids, bounds, ranges = model._tokenize(words)
-        if model._spells_unknown_as_text and ranges is not None:
-            unknown = np.flatnonzero(ids == model._unknown_id)
+        ids, bounds, ranges = tokenize(model, words)
+        if spells_unknown_as_text(model) and ranges is not None:
+            unknown = np.flatnonzero(ids == self._definition.unknown_id)
             self._unknown_texts = [
                 words.data[start:end].tobytes().decode() for start, end in ranges[unknown]
             ]

@@ -56,24 +56,7 @@ class SentencePiece(Normalizer):
         _ = self._charsmap  # A damaged one is refused now, not at first use.
 
     def _normalize(self, pieces: Pieces) -> Pieces:
-        return self._rewrite(pieces, tiled=True)
-
-    def _rewrite(self, pieces: Pieces, *, tiled: bool) -> Pieces:
-        """The library's offsets are `tiled`: each character belongs to exactly one token."""
-        continues = pieces.places[pieces.owners] == Place.CONTINUATION
-        continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
-        tracks = pieces.origins is not None
-        old = TextBuffers(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
-        ranges, bounds = (pieces.starts, pieces.ends), allocate(len(pieces) + 1, np.int64)
-        capacity = 2 * pieces.byte_count() + 3 * len(pieces) + 64
-        while True:
-            origins = allocate(2 * capacity * tracks, np.int32).reshape(-1, 2)
-            new = TextBuffers(allocate(capacity, np.uint8), origins)
-            if normalize_pieces(old, *ranges, continues, self._rules, tiled, new, bounds):
-                break
-            capacity *= 2
-        data, kept = new.data[: bounds[-1]], origins[: bounds[-1]] if tracks else None
-        return Pieces(data, bounds[:-1], bounds[1:], pieces.owners, pieces.places, kept)
+        return apply_rules(self, pieces, tiled=True)
 
     @property
     def _reads_places(self) -> bool:
@@ -126,6 +109,28 @@ class SentencePiece(Normalizer):
             prefix=self.add_dummy_prefix and not self.treat_whitespace_as_suffix,
             suffix=self.add_dummy_prefix and self.treat_whitespace_as_suffix,
         )
+
+
+def apply_rules(normalizer: SentencePiece, pieces: Pieces, *, tiled: bool) -> Pieces:
+    """Normalize `pieces`, with a choice of offsets.
+
+    If `tiled`, each character belongs to exactly one token, as in the library. Otherwise each token
+    covers all the characters that it came from.
+    """
+    continues = pieces.places[pieces.owners] == Place.CONTINUATION
+    continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
+    tracks = pieces.origins is not None
+    old = TextBuffers(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)
+    ranges, bounds = (pieces.starts, pieces.ends), allocate(len(pieces) + 1, np.int64)
+    capacity = 2 * pieces.byte_count() + 3 * len(pieces) + 64
+    while True:
+        origins = allocate(2 * capacity * tracks, np.int32).reshape(-1, 2)
+        new = TextBuffers(allocate(capacity, np.uint8), origins)
+        if normalize_pieces(old, *ranges, continues, normalizer._rules, tiled, new, bounds):
+            break
+        capacity *= 2
+    data, kept = new.data[: bounds[-1]], origins[: bounds[-1]] if tracks else None
+    return Pieces(data, bounds[:-1], bounds[1:], pieces.owners, pieces.places, kept)
 
 
 def normalizer_of(file: ModelFile) -> SentencePiece:

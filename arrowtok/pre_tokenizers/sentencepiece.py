@@ -8,8 +8,8 @@ import numpy as np
 from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.core.component import as_component
 from arrowtok.core.cuts import Cuts
-from arrowtok.core.roles import PreTokenizer
-from arrowtok.normalizers.sentencepiece import SentencePiece
+from arrowtok.core.roles import PreTokenizer, cuts_before, reads_places
+from arrowtok.normalizers.sentencepiece import SentencePiece, apply_rules
 from arrowtok.settings import settings
 
 
@@ -34,11 +34,11 @@ class SentencePieceStretches(PreTokenizer):
         if self.prefix == "first":
             places = np.where(pieces.places == Place.ROW_START, Place.ROW_START, Place.CONTINUATION)
             pieces = replace(pieces, places=places.astype(np.uint8))
-        return self.normalizer._rewrite(pieces, tiled=self.offsets == "tiled").without_empty()
+        return apply_rules(self.normalizer, pieces, tiled=self.offsets == "tiled").without_empty()
 
     def _cuts(self, after: Cuts) -> Cuts:
-        return self.normalizer._cuts(after)
+        return cuts_before(self.normalizer, after)
 
     @property
     def _reads_places(self) -> bool:
-        return self.normalizer._reads_places
+        return reads_places(self.normalizer)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from arrowtok.core.definition import Definition, Side, Strategy
+from arrowtok.core.roles import wrap
 from arrowtok.core.template import OffsetTrim, Slot, Special, Template, plain_template
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError
@@ -48,10 +49,9 @@ class Layout:
 
 def resolve_layout(definition: Definition, options: EncodeOptions, *, pair: bool) -> Layout:
     template = _template(definition, options, pair)
-    processor = definition.post_processor
     return Layout(
         template=template,
-        trims=processor._offset_trims if processor and options.return_offsets_mapping else (),
+        trims=definition.offset_trims if options.return_offsets_mapping else (),
         truncation=_truncation(definition, options, template, pair),
         padding=_padding(definition, options),
         columns=_columns(definition, options),
@@ -61,7 +61,7 @@ def resolve_layout(definition: Definition, options: EncodeOptions, *, pair: bool
 def _template(definition: Definition, options: EncodeOptions, pair: bool) -> Template:
     template = plain_template(pair=pair)
     if definition.post_processor is not None:
-        template = definition.post_processor._wrap(template)
+        template = wrap(definition.post_processor, template)
     if not options.add_special_tokens:
         template = tuple(item for item in template if isinstance(item, Slot))
     if not options.append_eos:
@@ -80,11 +80,8 @@ def _template(definition: Definition, options: EncodeOptions, pair: bool) -> Tem
 def _truncation(
     definition: Definition, options: EncodeOptions, template: Template, pair: bool
 ) -> Truncation | None:
-    asked, stored, windows = (
-        options.truncation,
-        definition.truncation,
-        options.return_overflowing_tokens,
-    )
+    asked, stored = options.truncation, definition.truncation
+    windows = options.return_overflowing_tokens
     if options.stride and not windows:
         raise ArrowtokError("stride is the overlap of windows: it needs return_overflowing_tokens.")
     if asked is False or asked == "do_not_truncate":
