@@ -50,11 +50,11 @@ class Component(ABC):
         return description
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
+    def _from_json(cls, options: Json) -> Self:
         """Build from the JSON form less its "type". An unknown key is an error."""
-        arguments = dict(own)
+        arguments = dict(options)
         for each in fields(cls):  # type: ignore[arg-type]
-            if (key := each.metadata.get("key", each.name)) in own:
+            if (key := each.metadata.get("key", each.name)) in options:
                 value, read = arguments.pop(key), each.metadata.get("read")
                 arguments[each.name] = read(value) if read else value
         return cls(**arguments)
@@ -100,18 +100,20 @@ def read_component(
 
     The oldest files give no "type". Then the first key of `type_by_key` that is present tells it.
     """
-    own = dict(description) if isinstance(description, dict) else {}
-    implied = (name for key, name in (type_by_key or {}).items() if key in own)
-    name, known = own.pop("type", next(implied, None)), {cls.__name__: cls for cls in classes}
+    options = dict(description) if isinstance(description, dict) else {}
+    implied = (name for key, name in (type_by_key or {}).items() if key in options)
+    name, known = options.pop("type", next(implied, None)), {cls.__name__: cls for cls in classes}
     if not isinstance(name, str):
         raise ArrowtokError(f"A {role} must be an object with a type, not {description!r:.80}.")
     if name not in known:
         raise ArrowtokError(f"The {role} {name!r} is not supported. {did_you_mean(name, known)}")
     if name == "Sequence":
         key = fields(known[name])[0].name  # type: ignore[arg-type]
-        if isinstance(own.get(key), list):
-            own[key] = [read_component(role, each, classes, type_by_key) for each in own[key]]
-    return known[name]._from_json(own)
+        if isinstance(options.get(key), list):
+            options[key] = [
+                read_component(role, each, classes, type_by_key) for each in options[key]
+            ]
+    return known[name]._from_json(options)
 
 
 def to_json(component: Component) -> Json:

@@ -98,12 +98,12 @@ class Model(Component):
         return False
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
+    def _from_json(cls, options: Json) -> Self:
         # A constructor may leave these out to make an untrained model, but a file may not.
         for each in fields(cls):  # type: ignore[arg-type]
-            if not each.kw_only and own.get(each.name) is None:
+            if not each.kw_only and options.get(each.name) is None:
                 raise ArrowtokError(f"The {cls.__name__} model has no {each.name}.")
-        return super()._from_json(own)
+        return super()._from_json(options)
 
     def _apply(self, column: Texts) -> pa.ListArray:
         array = text_array(column)

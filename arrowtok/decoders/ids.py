@@ -18,7 +18,7 @@ from arrowtok.core.roles import Normalizer, vocabulary_of
 from arrowtok.decoders.base import fuse, tokens_in_rows
 from arrowtok.decoders.cleanup import clean_up_spaces
 from arrowtok.decoders.raw_bytes import ByteLevel
-from arrowtok.decoders.tables import Shortcut, SpellingTable, find_shortcut, stages_of
+from arrowtok.decoders.tables import SpellingTable, TableDecoder, stages_of, table_decoder_for
 from arrowtok.decoders.words import JoinWithSpaces
 from arrowtok.errors import RowError
 from arrowtok.kernels.decoding.spelling import ALL_KNOWN, select_entries
@@ -41,17 +41,19 @@ class IdDecoder:
         """`ids` is an Arrow column of lists, a list of lists, or a matrix. Null rows stay null."""
         rows = read_ids(ids)
         entries = self._select(rows, bool(skip_special_tokens))
-        if self._shortcut is None:
-            return self._decode_plainly(entries).to_strings(rows.valid)
+        if self._table_decoder is None:
+            return self._decode_by_stages(entries).to_strings(rows.valid)
         count = 1 + len(entries.values) // _IDS_PER_PART
-        parts, flags = zip(*in_threads(self._shortcut.decode, entries.in_parts(count)), strict=True)
+        parts, flags = zip(
+            *in_threads(self._table_decoder.decode, entries.in_parts(count)), strict=True
+        )
         texts, invalid = string_array(*Lists.concatenate(parts), rows.valid), np.concatenate(flags)
         if not invalid.any():
             return texts
-        mended = self._decode_plainly(entries.take(np.flatnonzero(invalid))).to_strings()
-        return pc.replace_with_mask(texts, invalid, mended)
+        repaired = self._decode_by_stages(entries.take(np.flatnonzero(invalid))).to_strings()
+        return pc.replace_with_mask(texts, invalid, repaired)
 
-    def _decode_plainly(self, entries: Lists) -> Pieces:
+    def _decode_by_stages(self, entries: Lists) -> Pieces:
         tokens = self._spellings.spell(entries.values, np.arange(len(entries.values) + 1))
         rows = tokens_in_rows(tokens.data, tokens.starts, tokens.ends, entries.bounds)
         return fuse(self._decoder._decode(rows))
@@ -79,8 +81,8 @@ class IdDecoder:
         return SpellingTable(Pieces.of(pa.array(list(spellings.values()), pa.large_string())))
 
     @cached_property
-    def _shortcut(self) -> Shortcut | None:
-        return find_shortcut(self._decoder, self._spellings)
+    def _table_decoder(self) -> TableDecoder | None:
+        return table_decoder_for(self._decoder, self._spellings)
 
     def _added_spellings(self) -> dict[int, str]:
         """Added tokens as the decoder must see them: as they are found in the text."""
@@ -94,21 +96,19 @@ class IdDecoder:
             return spellings
         # The model's own tokens are in stand-ins for bytes already, and the others are text.
         vocabulary = vocabulary_of(self._definition.model)
-        in_stand_ins = {id for id, token in added.items() if vocabulary.get(token.content) == id}
-        if _writes_stand_ins(normalizer):
-            in_stand_ins.update(normalized)
-        return {
-            id: text if id in in_stand_ins else _guarded(text) for id, text in spellings.items()
-        }
+        byte_level = {id for id, token in added.items() if vocabulary.get(token.content) == id}
+        if _writes_byte_level(normalizer):
+            byte_level.update(normalized)
+        return {id: text if id in byte_level else _escaped(text) for id, text in spellings.items()}
 
 
-def _writes_stand_ins(normalizer: Normalizer | None) -> bool:
+def _writes_byte_level(normalizer: Normalizer | None) -> bool:
     if isinstance(normalizer, normalizers.Sequence):
-        return any(map(_writes_stand_ins, normalizer.normalizers))
+        return any(map(_writes_byte_level, normalizer.normalizers))
     return isinstance(normalizer, normalizers.ByteLevel)
 
 
-def _guarded(text: str) -> str:
+def _escaped(text: str) -> str:
     """A token that `ByteLevel` decodes to `text`. It leaves alone one with other characters."""
     if all(character in BYTE_OF for character in text):
         return "".join(BYTE_ALPHABET[byte] for byte in text.encode())

@@ -33,8 +33,10 @@ class ByteLevel(ColumnDecoder):
         return {"type": "ByteLevel", **_BYTE_LEVEL_OPTIONS}
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        return cls(**{key: value for key, value in own.items() if key not in _BYTE_LEVEL_OPTIONS})
+    def _from_json(cls, options: Json) -> Self:
+        return cls(
+            **{key: value for key, value in options.items() if key not in _BYTE_LEVEL_OPTIONS}
+        )
 
 
 @settings
@@ -46,8 +48,8 @@ class ByteFallback(ColumnDecoder):
         raw = rewrite(tokens, read_byte_names, is_byte)
         starts_run = starts_string(raw) | ~is_byte | ~np.roll(is_byte, 1)
         broken = invalid_pieces(_merged(raw, starts_run))[starts_run.cumsum() - 1]
-        mended = replace(raw, raw.starts[broken], raw.ends[broken], np.flatnonzero(broken), "�")
-        return _merged(mended, starts_run | broken)
+        repaired = replace(raw, raw.starts[broken], raw.ends[broken], np.flatnonzero(broken), "�")
+        return _merged(repaired, starts_run | broken)
 
     def _to_bytes(self, tokens: Pieces) -> Pieces:
         return rewrite(tokens, read_byte_names, np.empty(len(tokens), np.bool_))

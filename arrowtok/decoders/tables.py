@@ -37,7 +37,7 @@ class SpellingTable:
 
 
 @dataclass(frozen=True)
-class Shortcut:
+class TableDecoder:
     """A chain of decoders as a table, and the `rest` of it, which sees each row as one token."""
 
     # Each token as it is inside a row, and then each as it is at the start of one.
@@ -62,7 +62,7 @@ def stages_of(decoder: Decoder) -> list[Decoder]:
     return [decoder]
 
 
-def find_shortcut(decoder: Decoder, spellings: SpellingTable) -> Shortcut | None:
+def table_decoder_for(decoder: Decoder, spellings: SpellingTable) -> TableDecoder | None:
     """The shortcut, if no stage looks at a token's neighbours before they are all fused."""
     stages = stages_of(decoder)
     tokenwise = list(takewhile(lambda stage: isinstance(stage, TokenwiseDecoder), stages))
@@ -85,4 +85,4 @@ def find_shortcut(decoder: Decoder, spellings: SpellingTable) -> Shortcut | None
     if isinstance(to_bytes, ByteFallback) and (tokens.starts == tokens.ends)[:count].any():
         return None  # An empty token parts two runs of bytes, and would leave no trace of it.
     table = SpellingTable(tokens if to_bytes is None else to_bytes._to_bytes(tokens))
-    return Shortcut(table, to_bytes is not None, Sequence(rest))
+    return TableDecoder(table, to_bytes is not None, Sequence(rest))

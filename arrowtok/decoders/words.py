@@ -69,9 +69,11 @@ class Metaspace(TokenwiseDecoder):
         return replace_text(tokens, self.replacement, " ")
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
+    def _from_json(cls, options: Json) -> Self:
         # The pre-tokenizer has the same options, and knows how older files spell them.
-        twin = read_component("decoder", own | {"type": "Metaspace"}, [pre_tokenizers.Metaspace])
+        twin = read_component(
+            "decoder", options | {"type": "Metaspace"}, [pre_tokenizers.Metaspace]
+        )
         return cls(**asdict(twin))
 
 

@@ -59,7 +59,7 @@ class AddedTokenFinder:
                 return Segments(split, out[TOKEN].astype(np.int32))
             capacity = count
 
-    def looks_across(self, *, next_stage_reads_places: bool) -> Cuts:
+    def unsafe_cuts(self, *, next_stage_reads_places: bool) -> Cuts:
         """The boundaries at which a cut could change what is found."""
         across = Cuts.none()
         for spelling, (_, token) in self._tokens.items():

@@ -8,7 +8,7 @@ from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces, Place
 from arrowtok.engine.scanner import Scanner
-from arrowtok.engine.table import SpanTable, Storage
+from arrowtok.engine.table import SpanStorage, SpanTable
 from arrowtok.kernels.cache.new_spans import number_new_spans, splice
 from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
 from arrowtok.kernels.cache.span_table import INLINE_VALUES
@@ -17,7 +17,7 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 # Gives a list of int32 for each string, and allows the scanner's cuts.
 Compute = Callable[[Pieces], Lists]
 
-_NOTHING = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
+_NO_LISTS = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
 _INNER_PLACE = int(Place.CONTINUATION)
 
 
@@ -40,14 +40,14 @@ class SpanCache:
         gathered, skipped = gathered[: bounds.item(-1)], skipped[:skips]
 
         pending = allocate(PENDING_COLUMNS * skips, np.int64).reshape(skips, PENDING_COLUMNS)
-        new, more = self._learn(compute, text, storage, skipped, pending)
+        new, more = self._compute_new(compute, text, storage, skipped, pending)
 
         values = allocate(len(gathered) + more, np.int32)
         splice(gathered, skipped, pending, storage.arena_values, *new, firsts, values, bounds)
         return Lists(values, bounds)
 
-    def _learn(
-        self, compute: Compute, text: Bytes, storage: Storage, skipped: Ids, pending: Positions
+    def _compute_new(
+        self, compute: Compute, text: Bytes, storage: SpanStorage, skipped: Ids, pending: Positions
     ) -> tuple[Lists, int]:
         """Compute and store the distinct new spans. Also counts the values of all skipped ones."""
         most = len(skipped)
@@ -58,7 +58,7 @@ class SpanCache:
             text, skipped, storage.slots, storage.arena, pending, seen, keys, new, places
         )
         if not count:
-            return _NOTHING, found
+            return _NO_LISTS, found
         starts, ends, uses = new[0, :count], new[1, :count], new[2, :count]
         values = compute(Pieces.whole(text, starts, ends, places[:count]))
         self._table.add(text, starts, keys[:count], values)

@@ -56,8 +56,8 @@ class WordCounter:
         rows = Pieces.of(text_array(texts))
         numbers, _ = encode_rows(self._route, rows)
         if len(self._counts) < self._numbering.count:
-            room = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
-            self._counts = np.concatenate([self._counts, room])
+            spare = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
+            self._counts = np.concatenate([self._counts, spare])
         np.add.at(self._counts, numbers, 1)
         if self._numbering.size > self._max_bytes:
             self._start_from(self._within_cap(self._merged()))

@@ -15,9 +15,9 @@ from arrowtok.core.columns.text import text_array
 from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.definition import Definition
 from arrowtok.core.template import Slot
-from arrowtok.engine.engine import Detail, Engine, Enough
+from arrowtok.engine.engine import Detail, Engine, TokenLimit
 from arrowtok.engine.layout.columns import COLUMN_MAKERS
-from arrowtok.engine.layout.inputs import SECOND_TEXT, Inputs, Text, read_inputs
+from arrowtok.engine.layout.inputs import SECOND_TEXT, CheckedTexts, FlatTexts, read_inputs
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout, Truncation, resolve_layout
 from arrowtok.engine.layout.rows import OutputRows, unpadded_lengths
@@ -50,7 +50,7 @@ class Encoder:
         """`longest` is the longest row of a larger input that these texts are part of."""
         layout = self.layout(options, pair=pairs is not None)
         inputs = read_inputs(texts, pairs, options)
-        with inputs.numbering_faults():
+        with inputs.original_row_numbers():
             tokens, windows = self._tokens_and_windows(inputs, layout, options, _detail(options))
             rows = OutputRows(layout, windows, _valid_windows(inputs, windows), longest)
         sources = _source_rows(inputs, windows)
@@ -60,7 +60,7 @@ class Encoder:
             else number_array(np.arange(len(rows.lengths)) if sources is None else sources)
             for name in layout.columns
         }
-        if windows.truncated_rows and layout.truncation and layout.truncation.unasked:
+        if windows.truncated_rows and layout.truncation and layout.truncation.from_file:
             self._warn_of(layout.truncation)
         return Encoded(columns, sources, lambda: self._count(inputs, tokens, rows))
 
@@ -68,7 +68,7 @@ class Encoder:
         """The length of each output row before padding."""
         layout = self.layout(options, pair=pairs is not None)
         inputs = read_inputs(texts, pairs, options)
-        with inputs.numbering_faults():
+        with inputs.original_row_numbers():
             _, windows = self._tokens_and_windows(inputs, layout, options, Detail.IDS)
         return unpadded_lengths(layout, windows, _valid_windows(inputs, windows))
 
@@ -78,12 +78,12 @@ class Encoder:
         return self._engine.spell(row, split_special=options.split_special_tokens)
 
     def _tokens_and_windows(
-        self, inputs: Inputs, layout: Layout, options: EncodeOptions, detail: Detail
+        self, inputs: CheckedTexts, layout: Layout, options: EncodeOptions, detail: Detail
     ) -> tuple[TokenColumns, Windows]:
         def encode(number: int, *, in_full: bool) -> TokenColumns:
-            enough = None if in_full else _enough(layout.truncation, number)
+            limit = None if in_full else _token_limit(layout.truncation, number)
             try:
-                return self._tokens(inputs.texts[number], options, detail, enough)
+                return self._tokens(inputs.texts[number], options, detail, limit)
             except RowError as error:
                 row = inputs.texts[number].row_of(error.row)
                 raise error.relocated(row=row, within=SECOND_TEXT if number else "") from None
@@ -98,10 +98,10 @@ class Encoder:
         return tokens, choose_windows(starts, lengths, layout.truncation, leading)
 
     def _tokens(
-        self, text: Text, options: EncodeOptions, detail: Detail, enough: Enough | None
+        self, text: FlatTexts, options: EncodeOptions, detail: Detail, limit: TokenLimit | None
     ) -> TokenColumns:
         strings, split_special = Pieces.of(text.strings), options.split_special_tokens
-        tokens = self._engine.encode(strings, detail, split_special=split_special, enough=enough)
+        tokens = self._engine.encode(strings, detail, split_special=split_special, limit=limit)
         if text.words is None:
             return tokens
         if tokens.word_ids is not None:
@@ -111,7 +111,7 @@ class Encoder:
             )
         return tokens._replace(bounds=tokens.bounds[text.words])
 
-    def _count(self, inputs: Inputs, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:
+    def _count(self, inputs: CheckedTexts, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:
         padding, unknown = int(rows.pads.sum()), self.definition.unknown_id
         starts, lengths, _, truncated_rows = rows.windows
         return Counter(
@@ -140,13 +140,13 @@ def _detail(options: EncodeOptions) -> Detail:
     return Detail.OFFSETS if options.return_offsets_mapping else Detail.IDS
 
 
-def _enough(truncation: Truncation | None, text: int) -> Enough | None:
+def _token_limit(truncation: Truncation | None, text: int) -> TokenLimit | None:
     """How much of a text layout has to see: one token more than fits shows that it was cut."""
     if truncation is None or truncation.stride is not None:
         return None
     if truncation.strategy == ("only_second", "only_first")[text]:
         return None
-    return Enough(truncation.room + 1, from_end=truncation.side == "left")
+    return TokenLimit(truncation.room + 1, from_end=truncation.side == "left")
 
 
 def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None) -> bool:
@@ -157,13 +157,13 @@ def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None)
     return bool((first & second).any())
 
 
-def _valid_windows(inputs: Inputs, windows: Windows) -> Flags | None:
+def _valid_windows(inputs: CheckedTexts, windows: Windows) -> Flags | None:
     if inputs.valid is None or windows.rows is None:
         return inputs.valid
     return inputs.valid[windows.rows]
 
 
-def _source_rows(inputs: Inputs, windows: Windows) -> Positions | None:
+def _source_rows(inputs: CheckedTexts, windows: Windows) -> Positions | None:
     if inputs.kept is None:
         return windows.rows
     return inputs.kept if windows.rows is None else inputs.kept[windows.rows]

@@ -33,7 +33,7 @@ class Detail(Enum):
     WORDS = auto()  # And offsets.
 
 
-class Enough(NamedTuple):
+class TokenLimit(NamedTuple):
     """The caller will use no more than this many tokens from one end of each row."""
 
     tokens: int
@@ -46,18 +46,18 @@ class Engine:
         self._routes: dict[tuple[Detail, bool], Route] = {}
 
     def encode(
-        self, rows: Pieces, detail: Detail, *, split_special: bool, enough: Enough | None = None
+        self, rows: Pieces, detail: Detail, *, split_special: bool, limit: TokenLimit | None = None
     ) -> TokenColumns:
         route = self.route(detail, split_special)
         # Offsets and word ids count from the start, so the start cannot be left out.
-        if enough and (not route.scanner.cuts or (enough.from_end and detail is not Detail.IDS)):
-            enough = None
+        if limit and (not route.scanner.cuts or (limit.from_end and detail is not Detail.IDS)):
+            limit = None
         try:
-            return route.columns(encode_rows(route, rows, enough))
+            return route.columns(encode_rows(route, rows, limit))
         except RowError as error:
             # The model saw spans, and knows no rows.
             row = bisect_left(
-                range(len(rows)), True, key=lambda row: _fails(route, rows, row, enough)
+                range(len(rows)), True, key=lambda row: _fails(route, rows, row, limit)
             )
             raise error.relocated(row=row) from None
 
@@ -86,11 +86,11 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)
 
 
-def encode_rows(route: Route, rows: Pieces, enough: Enough | None = None) -> Lists:
+def encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None = None) -> Lists:
     """Threads take whole rows or, if one is too long for that, slices of text."""
     if rows.longest() > chunk_bytes():
-        return _encode(route, rows, enough)
-    return _in_threads(route, lambda chunk: _encode(route, chunk, enough), rows)
+        return _encode(route, rows, limit)
+    return _in_threads(route, lambda chunk: _encode(route, chunk, limit), rows)
 
 
 def _in_threads(route: Route, encode: Compute, strings: Pieces) -> Lists:
@@ -109,17 +109,17 @@ def _encode_segments(route: Route, segments: Segments) -> Lists:
     return segments.join(of_texts, route.early_added_tokens(segments) if has_added else None)
 
 
-def _encode(route: Route, rows: Pieces, enough: Enough | None, growth: int = 1) -> Lists:
+def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 1) -> Lists:
     segments = route.pipeline.segments(rows)
-    size = 0 if enough is None else growth * (_BYTES_PER_TOKEN * enough.tokens + 32)
-    if enough is None or rows.longest() <= size:
+    size = 0 if limit is None else growth * (_BYTES_PER_TOKEN * limit.tokens + 32)
+    if limit is None or rows.longest() <= size:
         return _encode_segments(route, segments)
-    segments, clipped = segments.clipped(rows, size, route.scanner, from_end=enough.from_end)
+    segments, clipped = segments.clipped(rows, size, route.scanner, from_end=limit.from_end)
     lists = _encode_segments(route, segments)
-    short = clipped & (route.token_counts(lists) < enough.tokens)
+    short = clipped & (route.token_counts(lists) < limit.tokens)
     if not short.any():
         return lists
-    again = _encode(route, _chosen(rows, short), enough, 4 * growth)
+    again = _encode(route, _chosen(rows, short), limit, 4 * growth)
     return Lists.interleave(short, again, lists.take(np.flatnonzero(~short)))
 
 
@@ -127,9 +127,9 @@ def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:
     return Pieces.whole(rows.data, rows.starts[chosen], rows.ends[chosen], rows.places[chosen])
 
 
-def _fails(route: Route, rows: Pieces, last: int, enough: Enough | None) -> bool:
+def _fails(route: Route, rows: Pieces, last: int, limit: TokenLimit | None) -> bool:
     try:
-        encode_rows(route, _chosen(rows, slice(last + 1)), enough)
+        encode_rows(route, _chosen(rows, slice(last + 1)), limit)
     except RowError:
         return True
     return False

@@ -83,7 +83,7 @@ class OffsetRoute(Route):
         ids, offsets = allocate(most, np.int32), allocate(2 * most, np.int32)
         words = allocate(most * self._numbers_words, np.int32)
         spaces = allocate(2 * most * self._trims, np.int32).reshape(-1, 2)
-        unpack_records(*lists, self._usual_spaces, bounds, ids, offsets, words, spaces)
+        unpack_records(*lists, self._vocabulary_spaces, bounds, ids, offsets, words, spaces)
         count = bounds[-1]
         return TokenColumns(
             bounds,
@@ -93,7 +93,7 @@ class OffsetRoute(Route):
             spaces[:count] if self._trims else None,
         )
 
-    def _plain(self, texts: Pieces) -> Lists:
+    def _uncached(self, texts: Pieces) -> Lists:
         records, bounds = self.pipeline.run(texts, self)
         out = allocate(len(records) + WIDTH * len(texts), np.int32), np.empty_like(bounds)
         make_relative(records, bounds, _characters(texts.data, texts.starts, texts.ends), *out)
@@ -112,7 +112,7 @@ class OffsetRoute(Route):
         return _with_spaces(records, each[:-1], spaces)
 
     @cached_property
-    def _usual_spaces(self) -> Ids:
+    def _vocabulary_spaces(self) -> Ids:
         spellings = self._definition.spellings if self._trims else {}
         table = np.zeros((max(spellings, default=0) + 1, 2), np.int32)
         table[list(spellings)] = _outer_spaces(*text_buffers(text_array(list(spellings.values()))))

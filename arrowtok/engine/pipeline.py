@@ -67,7 +67,7 @@ class Pipeline:
             cuts = cuts_before(splitter, cuts)
         if self._late_finder is not None:
             places_matter = splitter is not None and reads_places(splitter)
-            cuts -= self._late_finder.looks_across(next_stage_reads_places=places_matter)
+            cuts -= self._late_finder.unsafe_cuts(next_stage_reads_places=places_matter)
         return cuts if self._normalizer is None else cuts_before(self._normalizer, cuts)
 
     def _finder(

@@ -37,8 +37,8 @@ class Route(ABC):
 
     def texts(self, texts: Pieces) -> Lists:
         if self.budget and self._spans:
-            return self._spans.apply(self._plain, texts, self._span_budget())
-        return self._plain(texts)
+            return self._spans.apply(self._uncached, texts, self._span_budget())
+        return self._uncached(texts)
 
     @abstractmethod
     def words(self, words: Pieces) -> Lists: ...
@@ -57,7 +57,7 @@ class Route(ABC):
     @abstractmethod
     def columns(self, lists: Lists) -> TokenColumns: ...
 
-    def _plain(self, texts: Pieces) -> Lists:
+    def _uncached(self, texts: Pieces) -> Lists:
         return self.pipeline.run(texts, self)
 
     def _span_budget(self) -> int:

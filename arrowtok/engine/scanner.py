@@ -30,7 +30,7 @@ class Spans(NamedTuple):
 
 class Scanner:
     def __init__(self, cuts: Cuts, *, keeps_places: bool = False) -> None:
-        self.cuts = cuts = _worth_making(cuts)
+        self.cuts = cuts = _useful_cuts(cuts)
         self._keeps_places = keeps_places
         corner = np.packbits(cuts.safe[:ASCII_KINDS, :ASCII_KINDS], axis=1, bitorder="little")
         self._rules = int.from_bytes(corner.tobytes(), "little")
@@ -38,7 +38,7 @@ class Scanner:
     def spans(self, pieces: Pieces) -> Spans:
         size = pieces.byte_count()
         if size > _MOST_BYTES:
-            raise ArrowtokError(f"A stretch of {size:,} bytes has no place where it can be cut.")
+            raise ArrowtokError(f"A segment of {size:,} bytes has no place where it can be cut.")
         text, marks = allocate(size + TEXT_PADDING, np.uint8), allocate(size // BLOCK + 1, np.int64)
         rule = kind_table(), self.cuts.safe, self._rules, self.cuts.before_last_space
         firsts = allocate(len(pieces) + 1, np.int64)
@@ -53,7 +53,7 @@ class Scanner:
         return moved
 
 
-def _worth_making(cuts: Cuts) -> Cuts:
+def _useful_cuts(cuts: Cuts) -> Cuts:
     """If every space could be a span of its own, leave one with its word and the rest in runs."""
     if not cuts.safe[_BLANKS, Kind.SPACE].all():
         return cuts

@@ -21,7 +21,7 @@ _MOST_ARENA_BYTES = 1 << 30
 _writing = threading.Lock()
 
 
-class Storage(NamedTuple):
+class SpanStorage(NamedTuple):
     """Only ever added to, so a reader may go on using one that the table has outgrown."""
 
     slots: Positions
@@ -37,7 +37,7 @@ class SpanTable:
     def __init__(self) -> None:
         self._storage = _empty(0)
 
-    def storage(self, budget: int) -> Storage:
+    def storage(self, budget: int) -> SpanStorage:
         if self._storage.budget != budget:
             with _writing:
                 if self._storage.budget != budget:
@@ -46,21 +46,21 @@ class SpanTable:
 
     def add(self, text: Bytes, starts: Positions, keys: Positions, values: Lists) -> None:
         with _writing:
-            storage = self._storage = _with_room(self._storage, len(starts))
+            storage = self._storage = _grown_for(self._storage, len(starts))
             if not insert(text, starts, keys, values.values, values.bounds, *storage[:-1]):
                 self._storage = _empty(storage.budget, len(storage.slots) // SLOT_WORDS)
 
 
-def _empty(budget: int, slots: int = _FIRST_SLOTS) -> Storage:
+def _empty(budget: int, slots: int = _FIRST_SLOTS) -> SpanStorage:
     # Untouched pages cost nothing, so the arena can have its half of the budget at once.
     arena_values = zeroed_pages(min(budget // 2, _MOST_ARENA_BYTES) // 4, np.int32)
     slots = min(slots, _most_slots(budget))
     free = np.array([_capacity(slots) if budget else 0, len(arena_values)])
     words = zeroed_pages(slots * SLOT_WORDS, np.int64)
-    return Storage(words, arena_values.view(np.uint8), arena_values, free, budget)
+    return SpanStorage(words, arena_values.view(np.uint8), arena_values, free, budget)
 
 
-def _with_room(storage: Storage, entries: int) -> Storage:
+def _grown_for(storage: SpanStorage, entries: int) -> SpanStorage:
     slots = old_slots = len(storage.slots) // SLOT_WORDS
     used = _capacity(slots) - storage.free[0]
     while _capacity(slots) < used + entries and slots < _most_slots(storage.budget):

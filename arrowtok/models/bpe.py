@@ -26,7 +26,7 @@ from arrowtok.kernels.bpe.symbols import (
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.models.merge_list import checked_merges, merge_ids
 from arrowtok.models.merging import Merges, text_seeds
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.vocabulary import MappingModel, byte_ids, checked_vocabulary, require_text
 from arrowtok.settings import settings
 
@@ -66,10 +66,10 @@ class BPE(MappingModel):
         _ = self._merges  # A merge of tokens that do not exist is an error now, not at first use.
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
+    def _from_json(cls, options: Json) -> Self:
         flags = ("fuse_unk", "byte_fallback", "ignore_merges")
-        unset: Json = {flag: False for flag in flags if own.get(flag) is None}
-        return super()._from_json(own | unset)
+        unset: Json = {flag: False for flag in flags if options.get(flag) is None}
+        return super()._from_json(options | unset)
 
     @property
     def _is_random(self) -> bool:
@@ -78,15 +78,15 @@ class BPE(MappingModel):
     def _tokenize(self, pieces: Pieces) -> Tokens:
         alphabet, ranges = self._alphabet, pieces.origins is not None
         per_byte = 1 + self.byte_fallback * (len(alphabet.prefix) + len(alphabet.suffix))
-        room = make_room(len(pieces), per_byte * pieces.byte_count(), ranges=ranges)
+        buffer = new_buffer(len(pieces), per_byte * pieces.byte_count(), ranges=ranges)
         text = pieces.data, pieces.starts, pieces.ends
-        if (failed := split_into_symbols(*text, alphabet, self._whole_words, room)) >= 0:
+        if (failed := split_into_symbols(*text, alphabet, self._whole_words, buffer)) >= 0:
             raise self._lacks_unknown(pieces, failed)
         if self.dropout:
-            self._merges.apply_with_dropout(room, self.dropout, text_seeds(pieces, self.seed))
+            self._merges.apply_with_dropout(buffer, self.dropout, text_seeds(pieces, self.seed))
         else:
-            self._merges.apply(room)
-        return tokens_in(room, ranges=ranges)
+            self._merges.apply(buffer)
+        return tokens_in(buffer, ranges=ranges)
 
     def _cuts(self) -> Cuts:
         return self._safe_cuts
@@ -127,8 +127,8 @@ class BPE(MappingModel):
         meets_unknowns = not _spells_everything(alphabet)
         if meets_unknowns and alphabet.unknown == DROP:
             return Cuts.none()  # A dropped character joins its neighbours, and shifts ranges.
-        stand_ins = np.append(alphabet.byte_symbols, alphabet.unknown if meets_unknowns else -1)
-        cuts = self._merges.cuts(symbols, stand_ins[stand_ins >= 0])
+        fallbacks = np.append(alphabet.byte_symbols, alphabet.unknown if meets_unknowns else -1)
+        cuts = self._merges.cuts(symbols, fallbacks[fallbacks >= 0])
         if meets_unknowns and (self.fuse_unk or self.byte_fallback):
             # An unknown token reaches across the characters after it that have no symbol.
             is_missing = np.ones(CODE_POINTS, np.bool_)

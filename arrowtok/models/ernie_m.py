@@ -15,7 +15,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Bytes
 from arrowtok.kernels.sentencepiece.fragments import DIGIT, LONER, split_fragments
 from arrowtok.models.sentencepiece import SentencePiece
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.word_level import WordLevel
 from arrowtok.settings import settings
 
@@ -68,10 +68,10 @@ class ErnieM(Model):
     def _tokenize(self, pieces: Pieces) -> Tokens:
         ranges = pieces.origins is not None
         _, bounds, edges = self.segmenter._tokens(pieces, ranges=True)
-        room = make_room(len(pieces), pieces.byte_count(), ranges=ranges)
+        buffer = new_buffer(len(pieces), pieces.byte_count(), ranges=ranges)
         lookup = self.words._trie, self.words.vocab[self.words.unk_token]
-        split_fragments(pieces.data, bounds, edges, _classes(), *lookup, room)  # type: ignore[arg-type]
-        return tokens_in(room, ranges=ranges)
+        split_fragments(pieces.data, bounds, edges, _classes(), *lookup, buffer)  # type: ignore[arg-type]
+        return tokens_in(buffer, ranges=ranges)
 
 
 @cache

@@ -44,35 +44,35 @@ class Merges:
         build_pair_table(self.symbols, self.ranks, table, *scratch, np.zeros(slots, np.bool_))
         return table
 
-    def apply(self, room: TokenBuffer) -> None:
+    def apply(self, buffer: TokenBuffer) -> None:
         """Merge each piece's symbols in place."""
-        links = links_for(room)
-        by_symbol = allocate(2 * (len(room.ids) + LANES), np.int32).reshape(2, -1)
+        links = links_for(buffer)
+        by_symbol = allocate(2 * (len(buffer.ids) + LANES), np.int32).reshape(2, -1)
         bench = Bench(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
-        merge_symbols(room, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
+        merge_symbols(buffer, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
-    def apply_with_dropout(self, room: TokenBuffer, dropout: float, seeds: Positions) -> None:
-        merge_with_dropout(room, self.table, links_for(room), dropout, seeds)
+    def apply_with_dropout(self, buffer: TokenBuffer, dropout: float, seeds: Positions) -> None:
+        merge_with_dropout(buffer, self.table, links_for(buffer), dropout, seeds)
 
-    def cuts(self, character_symbols: Ids, stand_ins: Ids) -> Cuts:
+    def cuts(self, character_symbols: Ids, fallbacks: Ids) -> Cuts:
         """The boundaries that no merge crosses.
 
-        Words start as `character_symbols[code]`, or where that is -1 as any of `stand_ins`.
+        Words start as `character_symbols[code]`, or where that is -1 as any of `fallbacks`.
         """
         codes = np.flatnonzero(character_symbols >= 0)
-        known = (self.symbols, character_symbols, stand_ins)
+        known = (self.symbols, character_symbols, fallbacks)
         kinds = np.zeros(max(each.max(initial=0) for each in known) + 1, np.int64)
         bits = 1 << kind_table()[codes].astype(np.int64)
         np.bitwise_or.at(kinds, character_symbols[codes], bits)
-        kinds[stand_ins] = -1
+        kinds[fallbacks] = -1
         joins = np.zeros(KINDS, np.int64)
         find_joins(self.symbols, kinds, kinds.copy(), joins)
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
 
 
-def links_for(room: TokenBuffer) -> Positions:
-    """Scratch for merging the longest word of `room` as a linked list."""
-    _, longest, _ = measure(room.bounds[:-1], room.bounds[1:])
+def links_for(buffer: TokenBuffer) -> Positions:
+    """Scratch for merging the longest word of `buffer` as a linked list."""
+    _, longest, _ = measure(buffer.bounds[:-1], buffer.bounds[1:])
     return allocate(3 * longest, np.int64).reshape(3, longest)
 
 

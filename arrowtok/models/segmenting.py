@@ -14,7 +14,7 @@ from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.unigram.lattice import WINDOW, Walks
 from arrowtok.kernels.unigram.viterbi import GROUP_BYTES, Group, best_paths
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
-from arrowtok.models.token_buffers import make_room
+from arrowtok.models.token_buffers import new_buffer
 from arrowtok.models.trie import trie_of
 
 
@@ -39,9 +39,9 @@ class Segmenter:
         """The best path through each range of `text`. A character that is no token is `UNKNOWN`."""
         data, starts, ends = text
         size, longest, _ = measure(starts, ends)
-        room, places = make_room(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2
+        buffer, places = new_buffer(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2
         group = Group(*(allocate(places, dtype) for dtype in (np.uint8, np.float64, np.int64)))
         edges = allocate(2 * (WINDOW * self.most_edges_per_place + 1), np.int64).reshape(2, -1)
         walks = Walks(*np.empty((3, WINDOW), np.int64), *edges)
-        best_paths(data, starts, ends, self.trie, self.scores, group, walks, room)
-        return room
+        best_paths(data, starts, ends, self.trie, self.scores, group, walks, buffer)
+        return buffer

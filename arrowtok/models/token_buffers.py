@@ -7,13 +7,13 @@ from arrowtok.core.roles import Tokens
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 
 
-def make_room(pieces: int, tokens: int, *, ranges: bool) -> TokenBuffer:
+def new_buffer(pieces: int, tokens: int, *, ranges: bool) -> TokenBuffer:
     bounds = allocate(pieces + 1, np.int64)
     bounds[0] = 0
     edges = allocate(2 * tokens if ranges else 0, np.int64).reshape(-1, 2)
     return TokenBuffer(allocate(tokens, np.int32), bounds, edges)
 
 
-def tokens_in(room: TokenBuffer, *, ranges: bool) -> Tokens:
-    count = room.bounds[-1]
-    return Tokens(room.ids[:count], room.bounds, room.ranges[:count] if ranges else None)
+def tokens_in(buffer: TokenBuffer, *, ranges: bool) -> Tokens:
+    count = buffer.bounds[-1]
+    return Tokens(buffer.ids[:count], buffer.bounds, buffer.ranges[:count] if ranges else None)

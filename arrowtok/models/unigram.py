@@ -20,7 +20,7 @@ from arrowtok.kernels.unigram.viterbi import UNKNOWN, resolve_unknowns
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.json_scores import as_read
 from arrowtok.models.segmenting import Segmenter
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.vocabulary import byte_ids, cannot_encode, require_text
 from arrowtok.settings import settings
 
@@ -82,11 +82,11 @@ class Unigram(Model):
         if self.unk_id is None:
             _require_known(pieces, paths)
             return tokens_in(paths, ranges=ranges)
-        room = make_room(len(pieces), len(paths.ids), ranges=ranges)
+        buffer = new_buffer(len(pieces), len(paths.ids), ranges=ranges)
         resolve_unknowns(
-            pieces.data, paths, self._segmenter.trie, self.unk_id, self._byte_ids, room
+            pieces.data, paths, self._segmenter.trie, self.unk_id, self._byte_ids, buffer
         )
-        return tokens_in(room, ranges=ranges)
+        return tokens_in(buffer, ranges=ranges)
 
 
 def _require_known(pieces: Pieces, paths: TokenBuffer) -> None:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, field
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import Tokens
 from arrowtok.kernels.vocabulary.word_matching import match_whole
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.vocabulary import MappingModel, checked_vocabulary
 from arrowtok.settings import settings
 
@@ -24,9 +24,9 @@ class WordLevel(MappingModel):
 
     def _tokenize(self, pieces: Pieces) -> Tokens:
         ranges = pieces.origins is not None
-        room = make_room(len(pieces), len(pieces), ranges=ranges)
+        buffer = new_buffer(len(pieces), len(pieces), ranges=ranges)
         unknown = self.vocab.get(self.unk_token, -1)
-        failed = match_whole(pieces.data, pieces.starts, pieces.ends, self._trie, unknown, room)
+        failed = match_whole(pieces.data, pieces.starts, pieces.ends, self._trie, unknown, buffer)
         if failed >= 0:
             raise self._lacks_unknown(pieces, failed)
-        return tokens_in(room, ranges=ranges)
+        return tokens_in(buffer, ranges=ranges)

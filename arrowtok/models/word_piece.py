@@ -10,7 +10,7 @@ from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Tokens
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.vocabulary.word_matching import match_greedily
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.vocabulary import MappingModel, checked_vocabulary, require_text
 from arrowtok.settings import check_at_least, settings
 
@@ -46,8 +46,8 @@ class WordPiece(MappingModel):
 
     def _tokenize(self, pieces: Pieces) -> Tokens:
         ranges = pieces.origins is not None
-        room = make_room(len(pieces), pieces.byte_count(), ranges=ranges)
-        failed = match_greedily(pieces.data, pieces.starts, pieces.ends, *self._tables, room)
+        buffer = new_buffer(len(pieces), pieces.byte_count(), ranges=ranges)
+        failed = match_greedily(pieces.data, pieces.starts, pieces.ends, *self._tables, buffer)
         if failed >= 0:
             raise self._lacks_unknown(pieces, failed)
-        return tokens_in(room, ranges=ranges)
+        return tokens_in(buffer, ranges=ranges)

@@ -33,7 +33,7 @@ class ClassSplitter:
         return cls(classes, actions, np.broadcast_to(np.arange(len(keeps)) + 1, actions.shape))
 
     def split(self, pieces: Pieces) -> Pieces:
-        found = room_for(pieces)
+        found = split_buffer(pieces)
         count = split_by_class(
             pieces.data, pieces.starts, pieces.ends, self._classes, self._steps, found
         )
@@ -58,6 +58,6 @@ def delimiter_splitter(delimiters: CodeSet, behavior: Behavior) -> ClassSplitter
     return ClassSplitter.by_neighbours(delimiters.flags().view(np.uint8), keeps, joins)
 
 
-def room_for(pieces: Pieces) -> Positions:
+def split_buffer(pieces: Pieces) -> Positions:
     """Room for the starts, ends and parents of any split of `pieces`, with one column to spare."""
     return allocate(3 * (pieces.byte_count() + 1), np.int64).reshape(3, -1)

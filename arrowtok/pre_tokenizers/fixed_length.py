@@ -6,7 +6,7 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.kernels.text.splitting import split_by_length
-from arrowtok.pre_tokenizers.class_splitter import room_for
+from arrowtok.pre_tokenizers.class_splitter import split_buffer
 from arrowtok.settings import check_at_least, settings
 
 
@@ -20,7 +20,7 @@ class FixedLength(PreTokenizer):
         check_at_least("length", self.length, 1)
 
     def _split(self, pieces: Pieces) -> Pieces:
-        found, length = room_for(pieces), min(int(self.length), sys.maxsize)
+        found, length = split_buffer(pieces), min(int(self.length), sys.maxsize)
         count = split_by_length(pieces.data, pieces.starts, pieces.ends, length, found)
         return pieces.narrowed(*found[:, :count])
 

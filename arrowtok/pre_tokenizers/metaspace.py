@@ -76,12 +76,14 @@ class Metaspace(PreTokenizer):
         return delimiter_splitter(CodeSet.of([ord(self.replacement)]), "merged_with_next")
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
+    def _from_json(cls, options: Json) -> Self:
         # Older files repeat the replacement as "str_rep", and have a flag in place of the scheme.
-        own = {key: value for key, value in own.items() if key != "str_rep" and value is not None}
-        add_prefix_space = own.pop("add_prefix_space", True)
+        options = {
+            key: value for key, value in options.items() if key != "str_rep" and value is not None
+        }
+        add_prefix_space = options.pop("add_prefix_space", True)
         check_value("add_prefix_space", add_prefix_space, bool)
-        if not add_prefix_space and own.setdefault("prepend_scheme", "never") != "never":
-            scheme = own["prepend_scheme"]
+        if not add_prefix_space and options.setdefault("prepend_scheme", "never") != "never":
+            scheme = options["prepend_scheme"]
             raise ArrowtokError(f"add_prefix_space is false, but prepend_scheme is {scheme!r}.")
-        return cls(**own)
+        return cls(**options)

@@ -11,7 +11,7 @@ from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.text.splitting import split_at_matches
 from arrowtok.normalizers.replace import AS_PATTERN
 from arrowtok.pre_tokenizers.behaviors import AS_BEHAVIOR, Behavior, keeps_and_joins
-from arrowtok.pre_tokenizers.class_splitter import room_for
+from arrowtok.pre_tokenizers.class_splitter import split_buffer
 from arrowtok.settings import settings
 
 
@@ -37,7 +37,7 @@ class Split(PreTokenizer):
         matches = self._matcher.find(pieces)
         if self._pieces_are_matches:
             return pieces.narrowed(*matches)
-        found = room_for(pieces)
+        found = split_buffer(pieces)
         count = split_at_matches(pieces.starts, pieces.ends, *matches, *self._rules, found)
         return pieces.narrowed(*found[:, :count])
 

@@ -16,7 +16,7 @@ from arrowtok.kernels.batch.rows import fill_rows
 
 class Processor(PostProcessor):
     def _apply(self, column: Any) -> pa.ListArray:
-        values, own, valid = read_ids(column)
+        values, given, valid = read_ids(column)
         if len(values) and pc.max(pc.abs(values)).as_py() > np.iinfo(np.int32).max:
             raise ArrowtokError("Ids must fit in 32 bits.")
         ids = values.to_numpy().astype(np.int32)
@@ -25,7 +25,7 @@ class Processor(PostProcessor):
         constants = np.array(
             [*(item.id if isinstance(item, Special) else 0 for item in template), 0]
         )
-        starts, lengths = own[np.newaxis, :-1], np.diff(own)[np.newaxis]
+        starts, lengths = given[np.newaxis, :-1], np.diff(given)[np.newaxis]
         sizes = lengths[0] * (texts == 0).sum() + (texts < 0).sum()
         bounds = bounds_from(sizes if valid is None else sizes * valid)
         out = allocate(bounds[-1], np.int32)

@@ -79,10 +79,11 @@ class TemplateProcessing(Processor):
         }
 
     @classmethod
-    def _from_json(cls, own: Json) -> Self:
-        groups = own.get("special_tokens", {})
+    def _from_json(cls, options: Json) -> Self:
+        groups = options.get("special_tokens", {})
         return cls(
-            **own | {"special_tokens": groups.values() if isinstance(groups, dict) else [groups]}
+            **options
+            | {"special_tokens": groups.values() if isinstance(groups, dict) else [groups]}
         )
 
 

@@ -44,7 +44,7 @@ def test_random_chains_equal_tokenizers():
 
 @pytest.mark.parametrize("decoder", COMMON, ids=repr)
 def test_common_decoders_are_run_in_advance(decoder):
-    assert id_decoder(decoder)._shortcut is not None
+    assert id_decoder(decoder)._table_decoder is not None
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from arrowtok.kernels.runtime.types import Flags, Positions
 SECOND_TEXT = "text_pair"
 
 
-class Text(NamedTuple):
+class FlatTexts(NamedTuple):
     """One string for each row or, if rows come as words, `strings[words[i]:words[i + 1]]`."""
 
     strings: pa.LargeStringArray
@@ -29,8 +29,8 @@ class Text(NamedTuple):
         return string if self.words is None else int(self.words.searchsorted(string, "right")) - 1
 
 
-class Inputs(NamedTuple):
-    texts: list[Text]
+class CheckedTexts(NamedTuple):
+    texts: list[FlatTexts]
     # The caller's number for each row, where some were dropped.
     kept: Positions | None
     # False for rows whose output is null.
@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
     null_rows: int
 
     @contextmanager
-    def numbering_faults(self) -> Iterator[None]:
+    def original_row_numbers(self) -> Iterator[None]:
         """Give a fault the row number that the caller knows."""
         try:
             yield
@@ -47,7 +47,7 @@ class Inputs(NamedTuple):
             raise error.relocated(row=row) from None
 
 
-def read_inputs(first: Any, second: Any, options: EncodeOptions) -> Inputs:
+def read_inputs(first: Any, second: Any, options: EncodeOptions) -> CheckedTexts:
     read = _word_lists if options.is_split_into_words else text_array
     arrays = [read(first)]
     if second is not None:
@@ -61,29 +61,31 @@ def read_inputs(first: Any, second: Any, options: EncodeOptions) -> Inputs:
             )
     masks = [mask for mask in map(valid_rows, arrays) if mask is not None]
     if not masks:
-        return Inputs(list(map(_flatten, arrays)), None, None, 0)
+        return CheckedTexts(list(map(_flatten, arrays)), None, None, 0)
     return _without_nulls(arrays, np.logical_and.reduce(masks), options)
 
 
-def _without_nulls(arrays: list[pa.Array], valid: Flags, options: EncodeOptions) -> Inputs:
+def _without_nulls(arrays: list[pa.Array], valid: Flags, options: EncodeOptions) -> CheckedTexts:
     count = int((~valid).sum())
     if options.nulls == "error":
         row = int(valid.argmin())
         cause = "the text is null. Pass nulls='keep', 'empty' or 'drop' to allow that."
         raise RowError(row, cause, SECOND_TEXT if arrays[0][row].is_valid else "")
     if options.nulls == "empty":
-        return Inputs(list(map(_flatten, arrays)), None, None, count)
+        return CheckedTexts(list(map(_flatten, arrays)), None, None, count)
     if options.nulls == "drop":
         texts = [_flatten(array.filter(valid)) for array in arrays]
-        return Inputs(texts, np.flatnonzero(valid), None, count)
+        return CheckedTexts(texts, np.flatnonzero(valid), None, count)
     blanked = pa.array(np.arange(len(valid)), mask=~valid)
-    return Inputs([_flatten(array.take(blanked)) for array in arrays], None, valid, count)
+    return CheckedTexts([_flatten(array.take(blanked)) for array in arrays], None, valid, count)
 
 
-def _flatten(array: pa.Array) -> Text:
+def _flatten(array: pa.Array) -> FlatTexts:
     if not pa.types.is_large_list(array.type):
-        return Text(array)
-    return Text(array.flatten(), bounds_from(pc.list_value_length(array).fill_null(0).to_numpy()))
+        return FlatTexts(array)
+    return FlatTexts(
+        array.flatten(), bounds_from(pc.list_value_length(array).fill_null(0).to_numpy())
+    )
 
 
 def _word_lists(given: Any) -> pa.LargeListArray:

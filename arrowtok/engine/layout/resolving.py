@@ -17,7 +17,7 @@ class Truncation:
     side: Side
     odd_token_to_first: bool
     stride: int | None  # None keeps only the first window.
-    unasked: bool  # Whether it comes from the tokenizer's file alone.
+    from_file: bool  # Whether it comes from the tokenizer's file alone.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +107,7 @@ def _truncation(
         or (inherited.side if inherited else definition.truncation_side),
         odd_token_to_first=definition.odd_token_to_first,
         stride=stride if windows else None,
-        unasked=asked is None and options.max_length is None,
+        from_file=asked is None and options.max_length is None,
     )
 
 

@@ -35,17 +35,17 @@ def choose_windows(
 
 
 def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:
-    room = truncation.room
-    if len(lengths) == 1 or room == 0:
-        return np.minimum(lengths, room)
+    budget = truncation.room
+    if len(lengths) == 1 or budget == 0:
+        return np.minimum(lengths, budget)
     if truncation.strategy == "longest_first":
         # Each text may have half, and whatever the other leaves.
         odd_to_first = (lengths[0] > lengths[1]) | truncation.odd_token_to_first
-        halves = (room + np.stack([odd_to_first, ~odd_to_first])) // 2
-        shares: Positions = np.maximum(halves, room - lengths[::-1])
+        halves = (budget + np.stack([odd_to_first, ~odd_to_first])) // 2
+        shares: Positions = np.maximum(halves, budget - lengths[::-1])
         return np.minimum(lengths, shares)
     cut = 0 if truncation.strategy == "only_first" else 1
-    left = room - lengths[1 - cut]
+    left = budget - lengths[1 - cut]
     if (impossible := (left < 1) & (lengths[cut] > left)).any():
         row = int(impossible.argmax())
         raise RowError(

@@ -24,7 +24,7 @@ from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.merging import text_seeds
 from arrowtok.models.sentencepiece import unigram as unigram
 from arrowtok.models.sentencepiece.bpe import ScoredMerges
-from arrowtok.models.token_buffers import make_room, tokens_in
+from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.trie import trie_of
 from arrowtok.models.vocabulary import byte_ids
 from arrowtok.settings import settings
@@ -84,31 +84,31 @@ class SentencePiece(Model):
 
     def _tokens(self, pieces: Pieces, *, ranges: bool) -> Tokens:
         size = pieces.byte_count()
-        room = self._segment(pieces, make_room(len(pieces), size, ranges=True))
-        if not (room.ids[: room.bounds[-1]] == self._unknown_id).any():
-            return tokens_in(room, ranges=ranges)
-        settled = make_room(len(pieces), size, ranges=ranges)
-        settle_unknowns(pieces.data, room, self._unknown_id, self._byte_ids, settled)
+        buffer = self._segment(pieces, new_buffer(len(pieces), size, ranges=True))
+        if not (buffer.ids[: buffer.bounds[-1]] == self._unknown_id).any():
+            return tokens_in(buffer, ranges=ranges)
+        settled = new_buffer(len(pieces), size, ranges=ranges)
+        settle_unknowns(pieces.data, buffer, self._unknown_id, self._byte_ids, settled)
         return tokens_in(settled, ranges=ranges)
 
-    def _segment(self, pieces: Pieces, room: TokenBuffer) -> TokenBuffer:
+    def _segment(self, pieces: Pieces, buffer: TokenBuffer) -> TokenBuffer:
         algorithm = self._file.algorithm
         if algorithm is Algorithm.UNIGRAM:
             if self.alpha is None:
-                unigram.find_best(pieces, self._lexicon, room)
+                unigram.find_best(pieces, self._lexicon, buffer)
             else:
                 unigram.sample(
-                    pieces, self._lexicon, self.alpha, text_seeds(pieces, self.seed), room
+                    pieces, self._lexicon, self.alpha, text_seeds(pieces, self.seed), buffer
                 )
-            return room
+            return buffer
         text, by_word = (pieces.data, pieces.starts, pieces.ends), algorithm is Algorithm.WORD
         trie = self._merges.trie if algorithm is Algorithm.BPE else self._trie
-        split_symbols(*text, trie, self._user_defined, by_word, self._unknown_id, room)
+        split_symbols(*text, trie, self._user_defined, by_word, self._unknown_id, buffer)
         if algorithm is not Algorithm.BPE:
-            return room
+            return buffer
         if self.alpha is None:
-            return self._merges.apply(room)
-        return self._merges.apply_with_dropout(room, self.alpha, text_seeds(pieces, self.seed))
+            return self._merges.apply(buffer)
+        return self._merges.apply_with_dropout(buffer, self.alpha, text_seeds(pieces, self.seed))
 
     def _cuts(self) -> Cuts:
         return self._safe_cuts

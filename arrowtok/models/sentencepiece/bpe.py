@@ -13,7 +13,7 @@ from arrowtok.kernels.sentencepiece.sampling import merge_or_drop
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.kernels.vocabulary.word_matching import match_whole
 from arrowtok.models.merging import Merges, links_for
-from arrowtok.models.token_buffers import make_room
+from arrowtok.models.token_buffers import new_buffer
 from arrowtok.models.trie import trie_of
 
 
@@ -35,13 +35,15 @@ class ScoredMerges:
         self.merges = Merges(symbols, _ranks(file)[symbols[2]])
         self.all_are_tokens = not parts and not file.has_type(PieceType.UNUSED).any()
 
-    def apply(self, room: TokenBuffer) -> TokenBuffer:
-        self.merges.apply(room)
-        return self._as_tokens(room)
+    def apply(self, buffer: TokenBuffer) -> TokenBuffer:
+        self.merges.apply(buffer)
+        return self._as_tokens(buffer)
 
-    def apply_with_dropout(self, room: TokenBuffer, chance: float, seeds: Positions) -> TokenBuffer:
-        merge_or_drop(room, self.merges.table, links_for(room), chance, seeds)
-        return self._as_tokens(room)
+    def apply_with_dropout(
+        self, buffer: TokenBuffer, chance: float, seeds: Positions
+    ) -> TokenBuffer:
+        merge_or_drop(buffer, self.merges.table, links_for(buffer), chance, seeds)
+        return self._as_tokens(buffer)
 
     def _pairs(self, data: Bytes, starts: Positions, ends: Positions) -> Ids:
         """The left, right and merged symbols of every way to cut a symbol into two."""
@@ -55,22 +57,22 @@ class ScoredMerges:
         return np.stack([lefts[exist], rights[exist], self._numbers[wholes][exist]])
 
     def _find(self, data: Bytes, starts: Positions, ends: Positions) -> Ids:
-        room = make_room(len(starts), len(starts), ranges=False)
-        match_whole(data, starts, ends, self.trie, self._file.unknown_id, room)
-        return room.ids
+        buffer = new_buffer(len(starts), len(starts), ranges=False)
+        match_whole(data, starts, ends, self.trie, self._file.unknown_id, buffer)
+        return buffer.ids
 
-    def _as_tokens(self, room: TokenBuffer) -> TokenBuffer:
+    def _as_tokens(self, buffer: TokenBuffer) -> TokenBuffer:
         """Take unused pieces apart again, and make unknown what is left that is no token."""
         if self.all_are_tokens:
-            return room
+            return buffer
         table_bounds, table = self._expansions
-        symbols = room.ids[: room.bounds[-1]]
+        symbols = buffer.ids[: buffer.bounds[-1]]
         counts = table_bounds[symbols + 1] - table_bounds[symbols]
         firsts = bounds_from(counts)
         parents = np.arange(len(symbols)).repeat(counts)
         rows = table[(table_bounds[symbols] - firsts[:-1])[parents] + np.arange(firsts[-1])]
-        ranges = np.ascontiguousarray(room.ranges[parents] + rows[:, 1:])
-        return TokenBuffer(rows[:, 0].astype(np.int32), firsts[room.bounds], ranges)
+        ranges = np.ascontiguousarray(buffer.ranges[parents] + rows[:, 1:])
+        return TokenBuffer(rows[:, 0].astype(np.int32), firsts[buffer.bounds], ranges)
 
     @cached_property
     def _expansions(self) -> tuple[Positions, Positions]:

@@ -30,17 +30,17 @@ def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lex
     return Lexicon(trie, scores, file.unknown_id, float(np.abs(scores).max()), apart)
 
 
-def find_best(pieces: Pieces, lexicon: Lexicon, room: TokenBuffer) -> None:
+def find_best(pieces: Pieces, lexicon: Lexicon, buffer: TokenBuffer) -> None:
     places = pieces.longest() + 1
     best, second = allocate(2 * places, np.float32).reshape(2, -1)
     lattice = Lattice(best, second, allocate(places, np.int64))
-    slots = min(len(room.ids) // _BYTES_PER_MEMO_SLOT + 1, _MOST_MEMO_SLOTS)
+    slots = min(len(buffer.ids) // _BYTES_PER_MEMO_SLOT + 1, _MOST_MEMO_SLOTS)
     memo = Memo(allocate(4 * slots, np.int64).reshape(-1, 4), np.zeros(slots))
-    best_text_paths(pieces.data, pieces.starts, pieces.ends, lexicon, lattice, memo, room)
+    best_text_paths(pieces.data, pieces.starts, pieces.ends, lexicon, lattice, memo, buffer)
 
 
 def sample(
-    pieces: Pieces, lexicon: Lexicon, alpha: float, seeds: Positions, room: TokenBuffer
+    pieces: Pieces, lexicon: Lexicon, alpha: float, seeds: Positions, buffer: TokenBuffer
 ) -> None:
     rest = allocate(pieces.longest() + 1, np.float64)
-    sample_paths(pieces.data, pieces.starts, pieces.ends, lexicon, alpha, seeds, rest, room)
+    sample_paths(pieces.data, pieces.starts, pieces.ends, lexicon, alpha, seeds, rest, buffer)
