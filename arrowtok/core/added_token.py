@@ -10,11 +10,20 @@ from arrowtok.settings import settings
 @keeps_released_path
 @settings
 class AddedToken:
-    """A spelling that always becomes one token.
+    """A string that always becomes one token, and is found in the text before the model sees it.
 
-    `single_word` matches it only between non-word characters. `lstrip` and `rstrip` let it swallow
-    the whitespace on that side. `normalized` matches it in the normalized text, which is the
-    default unless it is `special`. Decoding can skip special tokens.
+    Args:
+        content: The token's text.
+        single_word: Match it only where no word character touches it.
+        lstrip, rstrip: Let it swallow the whitespace on that side.
+        normalized: Match it in the normalized text, not the original. None means true unless it
+            is `special`.
+        special: Whether decoding with `skip_special_tokens` leaves it out.
+
+    Example:
+        >>> token = AddedToken("<mask>", lstrip=True, special=True)
+        >>> token.content, token.normalized
+        ('<mask>', False)
     """
 
     content: str

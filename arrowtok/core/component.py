@@ -25,9 +25,11 @@ class JsonForm(TypedDict, total=False):
 
 
 class Component(ABC):
-    """Subclasses are `@settings` classes, named and fielded as in tokenizer.json.
+    """The base of normalizers, pre-tokenizers, models, post-processors and decoders.
 
-    Methods with a leading underscore are for the rest of arrowtok, and not part of the public API.
+    Subclasses are `@settings` classes whose names and fields are those of tokenizer.json. Their
+    methods have underscores to stay out of the public API. Other packages call them through the
+    functions at the end of this module and of roles.py.
     """
 
     def __call__(self, data: Any, *, column: str = "text") -> Any:
@@ -39,7 +41,8 @@ class Component(ABC):
         return data.set_column(data.schema.get_field_index(column), column, result)
 
     @abstractmethod
-    def _apply(self, column: Any) -> pa.Array: ...
+    def _apply(self, column: Any) -> pa.Array:
+        """Run the component alone, on one column."""
 
     def _to_json(self) -> Json:
         description = {"type": type(self).__name__}

@@ -24,7 +24,11 @@ from arrowtok.kernels.text.edges import edge_characters
 
 
 class Kind(IntEnum):
-    """A fixed partition of the code points. The scanner finds the first seven with vectors."""
+    """The kinds of character that cut rules tell apart. Every code point has exactly one.
+
+    The first seven are ASCII, and the scanner finds them with vector instructions. "Wide" means
+    outside ASCII.
+    """
 
     SPACE = 0
     NEWLINE = 1  # LF and CR
@@ -53,10 +57,10 @@ _WIDE_KINDS = {
 
 @cache
 def kind_table() -> Bytes:
-    """The kind of every code point.
+    """The `Kind` of every code point.
 
-    Components judge each kind by its real members, so any partition is exact. This one leaves
-    irregular characters out of the useful kinds, where one would cost the others their cuts.
+    Components judge a kind by all its members, so any partition gives exact results. One irregular
+    member would cost its whole kind its cuts, so irregular characters go to OTHER.
     """
     table = np.full(CODE_POINTS, Kind.OTHER, np.uint8)
     table[0x21:0x7F] = Kind.PUNCTUATION
@@ -80,6 +84,11 @@ def kind_table() -> Bytes:
 
 
 def _wide_kind(character: str) -> Kind:
+    """The kind of a character outside ASCII: OTHER unless it is regular.
+
+    It is regular if it is old enough that every Unicode version in use agrees on its category, and
+    keeps that category when normalized.
+    """
     # Regular: old enough that every table in use agrees on it, and alike when normalized.
     group = unicodedata.ucd_3_2_0.category(character)[0]
     forms = character + unicodedata.normalize("NFKC", character)
@@ -96,7 +105,7 @@ def regular_characters() -> tuple[Positions, Pieces]:
 
 
 def kinds_to_classes(classes: NDArray[Any], count: int) -> Flags:
-    """For a class number per code point: `[kind, class]`, whether any character has both."""
+    """A table `[kind, class]` of whether any character has both, given each code point's class."""
     occurs = np.zeros((KINDS, count), np.bool_)
     codes, _ = regular_characters()
     occurs[kind_table()[codes], classes[codes].astype(np.intp)] = True
@@ -106,7 +115,7 @@ def kinds_to_classes(classes: NDArray[Any], count: int) -> Flags:
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """`safe[left, right]`: whether text may be cut between characters of those kinds."""
+    """A cut rule. `safe[left, right]` is whether text may be cut between those two kinds."""
 
     safe: Flags
     # Whether ASCII whitespace may also be cut before a last space that printable ASCII follows.
@@ -119,13 +128,14 @@ class Cuts:
 
     @classmethod
     def between(cls, lefts: Iterable[int] = Kind, rights: Iterable[int] = Kind) -> "Cuts":
+        """The rule that cuts between any of `lefts` and any of `rights`; by default, everywhere."""
         cuts = cls.none()
         cuts.safe[np.ix_(list(lefts), list(rights))] = True
         return cuts
 
     @classmethod
     def by_class(cls, classes: NDArray[Any], safe: Flags) -> "Cuts":
-        """Restate a rule over a component's own classes of code points, `safe[left, right]`."""
+        """Translate a rule `safe[left, right]` from a component's character classes to kinds."""
         occurs = kinds_to_classes(classes, len(safe))
         return cls(_always(safe, occurs, occurs))
 
@@ -142,12 +152,15 @@ class Cuts:
         return bool(self.safe.any())
 
     def before_change(self, lasts: Flags, firsts: Flags) -> "Cuts":
-        """The cuts that become these, if kind `k` turns into text that may end in the kinds
-        `lasts[k]` and start with the kinds `firsts[k]`."""
+        """The rule for a stage's input, if this is the rule for its output.
+
+        A character of kind `k` turns into text that may start with the kinds `firsts[k]` and end
+        with the kinds `lasts[k]`.
+        """
         return Cuts(_always(self.safe, lasts, firsts))
 
     def before_rewrite(self, rewrite: Callable[[Pieces], Pieces]) -> "Cuts":
-        """The cuts that become these under a rewrite that treats each character on its own."""
+        """As `before_change`, for a rewrite that treats each character on its own."""
         return self.before_change(*edge_kinds(rewrite))
 
 

@@ -37,6 +37,8 @@ class StoredPadding:
 
 @dataclass(frozen=True, kw_only=True)
 class Definition:
+    """Everything that makes a tokenizer: its components, added tokens and stored settings."""
+
     model: Model
     normalizer: Normalizer | None = None
     pre_tokenizer: PreTokenizer | None = None
@@ -50,7 +52,7 @@ class Definition:
     odd_token_to_first: bool = False
 
     # The rest is what transformers keeps in tokenizer_config.json.
-    # Spellings by role: "pad_token", "eos_token" and their kin.
+    # Spellings by role: "pad_token", "eos_token" and so on.
     special_tokens: Mapping[str, str] = field(default_factory=dict)
     model_max_length: int | None = None
     padding_side: Side = "right"
@@ -83,6 +85,6 @@ class Definition:
         return self.post_processor._offset_trims if self.post_processor else ()
 
     def special_id(self, role: str) -> int | None:
-        """The id of the "pad_token", the "eos_token" or one of their kin, if there is one."""
+        """The id of the token with a role such as "pad_token" or "eos_token", if there is one."""
         spelling = self.special_tokens.get(role)
         return None if spelling is None else self.vocabulary.get(spelling)

@@ -18,7 +18,7 @@ from arrowtok.kernels.runtime.types import Ids, Positions
 
 
 class TextStage(Component):
-    """What the engine asks of normalizers and pre-tokenizers alike."""
+    """The base of normalizers and pre-tokenizers, which the engine asks the same questions."""
 
     def _cuts(self, after: Cuts) -> Cuts:
         """Where this stage's input may be cut, if later stages tolerate `after` inside a piece."""
@@ -35,6 +35,7 @@ class TextStage(Component):
         return False
 
     def _start(self, array: pa.LargeStringArray) -> Pieces:
+        """A column as pieces, for a call of this stage alone."""
         pieces = Pieces.of(array)
         return pieces.with_origins() if self._reads_origins else pieces
 

@@ -1,4 +1,4 @@
-"""What layout needs to know of a post-processor."""
+"""Templates: the order of the texts and special tokens in a row, as post-processors give it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,9 +26,10 @@ Template = tuple[Special | Slot, ...]
 class OffsetTrim:
     """Leave the spaces at either end of a token out of its offsets."""
 
-    # Spare a single leading space of a text's first token, as one that a pre-tokenizer added.
+    # Do not trim a single leading space of a text's first token: a pre-tokenizer added it.
     add_prefix_space: bool
 
 
 def plain_template(*, pair: bool) -> Template:
+    """The template with no special tokens: one text, or two with the type ids 0 and 1."""
     return (Slot(0, 0), Slot(1, 1)) if pair else (Slot(0, 0),)

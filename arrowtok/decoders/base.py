@@ -33,7 +33,7 @@ class ColumnDecoder(Decoder):
 
 
 class TokenwiseDecoder(ColumnDecoder):
-    """One that rewrites each token by itself, so that it can be run on a vocabulary in advance."""
+    """A decoder that rewrites each token by itself, so it can be run on a vocabulary in advance."""
 
     @abstractmethod
     def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
@@ -44,13 +44,14 @@ class TokenwiseDecoder(ColumnDecoder):
 
 
 def tokens_in_rows(data: Bytes, starts: Positions, ends: Positions, bounds: Positions) -> Pieces:
-    """String `i` has the tokens from `bounds[i]` to `bounds[i + 1]`."""
+    """Group tokens into strings: string `i` has those from `bounds[i]` to `bounds[i + 1]`."""
     count = len(bounds) - 1
     owners = np.repeat(np.arange(count), np.diff(bounds))
     return Pieces(data, starts, ends, owners, np.zeros(count, np.uint8))
 
 
 def starts_string(tokens: Pieces) -> Flags:
+    """Which tokens are the first of their string."""
     first: Flags = np.diff(tokens.owners, prepend=-1) != 0
     return first
 
@@ -60,7 +61,7 @@ def selected(tokens: Pieces, kept: Flags) -> Pieces:
 
 
 def fuse(tokens: Pieces) -> Pieces:
-    """One piece for each string."""
+    """Join each string's tokens into one piece."""
     firsts = tokens.string_bounds()
     if np.array_equal(firsts, np.arange(len(tokens) + 1)):
         return tokens

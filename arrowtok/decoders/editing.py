@@ -1,4 +1,4 @@
-"""Decoders that are steps of a chain."""
+"""General decoders, which are mostly used together in a `Sequence`."""
 
 from collections import abc
 from dataclasses import KW_ONLY, field
@@ -21,7 +21,12 @@ from arrowtok.settings import check_at_least, settings
 
 @settings
 class Fuse(ColumnDecoder):
-    """Joins the tokens into one, so that later decoders see the whole text."""
+    """Joins the tokens into one, so that later decoders see the whole text.
+
+    Example:
+        >>> decoders.Fuse()([["a", "b"]]).to_pylist()
+        ['ab']
+    """
 
     def _decode(self, tokens: Pieces) -> Pieces:
         return fuse(tokens)
@@ -29,7 +34,16 @@ class Fuse(ColumnDecoder):
 
 @settings
 class Replace(TokenwiseDecoder):
-    """Replaces each match of a string or an `arrowtok.Regex` within a token by `content`."""
+    """Replaces each match of a pattern within a token.
+
+    Args:
+        pattern: A literal string, or an `arrowtok.Regex`.
+        content: The replacement, taken literally.
+
+    Example:
+        >>> decoders.Replace("▁", " ")([["Hi", "▁you"]]).to_pylist()
+        ['Hi you']
+    """
 
     pattern: str | Regex = field(metadata=AS_PATTERN)
     content: str
@@ -40,8 +54,16 @@ class Replace(TokenwiseDecoder):
 
 @settings
 class Strip(TokenwiseDecoder):
-    """Removes the character `content` from each token: up to `left` at its start, `right` at its
-    end."""
+    """Removes a character from the ends of each token.
+
+    Args:
+        content: The character.
+        left, right: How many to remove at that end, at most.
+
+    Example:
+        >>> decoders.Strip("_", left=1)([["_a", "__b"]]).to_pylist()
+        ['a_b']
+    """
 
     content: str = " "
     _: KW_ONLY
@@ -67,7 +89,16 @@ class Strip(TokenwiseDecoder):
 
 @settings
 class Sequence(ColumnDecoder):
-    """Applies decoders in order, each to the tokens of the one before."""
+    """Applies decoders in order, each to the tokens of the one before.
+
+    Args:
+        decoders: A list of them.
+
+    Example:
+        >>> both = decoders.Sequence([decoders.Fuse(), decoders.Strip(left=1)])
+        >>> both([[" Hi", " you"]]).to_pylist()
+        ['Hi you']
+    """
 
     decoders: abc.Sequence[Decoder]
 

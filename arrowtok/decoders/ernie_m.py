@@ -19,8 +19,11 @@ from arrowtok.settings import settings
 
 @settings
 class ErnieM(ColumnDecoder):
-    """Joins each run of tokens that are in `vocab`, with spaces for U+2581 and none at its ends.
-    Other tokens, which were added later, stand between spaces."""
+    """Decodes as PaddleNLP's ERNIE-M tokenizer does.
+
+    Each run of tokens that are in `vocab` is joined, with spaces for U+2581 and none at its ends.
+    Other tokens, which were added later, stand between spaces.
+    """
 
     vocab: Sequence[str] = field(repr=False, hash=False)
 
@@ -40,4 +43,5 @@ class ErnieM(ColumnDecoder):
 
     @cached_property
     def _membership(self) -> WordLevel:
+        """A model that gives 1 for a token of `vocab`, and 0 for any other."""
         return WordLevel(dict.fromkeys(self.vocab, 1) | {"": 0}, unk_token="")

@@ -54,11 +54,13 @@ class IdDecoder:
         return pc.replace_with_mask(texts, invalid, repaired)
 
     def _decode_by_stages(self, entries: Lists) -> Pieces:
+        """Decode without the table. It is slower, but handles every decoder and invalid UTF-8."""
         tokens = self._spellings.spell(entries.values, np.arange(len(entries.values) + 1))
         rows = tokens_in_rows(tokens.data, tokens.starts, tokens.ends, entries.bounds)
         return fuse(self._decoder._decode(rows))
 
     def _select(self, rows: GivenLists, skip_special: bool) -> Lists:
+        """Turn ids into entries of `_spellings`, leaving out special tokens if asked."""
         ids = _as_int32(rows.values)
         entries, bounds = allocate(len(ids), np.int32), np.empty_like(rows.bounds)
         unknown = select_entries(ids, rows.bounds, self._entry_of, skip_special, entries, bounds)
@@ -69,6 +71,7 @@ class IdDecoder:
 
     @cached_property
     def _entry_of(self) -> Ids:
+        """For each id, its entry in `_spellings` plus one: negated if special, and 0 if unused."""
         ids = np.fromiter(self._definition.spellings, np.int64)
         entry_of = np.zeros(ids.max(initial=0) + 1, np.int32)
         entry_of[ids] = np.arange(1, len(ids) + 1)
@@ -85,7 +88,7 @@ class IdDecoder:
         return table_decoder_for(self._decoder, self._spellings)
 
     def _added_spellings(self) -> dict[int, str]:
-        """Added tokens as the decoder must see them: as they are found in the text."""
+        """The spellings that the decoder must see for added tokens: those found in the text."""
         added, normalizer = self._definition.added_tokens, self._definition.normalizer
         spellings = {id: token.content for id, token in added.items()}
         normalized = {id: token.content for id, token in added.items() if token.normalized}
@@ -94,7 +97,7 @@ class IdDecoder:
             spellings.update(zip(normalized, texts, strict=True))
         if not any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
             return spellings
-        # The model's own tokens are in stand-ins for bytes already, and the others are text.
+        # The model's own tokens are in the byte-level alphabet already. The others are plain text.
         vocabulary = vocabulary_of(self._definition.model)
         byte_level = {id for id, token in added.items() if vocabulary.get(token.content) == id}
         if _writes_byte_level(normalizer):
@@ -109,14 +112,18 @@ def _writes_byte_level(normalizer: Normalizer | None) -> bool:
 
 
 def _escaped(text: str) -> str:
-    """A token that `ByteLevel` decodes to `text`. It leaves alone one with other characters."""
+    """Spell `text` so that `ByteLevel` decodes it to itself.
+
+    Text with a character outside the byte-level alphabet needs no change: the decoder leaves it
+    alone.
+    """
     if all(character in BYTE_OF for character in text):
         return "".join(BYTE_ALPHABET[byte] for byte in text.encode())
     return text
 
 
 def _as_int32(values: pa.Array) -> Ids:
-    """Ids that do not fit become ones that no vocabulary has."""
+    """The ids as int32. Those that do not fit become ids that no vocabulary has."""
     ids: Ids
     if values.type == pa.int32():
         ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]

@@ -21,7 +21,14 @@ _BYTE_LEVEL_OPTIONS = {"add_prefix_space": True, "trim_offsets": True, "use_rege
 
 @settings
 class ByteLevel(ColumnDecoder):
-    """Turns GPT-2's stand-ins back into bytes, and fuses them. What is not UTF-8 becomes "�"."""
+    """Turns GPT-2's byte-level characters back into text.
+
+    The tokens are joined, and bytes that are not UTF-8 become "�".
+
+    Example:
+        >>> decoders.ByteLevel()([["a", "Ġcaf", "Ã©"]]).to_pylist()
+        ['a café']
+    """
 
     def _decode(self, tokens: Pieces) -> Pieces:
         return rewrite(fuse(self._to_bytes(tokens)), replace_invalid)
@@ -41,7 +48,14 @@ class ByteLevel(ColumnDecoder):
 
 @settings
 class ByteFallback(ColumnDecoder):
-    """Turns each run of tokens such as "<0xC3>" into text, or into a "�" each if not UTF-8."""
+    """Turns byte tokens such as "<0xC3>" back into text.
+
+    In a run of them that is not UTF-8, each becomes "�".
+
+    Example:
+        >>> decoders.ByteFallback()([["caf", "<0xC3>", "<0xA9>"]]).to_pylist()
+        ['café']
+    """
 
     def _decode(self, tokens: Pieces) -> Pieces:
         is_byte = np.empty(len(tokens), np.bool_)
@@ -56,18 +70,21 @@ class ByteFallback(ColumnDecoder):
 
 
 def invalid_pieces(pieces: Pieces) -> Flags:
+    """Which pieces are not UTF-8."""
     invalid = np.empty(len(pieces), np.bool_)
     find_invalid(pieces.data, pieces.starts, pieces.ends, invalid)
     return invalid
 
 
 def _merged(adjacent: Pieces, starts_group: Flags) -> Pieces:
+    """Merge pieces that lie end to end into groups, each begun where `starts_group` is true."""
     ends = adjacent.ends[np.roll(starts_group, -1)]
     return adjacent.narrowed(adjacent.starts[starts_group], ends, np.flatnonzero(starts_group))
 
 
 @cache
 def _byte_of() -> Positions:
+    """For each code point, the byte that it stands for, or -1."""
     codes = list(map(ord, BYTE_OF))
     table = np.full(max(codes) + 1, -1, np.int64)
     table[codes] = list(BYTE_OF.values())

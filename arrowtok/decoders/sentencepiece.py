@@ -34,10 +34,19 @@ _AS_NORMALIZER = JsonForm(read=lambda given: given and normalizers.from_json(giv
 class SentencePiece(ColumnDecoder):
     """Decodes as the sentencepiece library does, whose names the options have.
 
-    U+2581 becomes a space. At the start of a text, `add_dummy_prefix` drops one, and
-    `remove_extra_whitespaces` one of each token. `control_symbols` leave nothing, `unk_piece` is
-    written as `unk_surface`, and with `byte_fallback` tokens such as `<0x41>` are bytes. A
-    `denormalizer` gets the result.
+    Each "▁" (U+2581) becomes a space.
+
+    Args:
+        add_dummy_prefix: Drop one "▁" at the start of a text.
+        remove_extra_whitespaces: Drop one from each token, until the text has begun.
+        byte_fallback: Read tokens such as `<0x41>` as bytes.
+        control_symbols: Tokens that leave no text.
+        unk_piece, unk_surface: The unknown token, and the text that is written for it.
+        denormalizer: A normalizer to apply to the result.
+
+    Example:
+        >>> decoders.SentencePiece(control_symbols=["</s>"])([["▁Hi", "▁you", "</s>"]]).to_pylist()
+        ['Hi you']
     """
 
     _: KW_ONLY
@@ -65,12 +74,14 @@ class SentencePiece(ColumnDecoder):
 
     @property
     def _dropping(self) -> int:
+        """How many word markers the kernel drops at the start of a text."""
         if self.remove_extra_whitespaces:
             return DROP_ALL
         return DROP_ONE if self.add_dummy_prefix else DROP_NONE
 
     @cached_property
     def _special(self) -> Positions:
+        """A trie from the tokens that are not plain text to their byte, HIDDEN or UNKNOWN."""
         meanings = {piece: byte for byte, piece in enumerate(BYTE_TOKENS) if self.byte_fallback}
         meanings |= dict.fromkeys(self.control_symbols, HIDDEN)
         return vocabulary_trie(meanings | {self.unk_piece: UNKNOWN})

@@ -17,7 +17,7 @@ from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 
 
 class SpellingTable:
-    """Entry `i` is the text of piece `i`."""
+    """Token texts by number, laid out for fast copying. Entry `i` is the text of piece `i`."""
 
     def __init__(self, pieces: Pieces) -> None:
         data, self._offsets = pieces.joined()
@@ -27,7 +27,7 @@ class SpellingTable:
         return len(self._offsets) - 1
 
     def spell(self, entries: Ids, bounds: Positions) -> Pieces:
-        """One string for each range of `entries`, which the ranges cover."""
+        """Join the texts of `entries` into one string for each range of `bounds`."""
         text_bounds = allocate(len(bounds), np.int64)
         measure_entries(entries, bounds, self._offsets, text_bounds)
         text = allocate(text_bounds[-1] + SLACK, np.uint8)
@@ -38,7 +38,10 @@ class SpellingTable:
 
 @dataclass(frozen=True)
 class TableDecoder:
-    """A chain of decoders as a table, and the `rest` of it, which sees each row as one token."""
+    """A decoder whose first stages were run on the whole vocabulary in advance, into `table`.
+
+    The `rest` of its stages then see each row as one token.
+    """
 
     # Each token as it is inside a row, and then each as it is at the start of one.
     table: SpellingTable
@@ -46,7 +49,7 @@ class TableDecoder:
     rest: Sequence
 
     def decode(self, lists: Lists) -> tuple[Lists, Flags]:
-        """The rows' bytes, and which of them are left empty because their bytes are not UTF-8."""
+        """Decode rows of entries. Rows that are not UTF-8 are left empty, and flagged."""
         entries, bounds = lists.values.copy(), lists.bounds
         entries[bounds[:-1][bounds[:-1] < bounds[1:]]] += len(self.table) // 2
         rows = self.table.spell(entries, bounds)
@@ -57,13 +60,14 @@ class TableDecoder:
 
 
 def stages_of(decoder: Decoder) -> list[Decoder]:
+    """The decoders that `decoder` is made of, with nested sequences flattened."""
     if isinstance(decoder, Sequence):
         return [stage for each in decoder.decoders for stage in stages_of(each)]
     return [decoder]
 
 
 def table_decoder_for(decoder: Decoder, spellings: SpellingTable) -> TableDecoder | None:
-    """The shortcut, if no stage looks at a token's neighbours before they are all fused."""
+    """`decoder` as a table, or None if a stage looks at neighbours before all tokens are fused."""
     stages = stages_of(decoder)
     tokenwise = list(takewhile(lambda stage: isinstance(stage, TokenwiseDecoder), stages))
     rest: list[Decoder]

@@ -24,7 +24,7 @@ from arrowtok.settings import settings
 
 
 class JoinWithSpaces(TokenwiseDecoder):
-    """What a tokenizer without a decoder does."""
+    """Puts a space between tokens, for a tokenizer that has no decoder."""
 
     def _respell(self, tokens: Pieces, first: Flags) -> Pieces:
         return prepend(tokens, ~first, " ")
@@ -32,9 +32,15 @@ class JoinWithSpaces(TokenwiseDecoder):
 
 @settings
 class WordPiece(TokenwiseDecoder):
-    """Joins tokens with spaces, except that one with the `prefix` continues the word before it.
+    """Joins tokens with spaces, except those that continue a word.
 
-    `cleanup` leaves out the space before English punctuation and contractions.
+    Args:
+        prefix: What marks a token that continues the word before it.
+        cleanup: Leave out the space before English punctuation and contractions.
+
+    Example:
+        >>> decoders.WordPiece()([["token", "##ize", "it", "!"]]).to_pylist()
+        ['tokenize it!']
     """
 
     _: KW_ONLY
@@ -51,8 +57,17 @@ class WordPiece(TokenwiseDecoder):
 
 @settings
 class Metaspace(TokenwiseDecoder):
-    """Turns `replacement` into spaces, but drops it from the first token unless `prepend_scheme`
-    is "never". The options are the pre-tokenizer's, of which `split` has no bearing here."""
+    """Turns the markers of the `Metaspace` pre-tokenizer back into spaces.
+
+    Args:
+        replacement: The marker, one character.
+        prepend_scheme: Unless it is "never", the markers in the first token are dropped.
+        split: No effect. tokenizer.json has it because the pre-tokenizer does.
+
+    Example:
+        >>> decoders.Metaspace()([["▁Hi", "▁you"]]).to_pylist()
+        ['Hi you']
+    """
 
     _: KW_ONLY
     replacement: str = "▁"
@@ -79,7 +94,15 @@ class Metaspace(TokenwiseDecoder):
 
 @settings
 class BPEDecoder(ColumnDecoder):
-    """Turns the `suffix` that ends a word into a space, but drops it from the last token."""
+    """Turns the suffix that ends each word into a space, but drops it from the last token.
+
+    Args:
+        suffix: The model's `end_of_word_suffix`.
+
+    Example:
+        >>> decoders.BPEDecoder()([["H", "i</w>", "you</w>"]]).to_pylist()
+        ['Hi you']
+    """
 
     _: KW_ONLY
     suffix: str = "</w>"
@@ -91,9 +114,16 @@ class BPEDecoder(ColumnDecoder):
 
 @settings
 class CTC(ColumnDecoder):
-    """Reads a speech model's frames: merges repeated tokens, then drops `pad_token`.
+    """Decodes a speech model's frames: merges repeated tokens, then drops the blank ones.
 
-    `cleanup` turns `word_delimiter_token` into a space, and tidies tokens as `WordPiece` does.
+    Args:
+        pad_token: The blank token.
+        word_delimiter_token: The token between words.
+        cleanup: Turn `word_delimiter_token` into a space, and tidy tokens as `WordPiece` does.
+
+    Example:
+        >>> decoders.CTC()([["a", "a", "|", "b", "e", "<pad>", "e"]]).to_pylist()
+        ['a bee']
     """
 
     _: KW_ONLY

@@ -1,1 +1,10 @@
-"""From text to tokens: runs a definition's components, once for each distinct span."""
+"""From text to tokens: runs a definition's components, once for each distinct span.
+
+A row is divided at its added tokens into segments, and those are cut into spans, about a word each,
+wherever a cut cannot change the tokens. From the outside in:
+
+- encoder.py takes a call's texts and options, and has layout/ shape the output rows.
+- engine.py shares the rows out among threads, and picks a route for the detail that is wanted.
+- routes.py and offsets.py put a cache (cache.py, scanner.py, table.py) in front of the pipeline.
+- pipeline.py runs the components on the spans that the cache lacks.
+"""

@@ -17,7 +17,7 @@ _MAY_BE_WORD = tuple(set(Kind) - {Kind.SPACE, Kind.NEWLINE, Kind.TAB})
 
 
 class AddedTokenFinder:
-    """`tokens` gives the id and the rules of each spelling to look for."""
+    """Splits text at added tokens. `tokens` gives the id and the rules of each spelling."""
 
     def __init__(
         self, tokens: Mapping[str, tuple[int, AddedToken]], *, split_special: bool
@@ -32,11 +32,13 @@ class AddedTokenFinder:
             ],
             np.int64,
         )
+        # Up to eight distinct first bytes, packed into one word for a fast search; or else 0.
         firsts = bytes({spelling.encode()[0] for spelling in tokens})
         word = firsts.ljust(8, firsts[:1]) if len(firsts) <= 8 else b""
         self._first_bytes = int.from_bytes(word, "little", signed=True)
 
     def split(self, segments: Segments) -> Segments:
+        """Split the text among `segments` further, at each token that is found in it."""
         pieces, capacity = segments.pieces, len(segments.pieces) + 256
         ids = segments.token_ids()
         tables = (

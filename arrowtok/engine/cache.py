@@ -14,7 +14,7 @@ from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKI
 from arrowtok.kernels.cache.span_table import INLINE_VALUES
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
-# Gives a list of int32 for each string, and allows the scanner's cuts.
+# Gives a list of int32 for each string. Cutting a string at the scanner's cuts must not change it.
 Compute = Callable[[Pieces], Lists]
 
 _NO_LISTS = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
@@ -22,15 +22,20 @@ _INNER_PLACE = int(Place.CONTINUATION)
 
 
 class SpanCache:
+    """Cuts text into spans, and remembers the list of values that each distinct span gave."""
+
     def __init__(self, scanner: Scanner) -> None:
         self.scanner = scanner
         self._table = SpanTable()
 
     def apply(self, compute: Compute, pieces: Pieces, budget: int) -> Lists:
-        """What `compute` would give for each piece. It must be the same function every time.
+        """What `compute` gives for each piece, though it is called only on new spans.
 
-        It is not kept: a cycle through its owner would hold the table until a full collection.
+        `compute` must be the same function every time. It is passed in, not stored, because a
+        reference cycle through its owner would keep the table alive until a full garbage
+        collection.
         """
+        # Gather the values of known short spans, compute those of new ones, and splice the two.
         spans = text, _, firsts, _ = self.scanner.spans(pieces)
         storage, count = self._table.storage(budget), firsts.item(-1)
         table, group = (storage.slots, storage.arena_values), np.empty(GROUP_WORDS, np.int64)
@@ -49,7 +54,10 @@ class SpanCache:
     def _compute_new(
         self, compute: Compute, text: Bytes, storage: SpanStorage, skipped: Ids, pending: Positions
     ) -> tuple[Lists, int]:
-        """Compute and store the distinct new spans. Also counts the values of all skipped ones."""
+        """Resolve skipped spans: do the long-key lookup, then compute and store the rest.
+
+        Returns the values of the distinct new spans, and how many values all skipped spans have.
+        """
         most = len(skipped)
         seen = allocate(2 << most.bit_length(), np.int32)
         keys = allocate(2 * most, np.int64).reshape(most, 2)

@@ -10,15 +10,18 @@ _LEAST_BYTES = 1 << 16
 
 
 def chunk_bytes() -> int:
-    """Each chunk has a fixed cost, but small ones even out the threads and need less scratch."""
+    """How much text a chunk should hold at most.
+
+    Each chunk has a fixed cost, but small ones even out the threads and need less scratch memory.
+    """
     return 1 << 21 if thread_count() == 1 else 1 << 19
 
 
 def in_chunks(texts: Pieces, most_bytes: int, bytes_seen: int) -> list[Pieces]:
-    """Runs of whole strings, each one piece, of about equal size.
+    """Divide `texts`, which have one piece each, into runs of whole strings of about equal size.
 
-    Until a cache has seen some text, nearly every span takes the slow way. So the first chunks are
-    small, and each doubles what has been seen.
+    Until a cache has seen some text, nearly every span misses it. So the first chunks are small,
+    and each doubles the `bytes_seen`.
     """
     if len(texts.data) < 2 * _LEAST_BYTES or len(texts) < 2:
         return [texts]

@@ -26,18 +26,19 @@ _CACHE_BYTES = 48 << 20
 
 
 class WordCounts(NamedTuple):
-    """Distinct words in code point order."""
+    """Distinct words in code point order, and how often each occurs."""
 
     words: pa.LargeStringArray
     counts: Positions
 
     def sizes(self) -> Positions:
+        """The bytes of memory that each word takes."""
         sizes: Positions = pc.binary_length(self.words).to_numpy() + BYTES_PER_WORD
         return sizes
 
 
 class WordCounter:
-    """Feed it with `add`, then read `result`. The result does not depend on the number of threads.
+    """Counts the words of the texts given to `add`, alike for any number of threads.
 
     Whenever the distinct words pass `max_bytes`, the rarest are forgotten until they take half of
     it. `forgotten` says how many occurrences were lost that way.
@@ -60,12 +61,10 @@ class WordCounter:
             self._counts = np.concatenate([self._counts, spare])
         np.add.at(self._counts, numbers, 1)
         if self._numbering.size > self._max_bytes:
-            self._start_from(self._within_cap(self._merged()))
+            self._start_from(self._within_cap(self.result()))
 
     def result(self) -> WordCounts:
-        return self._merged()
-
-    def _merged(self) -> WordCounts:
+        """The counts so far, summed over the several numbers that a word may have been given."""
         encoded = pa.concat_arrays(self._numbering.words_seen).dictionary_encode()
         counts = np.zeros(len(encoded.dictionary), np.int64)
         np.add.at(counts, encoded.indices.to_numpy(), self._counts[: len(encoded)])
@@ -88,7 +87,10 @@ class WordCounter:
 
 
 class _Numbering:
-    """Gives every word that the caches do not know a new number, so a word may get several."""
+    """Takes the model's place, and gives each word that it sees a new number as its only token.
+
+    It sees a word whenever the caches miss it, so a word may get several numbers.
+    """
 
     def __init__(self, known: WordCounts) -> None:
         self.words_seen = [known.words]
@@ -106,7 +108,8 @@ class _Numbering:
 
 
 class _WordRoute(IdRoute):
+    """The route of word numbers. It counts added tokens as words, as tokenizers does."""
+
     def added_tokens(self, segments: Segments) -> Lists:
-        # tokenizers counts them as words too.
         pieces, added = segments.pieces, segments.added()
         return self.words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))

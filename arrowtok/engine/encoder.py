@@ -1,4 +1,4 @@
-"""One definition at work: texts through the engine, and their tokens through layout."""
+"""Encoding a batch: the engine turns texts into tokens, and layout turns those into columns."""
 
 import warnings
 from collections import Counter
@@ -28,15 +28,17 @@ from arrowtok.kernels.runtime.types import Flags, Positions
 
 
 class Encoded(NamedTuple):
+    """The output columns of one batch."""
+
     columns: dict[str, pa.Array]
     # The input row of each output row. None when they are one to one.
     rows: Positions | None
-    # Worked out only if asked for.
+    # Counts tokens, padding, truncated rows and so on. A function, so it costs nothing if unused.
     counts: Callable[[], Counter[str]]
 
 
 class Encoder:
-    """Safe to share between threads and across fork."""
+    """Encodes batches with one definition. Safe to share between threads and across fork."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
@@ -47,7 +49,10 @@ class Encoder:
     def encode(
         self, texts: Any, pairs: Any, options: EncodeOptions, *, longest: int | None = None
     ) -> Encoded:
-        """`longest` is the longest row of a larger input that these texts are part of."""
+        """Encode `texts`, each with its second text in `pairs` unless that is None.
+
+        If they are part of a larger input, `longest` is the length of its longest row, for padding.
+        """
         layout = self.layout(options, pair=pairs is not None)
         inputs = read_inputs(texts, pairs, options)
         with inputs.original_row_numbers():
@@ -80,6 +85,8 @@ class Encoder:
     def _tokens_and_windows(
         self, inputs: CheckedTexts, layout: Layout, options: EncodeOptions, detail: Detail
     ) -> tuple[TokenColumns, Windows]:
+        """The tokens of all first texts and then all second ones, and which go into which row."""
+
         def encode(number: int, *, in_full: bool) -> TokenColumns:
             limit = None if in_full else _token_limit(layout.truncation, number)
             try:
@@ -100,6 +107,7 @@ class Encoder:
     def _tokens(
         self, text: FlatTexts, options: EncodeOptions, detail: Detail, limit: TokenLimit | None
     ) -> TokenColumns:
+        """The tokens of each row. Rows given as words are encoded word by word, and regrouped."""
         strings, split_special = Pieces.of(text.strings), options.split_special_tokens
         tokens = self._engine.encode(strings, detail, split_special=split_special, limit=limit)
         if text.words is None:
@@ -141,7 +149,10 @@ def _detail(options: EncodeOptions) -> Detail:
 
 
 def _token_limit(truncation: Truncation | None, text: int) -> TokenLimit | None:
-    """How much of a text layout has to see: one token more than fits shows that it was cut."""
+    """How many tokens of the first (0) or second (1) text are needed, or None for all.
+
+    It is one more than fit, which shows that the text was truncated.
+    """
     if truncation is None or truncation.stride is not None:
         return None
     if truncation.strategy == ("only_second", "only_first")[text]:
@@ -150,7 +161,10 @@ def _token_limit(truncation: Truncation | None, text: int) -> TokenLimit | None:
 
 
 def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None) -> bool:
-    """Whether an odd token must go to the longer of two texts, both perhaps read in part."""
+    """Whether a pair must be encoded again without a token limit.
+
+    An odd token budget gives its extra token to the longer text, and a limit hides which that is.
+    """
     if truncation is None or truncation.stride is not None or truncation.room % 2 == 0:
         return False
     first, second = (np.diff(text.bounds) > truncation.room for text in pair)
@@ -158,12 +172,14 @@ def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None)
 
 
 def _valid_windows(inputs: CheckedTexts, windows: Windows) -> Flags | None:
+    """Which output rows are not null, or None when all are."""
     if inputs.valid is None or windows.rows is None:
         return inputs.valid
     return inputs.valid[windows.rows]
 
 
 def _source_rows(inputs: CheckedTexts, windows: Windows) -> Positions | None:
+    """The caller's row for each output row, or None when they are one to one."""
     if inputs.kept is None:
         return windows.rows
     return inputs.kept if windows.rows is None else inputs.kept[windows.rows]

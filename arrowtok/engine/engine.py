@@ -1,4 +1,4 @@
-"""Whole rows to their tokens."""
+"""Turning whole rows into tokens, in threads, and reading no more of a row than is needed."""
 
 from bisect import bisect_left
 from enum import Enum, auto
@@ -28,19 +28,23 @@ _BYTES_PER_TOKEN = 6
 
 
 class Detail(Enum):
+    """What is wanted for each token."""
+
     IDS = auto()
     OFFSETS = auto()
     WORDS = auto()  # And offsets.
 
 
 class TokenLimit(NamedTuple):
-    """The caller will use no more than this many tokens from one end of each row."""
+    """A promise that the caller uses at most this many tokens, from one end of each row."""
 
     tokens: int
     from_end: bool = False
 
 
 class Engine:
+    """Tokenizes rows with one definition. Each kind of call has its own route and cache."""
+
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         self._routes: dict[tuple[Detail, bool], Route] = {}
@@ -48,6 +52,7 @@ class Engine:
     def encode(
         self, rows: Pieces, detail: Detail, *, split_special: bool, limit: TokenLimit | None = None
     ) -> TokenColumns:
+        """Each row's tokens. With a `limit`, those beyond it may be missing."""
         route = self.route(detail, split_special)
         # Offsets and word ids count from the start, so the start cannot be left out.
         if limit and (not route.scanner.cuts or (limit.from_end and detail is not Detail.IDS)):
@@ -55,17 +60,18 @@ class Engine:
         try:
             return route.columns(encode_rows(route, rows, limit))
         except RowError as error:
-            # The model saw spans, and knows no rows.
+            # The model saw only spans, so search for the first row that fails.
             row = bisect_left(
                 range(len(rows)), True, key=lambda row: _fails(route, rows, row, limit)
             )
             raise error.relocated(row=row) from None
 
     def spell(self, row: Pieces, *, split_special: bool) -> list[str]:
+        """One row's tokens, as strings."""
         return Speller(self._definition).spell(self.route(Detail.IDS, split_special).pipeline, row)
 
     def route(self, detail: Detail, split_special: bool) -> Route:
-        """Built on first use. Threads that race here only waste a little work."""
+        """The route for such a call, built on first use. Racing threads only waste some work."""
         route = self._routes.get((detail, split_special))
         if route is None:
             route = _new_route(self._definition, detail, split_special)
@@ -87,7 +93,7 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
 
 
 def encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None = None) -> Lists:
-    """Threads take whole rows or, if one is too long for that, slices of text."""
+    """One list for each row. Threads take whole rows or, if one is too long, slices of text."""
     if rows.longest() > chunk_bytes():
         return _encode(route, rows, limit)
     return _in_threads(route, lambda chunk: _encode(route, chunk, limit), rows)
@@ -110,6 +116,10 @@ def _encode_segments(route: Route, segments: Segments) -> Lists:
 
 
 def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 1) -> Lists:
+    """Encode rows. With a `limit`, only about as much of each is read as should give enough tokens.
+
+    Rows that fall short are encoded again, with four times as much text.
+    """
     segments = route.pipeline.segments(rows)
     size = 0 if limit is None else growth * (_BYTES_PER_TOKEN * limit.tokens + 32)
     if limit is None or rows.longest() <= size:
@@ -128,6 +138,7 @@ def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:
 
 
 def _fails(route: Route, rows: Pieces, last: int, limit: TokenLimit | None) -> bool:
+    """Whether any row up to `last` cannot be encoded."""
     try:
         encode_rows(route, _chosen(rows, slice(last + 1)), limit)
     except RowError:

@@ -29,6 +29,12 @@ from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions
 
 
 class OffsetRoute(Route):
+    """The route whose lists hold records: a token's id, offsets and whether it starts a word.
+
+    kernels/cache/records.py describes the records. Cached ones have relative offsets, so that they
+    are right wherever their span occurs.
+    """
+
     needs_origins = True
 
     def __init__(
@@ -113,6 +119,7 @@ class OffsetRoute(Route):
 
     @cached_property
     def _vocabulary_spaces(self) -> Ids:
+        """For each id, how many spaces its spelling starts and ends with."""
         spellings = self._definition.spellings if self._trims else {}
         table = np.zeros((max(spellings, default=0) + 1, 2), np.int32)
         table[list(spellings)] = _outer_spaces(*text_buffers(text_array(list(spellings.values()))))
@@ -134,12 +141,14 @@ def _with_spaces(records: Lists, tokens: Positions, spaces: Ids) -> Lists:
 
 
 def _characters(data: Bytes, starts: Positions, ends: Positions) -> Positions:
+    """The number of characters in each range."""
     counts = np.empty(len(starts), np.int64)
     count_characters(data, starts, ends, counts)
     return counts
 
 
 def _outer_spaces(data: Bytes, starts: Positions, ends: Positions) -> Ids:
+    """How many spaces each range starts and ends with."""
     counts = np.empty((len(starts), 2), np.int32)
     count_outer_spaces(data, starts, ends, _trimmed_characters(), counts)
     return counts

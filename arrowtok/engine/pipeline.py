@@ -13,7 +13,7 @@ from arrowtok.engine.segments import Segments
 
 
 class Recorder(Protocol):
-    """Decides what is written down for each word and each added token."""
+    """What a pipeline calls last, to turn each word and each added token into a list of values."""
 
     needs_origins: bool
 
@@ -23,6 +23,8 @@ class Recorder(Protocol):
 
 
 class Pipeline:
+    """Finds added tokens, normalizes and pre-tokenizes, and hands the words to a `Recorder`."""
+
     def __init__(self, definition: Definition, *, split_special: bool = False) -> None:
         self._normalizer, self._pre_tokenizer = definition.normalizer, definition.pre_tokenizer
         stages = [stage for stage in (self._normalizer, self._pre_tokenizer) if stage is not None]
@@ -37,14 +39,14 @@ class Pipeline:
         self._late_finder = normalized if self._normalizer else None
 
     def segments(self, strings: Pieces) -> Segments:
-        """Find the added tokens that are matched in the text as it is."""
+        """Split strings at the added tokens that are matched before normalizing."""
         segments = Segments(strings)
         for finder in self._early_finders:
             segments = finder.split(segments)
         return segments
 
     def run(self, texts: Pieces, recorder: Recorder) -> Lists:
-        """All that follows `segments`: one list for each of its texts."""
+        """Run all the later stages on the texts that `segments` left, giving a list for each."""
         if recorder.needs_origins or self._reads_origins:
             texts = texts.with_origins()
         if self._normalizer is not None:
@@ -73,6 +75,7 @@ class Pipeline:
     def _finder(
         self, definition: Definition, normalized: bool, split_special: bool
     ) -> AddedTokenFinder | None:
+        """The finder for the added tokens that are `normalized`, or that are not, if any."""
         chosen = [
             each for each in definition.added_tokens.items() if each[1].normalized == normalized
         ]

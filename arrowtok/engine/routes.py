@@ -13,15 +13,18 @@ from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.segments import Segments
 from arrowtok.kernels.runtime.types import Positions
 
-# With fewer words than this for each span, a second lookup would mostly miss again.
+# With fewer words than this for each span, a lookup by word would mostly miss too.
 _WORDS_WORTH_A_LOOKUP = 2
 
 
 class Route(ABC):
-    """Gives lists that can be joined end to end, and turns the joined lists into columns.
+    """One way from text to token columns: a pipeline, what it records, and the cache in front.
 
-    `inside_words` is where a word may be cut, or None if not even whole words may be taken apart
-    from their text, because the model samples.
+    A route gives a list of int32 for each text. The lists of neighbouring texts can be joined end
+    to end, and `columns` unpacks the result.
+
+    `inside_words` is where a word may be cut. It is None if the model samples, since then not even
+    whole words may be parted from their text.
     """
 
     needs_origins = False
@@ -36,26 +39,30 @@ class Route(ABC):
         self.bytes_seen = 0
 
     def texts(self, texts: Pieces) -> Lists:
+        """The list for each text, through the cache if there is one."""
         if self.budget and self._spans:
             return self._spans.apply(self._uncached, texts, self._span_budget())
         return self._uncached(texts)
 
     @abstractmethod
-    def words(self, words: Pieces) -> Lists: ...
+    def words(self, words: Pieces) -> Lists:
+        """The list for each word, from the model."""
 
     @abstractmethod
     def added_tokens(self, segments: Segments) -> Lists:
-        """For the added tokens that the pipeline finds in normalized text."""
+        """The list for each added token that the pipeline found in normalized text."""
 
     def early_added_tokens(self, segments: Segments) -> Lists:
-        """For those found before that, in the form that `texts` gives."""
+        """The list for each added token found before normalizing, in the form `texts` gives."""
         return self.added_tokens(segments)
 
     @abstractmethod
-    def token_counts(self, lists: Lists) -> Positions: ...
+    def token_counts(self, lists: Lists) -> Positions:
+        """How many tokens each list holds."""
 
     @abstractmethod
-    def columns(self, lists: Lists) -> TokenColumns: ...
+    def columns(self, lists: Lists) -> TokenColumns:
+        """Unpack the lists of whole rows."""
 
     def _uncached(self, texts: Pieces) -> Lists:
         return self.pipeline.run(texts, self)
@@ -65,7 +72,7 @@ class Route(ABC):
 
 
 class IdRoute(Route):
-    """Ids alone. A second cache serves the words of spans that are not cut down to single words."""
+    """The route whose lists are just ids. Where spans hold several words, it caches words too."""
 
     def __init__(self, pipeline: Pipeline, tokenize: Compute, inside_words: Cuts | None) -> None:
         super().__init__(pipeline, inside_words)

@@ -19,7 +19,10 @@ _BLANKS = [Kind.SPACE, Kind.NEWLINE, Kind.TAB]
 
 
 class Spans(NamedTuple):
-    """A bit of `marks` is set at each span's last byte. Piece `p` starts with span `firsts[p]`."""
+    """Pieces cut into spans, with their text copied end to end.
+
+    `marks` has a bit set at each span's last byte. Piece `p` starts with span `firsts[p]`.
+    """
 
     text: Bytes
     marks: Positions
@@ -29,9 +32,12 @@ class Spans(NamedTuple):
 
 
 class Scanner:
+    """Cuts text into spans by a rule. With `keeps_places`, spans carry their piece's `Place`."""
+
     def __init__(self, cuts: Cuts, *, keeps_places: bool = False) -> None:
         self.cuts = cuts = _useful_cuts(cuts)
         self._keeps_places = keeps_places
+        # The rule between ASCII kinds as the bits of one integer, for the vector loop.
         corner = np.packbits(cuts.safe[:ASCII_KINDS, :ASCII_KINDS], axis=1, bitorder="little")
         self._rules = int.from_bytes(corner.tobytes(), "little")
 
@@ -54,7 +60,10 @@ class Scanner:
 
 
 def _useful_cuts(cuts: Cuts) -> Cuts:
-    """If every space could be a span of its own, leave one with its word and the rest in runs."""
+    """Drop the cuts that would make each space a span of its own, which costs a lookup each.
+
+    One space then stays with the word after it, and other whitespace stays in runs.
+    """
     if not cuts.safe[_BLANKS, Kind.SPACE].all():
         return cuts
     fewer = cuts - Cuts.between([Kind.SPACE]) - Cuts.between(_BLANKS, _BLANKS)

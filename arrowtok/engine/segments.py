@@ -14,15 +14,18 @@ _ONE_TEXT = np.array([TEXT], np.int32)
 
 
 class Segments(NamedTuple):
+    """Strings whose pieces are each an added token or a segment of text."""
+
     pieces: Pieces
     # For each piece, the added token that it is, or `TEXT`. None if each string is one text.
     ids: Ids | None = None
 
     def token_ids(self) -> Ids:
+        """For each piece, the id of the added token that it is, or `TEXT`."""
         return _ONE_TEXT.repeat(len(self.pieces)) if self.ids is None else self.ids
 
     def texts(self) -> Pieces:
-        """The stretches of text, each as a string of its own."""
+        """The segments of text, each as a string of its own."""
         if self.ids is None:
             return self.pieces
         pieces, is_text = self.pieces, self.ids == TEXT
@@ -38,7 +41,7 @@ class Segments(NamedTuple):
         return texts
 
     def join(self, of_texts: Lists, of_tokens: Lists | None) -> Lists:
-        """One list for each string, from one for each text and one for each added token."""
+        """Put the lists of the texts and of the added tokens in order, as one for each string."""
         if self.ids is None:
             return of_texts
         if of_tokens is not None:
@@ -73,7 +76,10 @@ class Segments(NamedTuple):
     def clipped(
         self, strings: Pieces, size: int, scanner: Scanner, *, from_end: bool
     ) -> tuple["Segments", Flags]:
-        """About the first or last `size` bytes of each of `strings`, and which lost something."""
+        """Keep about the first `size` bytes of each of `strings`, or the last, up to a safe cut.
+
+        Also returns which strings were longer than `size`.
+        """
         pieces, ids = self.pieces, self.token_ids()
         limits = (strings.ends - size if from_end else strings.starts + size)[pieces.owners]
         starts, ends = pieces.starts.copy(), pieces.ends.copy()

@@ -11,7 +11,10 @@ from arrowtok.engine.segments import Segments
 
 
 class Speller:
-    """Records ids; for an unknown token that is shown as its text, that text's negative index."""
+    """A `Recorder` that gives one row's tokens as strings.
+
+    It records ids. An unknown token that is shown as its text gets `~index` into `_unknown_texts`.
+    """
 
     needs_origins = True
 

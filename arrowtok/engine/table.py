@@ -14,7 +14,7 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 _SLOT_BYTES = 8 * SLOT_WORDS
 _FEWEST_SLOTS = 2
 _FIRST_SLOTS = 1 << 12
-# A budget may be far more than the system would lend at once.
+# Caps the arena, since a budget may be far more than the system will map at once.
 _MOST_ARENA_BYTES = 1 << 30
 
 # One lock for all tables: writes are short, and a forked child has only one lock to renew.
@@ -22,7 +22,10 @@ _writing = threading.Lock()
 
 
 class SpanStorage(NamedTuple):
-    """Only ever added to, so a reader may go on using one that the table has outgrown."""
+    """The hash slots and the arena of long entries.
+
+    Append-only, so threads can keep reading an old one after a resize.
+    """
 
     slots: Positions
     arena: Bytes
@@ -32,12 +35,13 @@ class SpanStorage(NamedTuple):
 
 
 class SpanTable:
-    """Grows until it meets its budget, and then starts again empty."""
+    """The hash table from spans to values. It grows up to its budget, then starts again empty."""
 
     def __init__(self) -> None:
         self._storage = _empty(0)
 
     def storage(self, budget: int) -> SpanStorage:
+        """The storage to read from. A change of `budget`, in bytes, empties the table."""
         if self._storage.budget != budget:
             with _writing:
                 if self._storage.budget != budget:
@@ -61,6 +65,7 @@ def _empty(budget: int, slots: int = _FIRST_SLOTS) -> SpanStorage:
 
 
 def _grown_for(storage: SpanStorage, entries: int) -> SpanStorage:
+    """`storage`, or a copy with enough slots for `entries` more, as far as the budget allows."""
     slots = old_slots = len(storage.slots) // SLOT_WORDS
     used = _capacity(slots) - storage.free[0]
     while _capacity(slots) < used + entries and slots < _most_slots(storage.budget):
@@ -74,10 +79,12 @@ def _grown_for(storage: SpanStorage, entries: int) -> SpanStorage:
 
 
 def _capacity(slots: int) -> int:
+    """How many of the slots may be filled before probing gets slow."""
     return slots * 5 // 8
 
 
 def _most_slots(budget: int) -> int:
+    """The largest power of two of slots that fits in half the budget."""
     return 1 << (max(budget // 2 // _SLOT_BYTES, _FEWEST_SLOTS).bit_length() - 1)
 
 

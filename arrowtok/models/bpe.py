@@ -33,13 +33,23 @@ from arrowtok.settings import settings
 
 @settings
 class BPE(MappingModel):
-    """Splits a word into characters, and applies `merges` to them, the earliest listed first.
+    """Byte-pair encoding: splits a word into characters, and then merges pairs of tokens.
 
-    Characters after a word's first are spelled with `continuing_subword_prefix`, and its last with
-    `end_of_word_suffix`. One that is not in `vocab` becomes tokens such as `<0x41>` under
-    `byte_fallback`, or else `unk_token` (one for a whole run under `fuse_unk`), or else nothing.
-    `ignore_merges` takes a word that is in `vocab` as it is. `dropout` is the chance of passing
-    over a merge: the same text and `seed` always give the same tokens.
+    Args:
+        vocab: The id of each token.
+        merges: The pairs of tokens to merge. The earliest listed goes first.
+        dropout: The chance of passing over a merge.
+        unk_token: What a character that is not in `vocab` becomes. With None it is dropped.
+        continuing_subword_prefix: What goes before each character of a word but the first.
+        end_of_word_suffix: What goes after the last character of a word.
+        fuse_unk: Give one `unk_token` for a whole run of unknown characters.
+        byte_fallback: Write an unknown character as tokens such as `<0x41>`, if `vocab` has them.
+        ignore_merges: Take a word that is in `vocab` as it is.
+        seed: The seed of `dropout`. The same text and seed always give the same tokens.
+
+    Example:
+        >>> models.BPE({"a": 0, "b": 1, "ab": 2}, [("a", "b")])(["aab"]).to_pylist()
+        [[0, 2]]
     """
 
     vocab: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)
@@ -92,7 +102,7 @@ class BPE(MappingModel):
         return self._safe_cuts
 
     def _affixes(self, form: int) -> tuple[str, str]:
-        """What goes before and after a character of this form."""
+        """The prefix and suffix of a character whose `form` has the bits PREFIXED or SUFFIXED."""
         prefix = self.continuing_subword_prefix if form & PREFIXED else None
         suffix = self.end_of_word_suffix if form & SUFFIXED else None
         return prefix or "", suffix or ""
@@ -104,6 +114,7 @@ class BPE(MappingModel):
 
     @cached_property
     def _whole_words(self) -> Positions:
+        """The trie of words that skip merging. It is empty unless `ignore_merges` applies."""
         is_used = self.ignore_merges and not self.dropout
         return self._trie if is_used else np.empty(0, np.int64)
 
@@ -139,6 +150,7 @@ class BPE(MappingModel):
 
 
 def _character_symbols(vocab: Mapping[str, int], affixes: list[tuple[str, str]]) -> Ids:
+    """A table `[code point, form]` of each character's id, or -1. Its last row is all -1."""
     found = {each: _characters_between(vocab, *each) for each in set(affixes)}
     highest = max(max(symbols, default=0x7F) for symbols in found.values())
     table = np.full((max(highest, 0x7F) + 2, FORMS), -1, np.int32)
@@ -148,6 +160,7 @@ def _character_symbols(vocab: Mapping[str, int], affixes: list[tuple[str, str]])
 
 
 def _characters_between(vocab: Mapping[str, int], prefix: str, suffix: str) -> dict[int, int]:
+    """By code point, the ids of the tokens that are `prefix`, one character and `suffix`."""
     length = len(prefix) + 1 + len(suffix)
     return {
         ord(token[len(prefix)]): vocab[token]
@@ -157,6 +170,7 @@ def _characters_between(vocab: Mapping[str, int], prefix: str, suffix: str) -> d
 
 
 def _spells_everything(alphabet: Alphabet) -> bool:
+    """Whether every byte has a token, so that no character is ever unknown."""
     has_byte = alphabet.byte_symbols >= 0
     has_byte[:0x80] |= alphabet.symbols[:0x80, 0] >= 0
     return bool(has_byte.all())

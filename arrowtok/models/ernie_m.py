@@ -33,8 +33,11 @@ _OTHER_DIGITS = (
 
 @settings
 class ErnieM(Model):
-    """Splits each piece of `segmenter` again, around numbers, Chinese characters and some
-    punctuation, drops what is only U+2581, and looks the rest up in `words`."""
+    """Tokenizes as PaddleNLP's ERNIE-M tokenizer does.
+
+    Each piece of `segmenter` is split again, around numbers, Chinese characters and some
+    punctuation. What is only U+2581 is dropped, and the rest is looked up in `words`.
+    """
 
     segmenter: SentencePiece = field(metadata=as_component("model", SentencePiece))
     words: WordLevel = field(metadata=as_component("model", WordLevel))
@@ -76,6 +79,7 @@ class ErnieM(Model):
 
 @cache
 def _classes() -> Bytes:
+    """For each code point: DIGIT, LONER if it always stands alone, or else 0."""
     others = CodeSet.from_ranges((first, last + 1) for first, last in _OTHER_DIGITS)
     classes = (char_set("onig:nd") | others.flags()) * np.uint8(DIGIT)
     classes[_IDEOGRAPHS] = classes[list(map(ord, _PUNCTUATION))] = LONER

@@ -25,7 +25,10 @@ _SLOTS_PER_PAIR = 1.2
 
 @dataclass(frozen=True, eq=False)
 class Merges:
-    """Low ranks merge first. Ranks may tie, and then the leftmost pair of a word goes first."""
+    """A BPE model's merges, over symbols: the numbers that stand for tokens while they merge.
+
+    Low ranks merge first. Ranks may tie, and then the leftmost pair of a word goes first.
+    """
 
     # Three rows: the left symbols, the right ones, and what they make.
     symbols: Ids
@@ -37,6 +40,7 @@ class Merges:
 
     @cached_property
     def table(self) -> PairTable:
+        """The hash table from a pair of symbols to its merge."""
         count = len(self.ranks)
         buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
         table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))

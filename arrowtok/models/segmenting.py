@@ -20,9 +20,12 @@ from arrowtok.models.trie import trie_of
 
 @dataclass(frozen=True, eq=False)
 class Segmenter:
+    """Splits words into the tokens with the highest total score, by the Viterbi algorithm."""
+
     trie: Positions
-    # That of an unknown character, and then each token's.
+    # The score of an unknown character, and then that of each token.
     scores: NDArray[np.float64]
+    # How many tokens can start at one position, at most.
     most_edges_per_place: int
 
     @classmethod
@@ -36,7 +39,7 @@ class Segmenter:
     def segment(
         self, text: tuple[Bytes, Positions, Positions], *, ranges: bool = False
     ) -> TokenBuffer:
-        """The best path through each range of `text`. A character that is no token is `UNKNOWN`."""
+        """The best tokens for each range of `text`. A character that is no token is `UNKNOWN`."""
         data, starts, ends = text
         size, longest, _ = measure(starts, ends)
         buffer, places = new_buffer(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2

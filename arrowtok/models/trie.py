@@ -1,4 +1,4 @@
-"""Building the trie that `kernels.trie` walks."""
+"""Building the trie that kernels/vocabulary/trie.py walks."""
 
 from collections.abc import Mapping
 
@@ -12,6 +12,7 @@ from arrowtok.kernels.vocabulary.trie import BLOCK, MAX_NODES, build_trie
 
 
 def vocabulary_trie(vocab: Mapping[str, int]) -> Positions:
+    """A trie from each token to its id."""
     tokens = pa.array(list(vocab), pa.large_string())
     return trie_of(*text_buffers(tokens), np.fromiter(vocab.values(), np.int32, len(vocab)))
 

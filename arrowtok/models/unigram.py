@@ -32,11 +32,16 @@ _UNKNOWN_PENALTY = 10.0
 class Unigram(Model):
     """Splits a word into the tokens whose scores have the highest sum.
 
-    `vocab` lists (token, score) in the order of the ids. A run of characters that are not in it
-    becomes tokens such as `<0x41>` under `byte_fallback`, or else one `unk_id`.
+    Args:
+        vocab: Each (token, score), in the order of the ids.
+        unk_id: The id for a run of characters that are not in `vocab`. With None they are an error.
+        byte_fallback: Write such a run as tokens such as `<0x41>`, if `vocab` has them.
+        exact_scores: Use the scores as given. By default they count as tokenizers reads them from
+            a file, so that saving changes no ids: it misreads some last digits, which decide ties.
 
-    tokenizers misreads the last digit of some scores in a file, which decides ties. So that saving
-    changes no ids, scores count as it reads them, unless `exact_scores`.
+    Example:
+        >>> models.Unigram([("a", -2.0), ("b", -2.0), ("ab", -3.0)])(["aab"]).to_pylist()
+        [[0, 2]]
     """
 
     vocab: Sequence[tuple[str, float]] = field(default=(), repr=False, hash=False)

@@ -1,4 +1,4 @@
-"""What the models share about vocabularies: checks, byte tokens and the JSON form."""
+"""What the models share about vocabularies: lookups, checks and byte tokens."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -40,7 +40,7 @@ class MappingModel(Model):
 
 
 def checked_vocabulary(vocab: object) -> dict[str, int]:
-    """A copy of `vocab` in the order of its ids."""
+    """Check `vocab`, and return a copy in the order of its ids."""
     if vocab is None:
         return {}
     if not isinstance(vocab, Mapping):
@@ -61,6 +61,7 @@ def _checked_id(token: str, id: object) -> int:
 
 
 def require_text(name: str, tokens: Iterable[str]) -> None:
+    """Refuse `tokens` unless all are strings that UTF-8 can hold."""
     try:
         "".join(tokens).encode()
     except TypeError as error:
@@ -76,6 +77,7 @@ def byte_ids(vocab: Mapping[str, int]) -> Ids:
 
 
 def cannot_encode(pieces: Pieces, piece: int, reason: str) -> RowError:
+    """The error for a piece that needs the unknown token, which is missing for `reason`."""
     word = pieces.data[pieces.starts[piece] : pieces.ends[piece]][:80].tobytes()
     cause = f"{word.decode(errors='ignore')!r} needs the unknown token, but {reason}."
     return RowError(int(pieces.owners[piece]), cause)

@@ -13,7 +13,16 @@ from arrowtok.settings import settings
 
 @settings
 class WordLevel(MappingModel):
-    """Looks each word up in `vocab`. One that is not there becomes `unk_token`."""
+    """Looks each whole word up in a vocabulary.
+
+    Args:
+        vocab: The id of each word.
+        unk_token: What a word that is not in `vocab` becomes.
+
+    Example:
+        >>> models.WordLevel({"<unk>": 0, "hi": 1})(["hi", "you"]).to_pylist()
+        [[1], [0]]
+    """
 
     vocab: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)
     _: KW_ONLY

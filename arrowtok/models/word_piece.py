@@ -19,8 +19,15 @@ from arrowtok.settings import check_at_least, settings
 class WordPiece(MappingModel):
     """Takes the longest token that starts a word, then the longest that continues it, and so on.
 
-    Tokens that continue a word are spelled with `continuing_subword_prefix`. A word that cannot be
-    covered, or is longer than `max_input_chars_per_word`, becomes one `unk_token`.
+    Args:
+        vocab: The id of each token.
+        unk_token: What a whole word becomes if tokens cannot cover it.
+        continuing_subword_prefix: What marks the tokens that continue a word.
+        max_input_chars_per_word: A word longer than this becomes `unk_token`.
+
+    Example:
+        >>> models.WordPiece({"[UNK]": 0, "token": 1, "##s": 2})(["tokens", "tok"]).to_pylist()
+        [[1, 2], [0]]
     """
 
     vocab: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)

@@ -22,11 +22,17 @@ from arrowtok.settings import settings
 
 @settings
 class BertNormalizer(Normalizer):
-    """BERT's clean-up, in the order of its options.
+    r"""Cleans text as BERT does. The steps run in the order of the arguments.
 
-    `clean_text` removes control characters and turns all whitespace into spaces.
-    `handle_chinese_chars` puts spaces around ideographs. `strip_accents` follows `lowercase`
-    unless it is set.
+    Args:
+        clean_text: Remove control characters, and turn all whitespace into spaces.
+        handle_chinese_chars: Put spaces around each Chinese character.
+        strip_accents: Remove accents. None follows `lowercase`.
+        lowercase: Lowercase the text.
+
+    Example:
+        >>> normalizers.BertNormalizer()(["Héllo\tWorld"]).to_pylist()
+        ['hello world']
     """
 
     _: KW_ONLY
@@ -52,6 +58,7 @@ class BertNormalizer(Normalizer):
 
 @cache
 def _steps(options: BertNormalizer) -> list[CharacterMap | Form]:
+    """The steps that `options` turn on, to be run one after another."""
     steps: list[CharacterMap | Form] = []
     if options.clean_text:
         steps.append(removal("bert_controls", "bert_spaces"))
@@ -67,7 +74,11 @@ def _steps(options: BertNormalizer) -> list[CharacterMap | Form]:
 
 @cache
 def _as_one_table(options: BertNormalizer) -> CharacterMap:
-    """All steps at once, short of sorting marks. It watches for the few that outlive that."""
+    """All steps as one character map, which does everything but sort combining marks.
+
+    The map reports the few marks that stripping accents leaves. Their order may matter, so text
+    that has one must go through `_steps`.
+    """
     steps = [step.decompose if isinstance(step, Form) else step for step in _steps(options)]
     changed = np.zeros(CODE_POINTS, np.bool_)
     for step in steps:
@@ -81,6 +92,7 @@ def _as_one_table(options: BertNormalizer) -> CharacterMap:
 
 
 def _is_movable(codes: Positions) -> Flags:
+    """Which of `codes` are combining marks that normalization may reorder."""
     return np.isin(codes, mappings.combining_classes()[0], kind="table")
 
 

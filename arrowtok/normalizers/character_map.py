@@ -20,7 +20,7 @@ from arrowtok.kernels.text.edges import edge_characters
 
 
 def spell(codes: Positions, bounds: Positions | None = None) -> Pieces:
-    """Code points as text: one piece for each, or for each range between `bounds`."""
+    """Turn code points into text: one piece for each, or for each range between `bounds`."""
     text = codes.astype("<u4").tobytes().decode("utf-32-le")
     data = np.frombuffer(bytearray(text.encode()), np.uint8)
     offsets = bounds_from(1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right"))
@@ -37,7 +37,10 @@ def edges(pieces: Pieces) -> tuple[Positions, Positions]:
 
 
 class CharacterMap:
-    """Turns `codes[i]` into piece `i` of `results`, and leaves other characters alone."""
+    """A table that turns `codes[i]` into piece `i` of `results`, and leaves other characters alone.
+
+    `watched` flags the codes whose presence `watching` reports.
+    """
 
     def __init__(self, codes: Positions, results: Pieces, watched: Flags | None = None) -> None:
         self.codes, self.replacements = codes, results.data
@@ -46,6 +49,7 @@ class CharacterMap:
         flags = MAPPED if watched is None else MAPPED | WATCHED * watched
         self.entries[codes] = results.starts << START_SHIFT | flags | results.ends - results.starts
 
+        # The kernel's fast path: the ASCII bytes that stay, or become one other byte.
         ascii_entries = self.entries[:0x80]
         self._plain = np.full(256, NOT_PLAIN, np.uint8)
         kept = np.flatnonzero(ascii_entries == 0)
@@ -61,7 +65,7 @@ class CharacterMap:
         return self.watching(pieces)[0]
 
     def watching(self, pieces: Pieces) -> tuple[Pieces, bool]:
-        """The result, and whether any of the watched characters was met."""
+        """Rewrite `pieces`, and say whether they held any watched character."""
         met = np.zeros(1, np.bool_)
         result = rewrite(pieces, map_characters, self._plain, self.entries, self.replacements, met)
         return result, bool(met[0])

@@ -20,7 +20,7 @@ def lowercase() -> CharacterMap:
 
 @cache
 def removal(removed: str, blanked: str | None = None) -> CharacterMap:
-    """Delete one named set of characters, and turn another into spaces."""
+    """The map that deletes one named set of characters, and turns another into spaces."""
     mapping = Mapping.of_columns(mappings.members(removed))
     if blanked is not None:
         mapping |= Mapping.of_columns(mappings.members(blanked), ord(" "))
@@ -28,6 +28,8 @@ def removal(removed: str, blanked: str | None = None) -> CharacterMap:
 
 
 class _ByCharacter(Normalizer):
+    """A normalizer that is just one `CharacterMap`."""
+
     @abstractmethod
     def _map(self) -> CharacterMap: ...
 
@@ -40,7 +42,14 @@ class _ByCharacter(Normalizer):
 
 @settings
 class Lowercase(_ByCharacter):
-    """Lowercases each character, whatever its context: a final "Σ" becomes "σ" too."""
+    """Lowercases text.
+
+    Each character is treated on its own, so a final "Σ" becomes "σ" too.
+
+    Example:
+        >>> normalizers.Lowercase()(["ÉTÉ"]).to_pylist()
+        ['été']
+    """
 
     def _map(self) -> CharacterMap:
         return lowercase()
@@ -48,7 +57,15 @@ class Lowercase(_ByCharacter):
 
 @settings
 class StripAccents(_ByCharacter):
-    """Removes combining marks. Put `NFD` or `NFKD` first to reach the accent of "é"."""
+    """Removes combining marks.
+
+    Put `NFD` or `NFKD` first, to part the accent of "é" from its letter.
+
+    Example:
+        >>> strip = normalizers.Sequence([normalizers.NFD(), normalizers.StripAccents()])
+        >>> strip(["été"]).to_pylist()
+        ['ete']
+    """
 
     def _map(self) -> CharacterMap:
         return removal("accents")
@@ -56,7 +73,12 @@ class StripAccents(_ByCharacter):
 
 @settings
 class Nmt(_ByCharacter):
-    """Removes control characters, and turns line breaks and invisible separators into spaces."""
+    r"""Removes control characters, and turns line breaks and invisible separators into spaces.
+
+    Example:
+        >>> normalizers.Nmt()(["one\ntwo\x01"]).to_pylist()
+        ['one two']
+    """
 
     def _map(self) -> CharacterMap:
         return removal("nmt_controls", "nmt_spaces")
@@ -64,7 +86,12 @@ class Nmt(_ByCharacter):
 
 @settings
 class ByteLevel(Normalizer):
-    """Writes each UTF-8 byte as the printable character that stands for it in GPT-2."""
+    """Writes each UTF-8 byte as the printable character that stands for it in GPT-2.
+
+    Example:
+        >>> normalizers.ByteLevel()(["a café"]).to_pylist()
+        ['aĠcafÃ©']
+    """
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         return to_byte_alphabet(pieces)

@@ -18,7 +18,15 @@ from arrowtok.settings import settings
 
 @settings
 class Prepend(Normalizer):
-    """Puts `prepend` before every text that is not empty."""
+    """Puts a string before every text that is not empty.
+
+    Args:
+        prepend: The string.
+
+    Example:
+        >>> normalizers.Prepend("▁")(["hi", ""]).to_pylist()
+        ['▁hi', '']
+    """
 
     prepend: str
 
@@ -31,13 +39,22 @@ class Prepend(Normalizer):
         return prepend(pieces, _starts_text(pieces) & (pieces.starts < pieces.ends), self.prepend)
 
     def _cuts(self, after: Cuts) -> Cuts:
-        # An empty text gains nothing. Where earlier stages may leave one, they say OTHER.
+        # An empty text gets no prefix, so the left of a cut must not be empty. Earlier stages
+        # report what they may delete as OTHER.
         return after - Cuts.between(lefts=[Kind.OTHER])
 
 
 @settings
 class Strip(Normalizer):
-    """Removes whitespace from the `left` and the `right` end of a text."""
+    """Removes whitespace from the ends of a text.
+
+    Args:
+        left, right: Whether to strip that end.
+
+    Example:
+        >>> normalizers.Strip(right=False)(["  hi "]).to_pylist()
+        ['hi ']
+    """
 
     _: KW_ONLY
     left: bool = field(default=True, metadata=JsonForm(key="strip_left"))
@@ -45,6 +62,7 @@ class Strip(Normalizer):
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         no_limit = len(pieces.data)
+        # Each factor is a flag, which turns the limit to 0 where nothing may be stripped.
         left_limits = _starts_text(pieces) * np.int64(no_limit * self.left)
         return strip(pieces, char_set("whitespace"), left_limits, no_limit * self.right)
 
@@ -58,5 +76,6 @@ class Strip(Normalizer):
 
 
 def _starts_text(pieces: Pieces) -> Flags:
+    """Which pieces really start a text, and do not just follow a cut that the engine made."""
     starts: Flags = pieces.places[pieces.owners] != Place.CONTINUATION
     return starts

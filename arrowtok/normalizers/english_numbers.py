@@ -17,7 +17,7 @@ from arrowtok.kernels.text import quantities
 from arrowtok.kernels.text.number_words import spell_numbers
 from arrowtok.settings import settings
 
-# In the order that the kernel counts on.
+# The kernel picks these by their position.
 _WORDS = """
     zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
@@ -58,21 +58,24 @@ _PUNCTUATION = {
 class EnglishNumbers(Normalizer):
     """Spells out numbers with their signs, percentages and currencies, and collapses spaces.
 
-    "-$1,200.5" becomes "minus one thousand two hundred point five dollars", and the offsets of
-    each word are those of the whole quantity. The wording is that of SpeechT5 in transformers,
-    but no value is lost or changed:
+    The offsets of each word are those of the whole quantity. The wording is that of SpeechT5 in
+    transformers, but no value is lost or changed:
 
     - Zero is "zero", a fraction of any length is read digit by digit, and ".5" is "point five".
     - Commas join digits only in groups such as 1,234,567 or 12,34,567. "1,2,3" is three numbers.
     - A number that touches a letter stays in digits, all of it: "1st", "1.5x", "v2.5".
     - The hyphen of "5%-10%" is no minus. Of several currency symbols, the last is read.
     - Past the decillions, digits are named one by one.
+
+    Example:
+        >>> normalizers.EnglishNumbers()(["-$1,200.5"]).to_pylist()
+        ['minus one thousand two hundred point five dollars']
     """
 
     def _normalize(self, pieces: Pieces) -> Pieces:
         origins = np.empty((0, 2), np.int32)
         if pieces.origins is not None:
-            origins = pieces.origins.copy()  # The kernel widens some.
+            origins = pieces.origins.copy()  # The kernel changes them, to cover whole quantities.
             pieces = replace(pieces, origins=origins)
         return rewrite(pieces, spell_numbers, _classes(), *_words(), origins)
 
@@ -87,6 +90,7 @@ class EnglishNumbers(Normalizer):
 
 @cache
 def _classes() -> Bytes:
+    """For each code point, its digit value or its class in `quantities`."""
     classes = np.full(CODE_POINTS, quantities.OTHER, np.uint8)
     classes[named_set("alphanumerics").flags()] = classes[ord("_")] = quantities.WORD
     digits = members("decimal_digits")
@@ -99,5 +103,6 @@ def _classes() -> Bytes:
 
 @cache
 def _words() -> tuple[Bytes, Positions]:
+    """All number and currency words end to end, each after a space, and their bounds."""
     words = [f" {word}" for word in (*_WORDS.split(), *_CURRENCIES.values())]
     return utf8("".join(words)), bounds_from(np.array([len(word.encode()) for word in words]))

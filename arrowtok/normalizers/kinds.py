@@ -11,6 +11,7 @@ IRREGULAR = 0
 
 
 def kinds_of(codes: Positions) -> Flags:
+    """For each `Kind`, whether any of `codes` is of it."""
     found = np.zeros(KINDS, np.bool_)
     found[kind_table()[codes]] = True
     return found
@@ -22,9 +23,13 @@ def meetings(lefts: Positions, rights: Positions) -> Cuts:
 
 
 def may_be_anything(becomes: Flags) -> Positions:
-    """In the `lasts` or `firsts` of `edge_kinds`: the kinds with a member that may be deleted."""
+    """The kinds that may turn into any kind, given the `lasts` or `firsts` of `edge_kinds`.
+
+    Those are the kinds with a member that may be deleted.
+    """
     return np.flatnonzero(becomes.all(axis=1))
 
 
 def before_any(rights: Positions) -> Cuts:
+    """The boundaries that one of `rights` may follow."""
     return Cuts.between(rights=np.flatnonzero(kinds_of(rights)))

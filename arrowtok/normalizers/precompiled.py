@@ -39,9 +39,18 @@ _TRAITS = {
 
 @settings
 class Precompiled(Normalizer):
-    """Applies the `precompiled_charsmap` of a SentencePiece model, as tokenizers does.
+    """Applies the normalization rules of a SentencePiece model, as tokenizers does.
 
     That is grapheme by grapheme, which now and then differs from SentencePiece's own result.
+
+    Args:
+        precompiled_charsmap: The compiled rules, as a `.model` file holds them.
+
+    Example:
+        >>> tok = Tokenizer.from_file("fixtures/speecht5/spm_char.model")
+        >>> rules = tok.pre_tokenizer.normalizer.precompiled_charsmap
+        >>> normalizers.Precompiled(rules)(["ﬁne"]).to_pylist()
+        ['fine']
     """
 
     precompiled_charsmap: bytes = field(metadata=as_base64("precompiled_charsmap"))
@@ -67,7 +76,8 @@ class Precompiled(Normalizer):
             lasts[:] = True
             after_leading = codes
         else:
-            # Such a grapheme goes character by character, and so would the rest of it alone.
+            # A grapheme with a leading character is then rewritten character by character. A cut
+            # after that character matters only if the rest could match a key.
             after_leading = codes[is_key | starts_key]
         inside_graphemes = _inside_graphemes() | meetings(leading, after_leading)
         # A deletion can change the offsets of the character before it, or of the one after it.
@@ -77,6 +87,7 @@ class Precompiled(Normalizer):
         return after.before_change(lasts, firsts) - inside_graphemes - beside_deletions
 
     def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
+        """For each piece: whether it has a replacement, and whether it only starts a longer key."""
         whole, begun = np.empty((2, len(pieces)), np.bool_)
         find_key_starts(pieces.data, pieces.starts, pieces.ends, self._charsmap.units, whole, begun)
         return whole, begun
@@ -87,6 +98,7 @@ class Precompiled(Normalizer):
 
     @cached_property
     def _inert(self) -> Flags:
+        """For each byte, whether it is ASCII that has no replacement and joins no other."""
         inert = np.zeros(256, np.bool_)
         inert[:0x80] = ~self._key_starts(spell(np.arange(0x80)))[0]
         inert[graphemes.CARRIAGE_RETURN] = False
@@ -94,6 +106,7 @@ class Precompiled(Normalizer):
 
 
 def _having(trait: str) -> Positions:
+    """The code points that have one of the grapheme traits in `_TRAITS`."""
     return members(f"grapheme_{trait}")
 
 

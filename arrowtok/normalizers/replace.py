@@ -21,7 +21,16 @@ AS_PATTERN = JsonForm(write=pattern_to_json, read=pattern_from_json)
 
 @settings
 class Replace(Normalizer):
-    """Replaces each match of a string or an `arrowtok.Regex` by `content`, taken literally."""
+    """Replaces each match of a pattern.
+
+    Args:
+        pattern: A literal string, or an `arrowtok.Regex`.
+        content: The replacement, taken literally.
+
+    Example:
+        >>> normalizers.Replace(Regex(" +"), " ")(["a   b"]).to_pylist()
+        ['a b']
+    """
 
     pattern: str | Regex = field(metadata=AS_PATTERN)
     content: str
@@ -33,7 +42,7 @@ class Replace(Normalizer):
         starts, ends, parents = matcher_for(self.pattern).find(pieces)
         result = replace(pieces, starts, ends, parents, self.content)
         if result.origins is not None:
-            # What an empty match puts before a text stands at its start, for no character.
+            # Content that an empty match inserts at the start of a text gets the offsets (0, 0).
             prefixed = result.starts[parents[ends == pieces.starts[parents]]]
             inserted = prefixed[:, None] + np.arange(len(self.content.encode()))
             result.origins[inserted] = 0
@@ -47,13 +56,16 @@ class Replace(Normalizer):
         for left, right in product((0, 1), repeat=2):
             case = np.zeros((2, 2), np.bool_)
             case[left, right] = True
-            never_so, sealed = matcher_for(self.pattern).cuts(case)
-            cuts &= never_so | (sealed & after.before_change(lasts[left], firsts[right]))
+            impossible, sealed = matcher_for(self.pattern).cuts(case)
+            cuts &= impossible | (sealed & after.before_change(lasts[left], firsts[right]))
         return cuts
 
 
 def _becomes(character: str) -> Flags:
-    """Every kind turns into this character's; or, without one, into any that stands further on."""
+    """The table for `Cuts.before_change` in which every kind turns into that of `character`.
+
+    With no character the match is deleted, so any kind may end up at the boundary.
+    """
     if not character:
         return np.ones((KINDS, KINDS), np.bool_)
     return np.tile(np.arange(KINDS) == kind_table()[ord(character)], (KINDS, 1))

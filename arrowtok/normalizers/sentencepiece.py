@@ -33,11 +33,19 @@ _NO_ORIGINS = np.empty((0, 2), np.int32)
 
 @settings
 class SentencePiece(Normalizer):
-    """Normalizes as the sentencepiece library does, whose names the options have.
+    """Normalizes text as the sentencepiece library does, whose names the options have.
 
-    The longest rule of `precompiled_charsmap` applies at each place, except to
-    `user_defined_symbols`. Then spaces are trimmed and squeezed, one is put in front (or behind,
-    with `treat_whitespace_as_suffix`), and each is written as U+2581.
+    Args:
+        precompiled_charsmap: Compiled rules, of which the longest applies at each position.
+        add_dummy_prefix: Put a space before the text.
+        remove_extra_whitespaces: Trim spaces from the ends, and collapse runs of them.
+        escape_whitespaces: Write each space as "▁" (U+2581).
+        treat_whitespace_as_suffix: Put the space of `add_dummy_prefix` after the text instead.
+        user_defined_symbols: Strings that the rules leave alone.
+
+    Example:
+        >>> normalizers.SentencePiece()([" Hello   world"]).to_pylist()
+        ['▁Hello▁world']
     """
 
     precompiled_charsmap: bytes = field(
@@ -69,7 +77,7 @@ class SentencePiece(Normalizer):
         # Text that may be deleted counts as every kind. Offsets give it to the token before it.
         cuts = Cuts.between(rights=np.flatnonzero(~firsts.all(axis=1))) & outside_of(matches)
         if self.remove_extra_whitespaces:
-            # After anything but a space, the left has nothing to trim and the right to squeeze.
+            # A cut after a space would trim it from the left, or keep it from collapsing.
             spaces = lasts[:, Kind.SPACE] | lasts[:, Kind.WORD_MARKER]
             cuts &= Cuts.between(lefts=np.flatnonzero(~spaces))
         return cuts & after.before_change(lasts, firsts)
@@ -81,6 +89,7 @@ class SentencePiece(Normalizer):
         return None if keys is None else pa.concat_arrays([keys, symbols])
 
     def _edge_kinds(self, matches: pa.LargeStringArray) -> tuple[Flags, Flags]:
+        """As `edge_kinds`, but also for `matches`, which may be several characters long."""
         rewrite = replace(self, add_dummy_prefix=False, remove_extra_whitespaces=False)._normalize
         lasts, firsts = edge_kinds(rewrite)
         old = Pieces.of(matches)

@@ -11,7 +11,16 @@ from arrowtok.settings import settings
 
 @settings
 class Sequence(Normalizer):
-    """Applies normalizers in order."""
+    """Applies normalizers in order.
+
+    Args:
+        normalizers: A list of them.
+
+    Example:
+        >>> both = normalizers.Sequence([normalizers.Strip(), normalizers.Lowercase()])
+        >>> both([" Hi "]).to_pylist()
+        ['hi']
+    """
 
     normalizers: abc.Sequence[Normalizer]
 

@@ -1,4 +1,4 @@
-"""What may become of a delimiter."""
+"""The `behavior` option: whether a delimiter is dropped, stands alone or joins a neighbour."""
 
 from typing import Literal, TypeAlias, get_args
 
@@ -23,7 +23,10 @@ AS_BEHAVIOR = JsonForm(write=_IN_JSON.get, read=lambda given: _FROM_JSON.get(str
 
 
 def keeps_and_joins(behavior: Behavior) -> tuple[Flags, Flags]:
-    """With 0 for text and 1 for a delimiter: which are kept, and which `[left, right]` unite."""
+    """A behavior as two tables, indexed by 0 for text and 1 for a delimiter.
+
+    `keeps[part]` is whether it is kept, and `joins[left, right]` whether the two form one word.
+    """
     joins = np.zeros((2, 2), np.bool_)
     for pair in _JOINED.get(behavior, ()):
         joins[pair] = True

@@ -21,6 +21,8 @@ from arrowtok.settings import settings
 
 
 class _ByClass(PreTokenizer):
+    """A pre-tokenizer that is just one `ClassSplitter`, built on first use."""
+
     @abstractmethod
     def _build_splitter(self) -> ClassSplitter: ...
 
@@ -37,7 +39,12 @@ class _ByClass(PreTokenizer):
 
 @settings
 class BertPreTokenizer(_ByClass):
-    """Splits at whitespace, which is dropped, and makes each punctuation mark a word."""
+    """Splits at whitespace, which is dropped, and makes each punctuation mark a word.
+
+    Example:
+        >>> pre_tokenizers.BertPreTokenizer()(["Hi, you?!"]).to_pylist()
+        [['Hi', ',', 'you', '?', '!']]
+    """
 
     def _build_splitter(self) -> ClassSplitter:
         return _word_splitter("punctuation", in_runs=False)
@@ -45,7 +52,12 @@ class BertPreTokenizer(_ByClass):
 
 @settings
 class Whitespace(_ByClass):
-    r"""Keeps runs of word characters, and runs of other visible ones: `\w+|[^\w\s]+`."""
+    r"""Splits into runs of word characters and runs of other visible ones: `\w+|[^\w\s]+`.
+
+    Example:
+        >>> pre_tokenizers.Whitespace()(["Hi, you?!"]).to_pylist()
+        [['Hi', ',', 'you', '?!']]
+    """
 
     def _build_splitter(self) -> ClassSplitter:
         return _word_splitter("word", in_runs=True)
@@ -53,7 +65,12 @@ class Whitespace(_ByClass):
 
 @settings
 class WhitespaceSplit(_ByClass):
-    """Splits at whitespace, which is dropped."""
+    """Splits at whitespace, which is dropped.
+
+    Example:
+        >>> pre_tokenizers.WhitespaceSplit()(["Hi, you?!"]).to_pylist()
+        [['Hi,', 'you?!']]
+    """
 
     def _build_splitter(self) -> ClassSplitter:
         return delimiter_splitter(code_set("whitespace"), "removed")
@@ -61,7 +78,15 @@ class WhitespaceSplit(_ByClass):
 
 @settings
 class CharDelimiterSplit(_ByClass):
-    """Splits at one character, which is dropped."""
+    """Splits at one character, which is dropped.
+
+    Args:
+        delimiter: The character.
+
+    Example:
+        >>> pre_tokenizers.CharDelimiterSplit("-")(["a-b c"]).to_pylist()
+        [['a', 'b c']]
+    """
 
     delimiter: str
 
@@ -74,7 +99,15 @@ class CharDelimiterSplit(_ByClass):
 
 @settings
 class Punctuation(_ByClass):
-    """Splits at each punctuation mark. `behavior` is as for `Split`."""
+    """Splits at each punctuation mark.
+
+    Args:
+        behavior: What becomes of the marks, as for `Split`.
+
+    Example:
+        >>> pre_tokenizers.Punctuation()(["Hi, you!"]).to_pylist()
+        [['Hi', ',', ' you', '!']]
+    """
 
     behavior: Behavior = field(default="isolated", metadata=AS_BEHAVIOR)
 
@@ -84,7 +117,15 @@ class Punctuation(_ByClass):
 
 @settings
 class Digits(_ByClass):
-    """Makes each run of numeric characters a word, or with `individual_digits` each one."""
+    """Makes each run of numeric characters a word.
+
+    Args:
+        individual_digits: Make each numeric character a word instead.
+
+    Example:
+        >>> pre_tokenizers.Digits(individual_digits=True)(["room 42"]).to_pylist()
+        [['room ', '4', '2']]
+    """
 
     _: KW_ONLY
     individual_digits: bool = False
@@ -100,6 +141,10 @@ class UnicodeScripts(_ByClass):
 
     Spaces and characters of no known script join the word before them. At the start of a text,
     where there is none, they are dropped.
+
+    Example:
+        >>> pre_tokenizers.UnicodeScripts()(["tea お茶"]).to_pylist()
+        [['tea ', 'お茶']]
     """
 
     def _build_splitter(self) -> ClassSplitter:
@@ -108,7 +153,10 @@ class UnicodeScripts(_ByClass):
 
 @cache
 def _word_splitter(name: str, *, in_runs: bool) -> ClassSplitter:
-    """Drop whitespace, and part the named characters from the rest."""
+    """The splitter that drops whitespace, and parts the character set `name` from the rest.
+
+    Characters of that set stay together if `in_runs`, and otherwise each is a word.
+    """
     classes = code_set(name).flags().view(np.uint8)
     classes[code_set("whitespace").codes()] = 2
     keeps = np.array([True, True, False])
@@ -117,7 +165,7 @@ def _word_splitter(name: str, *, in_runs: bool) -> ClassSplitter:
 
 @cache
 def _script_splitter() -> ClassSplitter:
-    """Class 0 belongs to any script. The state is the last other class."""
+    """The splitter by script. Class 0 fits any script, and the state is the last other class."""
     scripts = code_sets("script:")
     classes = np.zeros(CODE_POINTS, np.uint8)
     for number, script in enumerate(scripts, 1):

@@ -21,10 +21,16 @@ GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s
 
 @settings
 class ByteLevel(PreTokenizer):
-    """Splits by GPT-2's pattern, if `use_regex`, and spells each byte as a printable character.
+    """Splits text as GPT-2 does, and writes each byte as a printable character.
 
-    `add_prefix_space` first puts a space before each text that starts with none. `trim_offsets` is
-    only stored: it is the post-processor of the same name that trims.
+    Args:
+        add_prefix_space: First put a space before each text that starts with none.
+        trim_offsets: Only stored. It is the post-processor of the same name that trims.
+        use_regex: Split by GPT-2's pattern. Otherwise nothing is split.
+
+    Example:
+        >>> pre_tokenizers.ByteLevel()(["It's ok"]).to_pylist()
+        [['ĠIt', "'s", 'Ġok']]
     """
 
     _: KW_ONLY
@@ -34,7 +40,12 @@ class ByteLevel(PreTokenizer):
 
     @staticmethod
     def alphabet() -> list[str]:
-        """The 256 characters that stand for bytes, in byte order."""
+        """The 256 characters that stand for bytes, in byte order.
+
+        Example:
+            >>> pre_tokenizers.ByteLevel.alphabet()[ord(" ")]
+            'Ġ'
+        """
         return list(BYTE_ALPHABET)
 
     def _split(self, pieces: Pieces) -> Pieces:

@@ -15,9 +15,10 @@ from arrowtok.pre_tokenizers.behaviors import Behavior, keeps_and_joins
 
 
 class ClassSplitter:
-    """A character of class `c` in state `s` takes `actions[s, c]` and leads to `targets[s, c]`.
+    """A state machine that splits text by the class of each character, `classes[code point]`.
 
-    Every piece starts in state 0.
+    Every piece starts in state 0. In state `s`, a character of class `c` leads to `targets[s, c]`,
+    and `actions[s, c]` says whether it opens a word, extends one or is dropped.
     """
 
     def __init__(self, classes: Bytes, actions: Positions, targets: Positions) -> None:
@@ -27,7 +28,7 @@ class ClassSplitter:
 
     @classmethod
     def by_neighbours(cls, classes: Bytes, keeps: Flags, joins: Flags) -> "ClassSplitter":
-        """Keep the classes in `keeps`, and split between any two but `joins[left, right]`."""
+        """Keep the classes in `keeps`, and split between two unless `joins[left, right]`."""
         extends = np.vstack([np.zeros_like(keeps), joins & keeps[:, None]])
         actions = np.where(keeps, np.where(extends, EXTEND, OPEN), DROP)
         return cls(classes, actions, np.broadcast_to(np.arange(len(keeps)) + 1, actions.shape))
@@ -52,12 +53,12 @@ class ClassSplitter:
 
 @lru_cache(maxsize=32)
 def delimiter_splitter(delimiters: CodeSet, behavior: Behavior) -> ClassSplitter:
-    """Split at single characters."""
+    """The splitter at any single character of `delimiters`."""
     keeps, joins = keeps_and_joins(behavior)
     joins[0, 0] = True
     return ClassSplitter.by_neighbours(delimiters.flags().view(np.uint8), keeps, joins)
 
 
 def split_buffer(pieces: Pieces) -> Positions:
-    """Room for the starts, ends and parents of any split of `pieces`, with one column to spare."""
+    """A buffer for the starts, ends and parents of any split of `pieces`, with a spare column."""
     return allocate(3 * (pieces.byte_count() + 1), np.int64).reshape(3, -1)

@@ -12,7 +12,15 @@ from arrowtok.settings import check_at_least, settings
 
 @settings
 class FixedLength(PreTokenizer):
-    """Splits into words of `length` characters. The last may be shorter."""
+    """Splits text into words of one length. The last may be shorter.
+
+    Args:
+        length: The number of characters in a word.
+
+    Example:
+        >>> pre_tokenizers.FixedLength(3)(["GATTACA"]).to_pylist()
+        [['GAT', 'TAC', 'A']]
+    """
 
     length: int = 5
 

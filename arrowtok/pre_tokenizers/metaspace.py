@@ -22,10 +22,17 @@ from arrowtok.settings import check_value, settings
 
 @settings
 class Metaspace(PreTokenizer):
-    """Turns each space into `replacement`, and with `split` starts a word at each of those.
+    """Turns each space into a visible marker, as SentencePiece does.
 
-    `prepend_scheme` says which texts get one in front, if they have none: "always", all of them,
-    the parts between added tokens included; "first", only the start of a row; or "never".
+    Args:
+        replacement: The marker, one character.
+        prepend_scheme: Which texts get a marker in front, if they have none. "always" is all of
+            them, even the parts between added tokens; "first" only the start of a row; or "never".
+        split: Start a word at each marker.
+
+    Example:
+        >>> pre_tokenizers.Metaspace()(["Hi you"]).to_pylist()
+        [['▁Hi', '▁you']]
     """
 
     _: KW_ONLY

@@ -1,4 +1,4 @@
-"""SentencePiece's normalization, run on the stretches between added tokens."""
+"""SentencePiece's normalization, run on the segments of text between added tokens."""
 
 from dataclasses import KW_ONLY, field, replace
 from typing import Literal
@@ -15,14 +15,17 @@ from arrowtok.settings import settings
 
 @settings
 class SentencePieceStretches(PreTokenizer):
-    """Applies `normalizer` once all added tokens are cut out, and splits nothing.
+    """Normalizes each segment of text between added tokens, and splits nothing.
 
-    In the normalizer's own place it would put a space before the spellings of added tokens too,
-    which would then be found only at the start of a word.
+    As a tokenizer's normalizer, `normalizer` would also put a space before the added tokens' own
+    spellings, which would then be found only at the start of a word. Saved files name this class.
 
-    `prefix` is whether "each" stretch is a text of its own, or all but a row's "first" go on from
-    the token before them. With `offsets` "tiled", each character belongs to one token, as in the
-    library; with "covering", each token has all the characters that it came from.
+    Args:
+        normalizer: What to apply.
+        prefix: Whether "each" segment is a text of its own, or only a row's "first", so that the
+            others go on from the token before them.
+        offsets: With "tiled", each character belongs to one token, as in the library. With
+            "covering", each token has all the characters that it came from.
     """
 
     normalizer: SentencePiece = field(metadata=as_component("normalizer", SentencePiece))

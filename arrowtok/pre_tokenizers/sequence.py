@@ -11,7 +11,16 @@ from arrowtok.settings import settings
 
 @settings
 class Sequence(PreTokenizer):
-    """Applies pre-tokenizers in order, each to the words of the one before."""
+    """Applies pre-tokenizers in order, each to the words of the one before.
+
+    Args:
+        pretokenizers: A list of them.
+
+    Example:
+        >>> both = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Digits()]
+        >>> pre_tokenizers.Sequence(both)(["gate B12"]).to_pylist()
+        [['gate', 'B', '12']]
+    """
 
     pretokenizers: abc.Sequence[PreTokenizer]
 

@@ -17,15 +17,22 @@ from arrowtok.settings import settings
 
 @settings
 class Split(PreTokenizer):
-    """Splits at each match of a string or an `arrowtok.Regex`; with `invert`, at all else.
+    r"""Splits at each match of a pattern.
 
-    `behavior` says what becomes of these delimiters. For "-" in "a-b--c":
+    Args:
+        pattern: The delimiter: a literal string, or an `arrowtok.Regex`.
+        behavior: What becomes of the delimiters. For "-" in "a-b--c":
 
-    - "removed": a, b, c
-    - "isolated": a, -, b, -, -, c
-    - "merged_with_previous": a-, b-, -, c
-    - "merged_with_next": a, -b, -, -c
-    - "contiguous": a, -, b, --, c
+            - "removed": a, b, c
+            - "isolated": a, -, b, -, -, c
+            - "merged_with_previous": a-, b-, -, c
+            - "merged_with_next": a, -b, -, -c
+            - "contiguous": a, -, b, --, c
+        invert: Take the text between the matches as the delimiters.
+
+    Example:
+        >>> pre_tokenizers.Split(Regex(r"\d{1,3}"), "isolated")(["in 12345"]).to_pylist()
+        [['in ', '123', '45']]
     """
 
     pattern: str | Regex = field(metadata=AS_PATTERN)
@@ -55,11 +62,12 @@ class Split(PreTokenizer):
 
     @cached_property
     def _rules(self) -> tuple[Flags, Flags]:
-        """`keeps_and_joins`, with 0 for a gap and 1 for a match."""
+        """The tables of `keeps_and_joins`, with 1 for a match and 0 for a gap between matches."""
         keeps, joins = keeps_and_joins(self.behavior)
         return (keeps[::-1].copy(), joins[::-1, ::-1].copy()) if self.invert else (keeps, joins)
 
     @cached_property
     def _pieces_are_matches(self) -> bool:
+        """Whether the matches cover all text and are the words as they are, as with GPT-2."""
         keeps, joins = self._rules
         return bool(self._matcher.tiles and keeps[1] and not joins[1, 1])

@@ -15,6 +15,8 @@ from arrowtok.kernels.batch.rows import fill_rows
 
 
 class Processor(PostProcessor):
+    """The base of all post-processors, which lets them be called alone on lists of ids."""
+
     def _apply(self, column: Any) -> pa.ListArray:
         values, given, valid = read_ids(column)
         if len(values) and pc.max(pc.abs(values)).as_py() > np.iinfo(np.int32).max:
@@ -34,7 +36,7 @@ class Processor(PostProcessor):
 
 
 def texts_of(inner: Template) -> list[Template]:
-    """Each text of a template, with the special tokens that an earlier processor gave it."""
+    """Split a template into one part for each text, with the special tokens it already has."""
     slots = [index for index, item in enumerate(inner) if isinstance(item, Slot)]
     if len(slots) == 1:
         return [inner]
@@ -46,10 +48,12 @@ def texts_of(inner: Template) -> list[Template]:
 
 
 def with_type(items: Template, type_id: int) -> Template:
+    """The same items, all with `type_id`."""
     return tuple(item._replace(type_id=type_id) for item in items)
 
 
 def spelling_and_id(name: str, value: Any) -> tuple[str, int]:
+    """Check that the option `name` is a token and its id, in either order, and return them so."""
     match value:
         case [str(spelling), int(id)] | [int(id), str(spelling)] if 0 <= id < 2**31:
             return spelling, id

@@ -9,6 +9,8 @@ from arrowtok.settings import settings
 
 @settings
 class _Separated(Processor):
+    """A post-processor with one token that opens a row and one that closes each text."""
+
     sep: tuple[str, int]
     cls: tuple[str, int]
 
@@ -23,7 +25,15 @@ def _special(token: tuple[str, int], type_id: int = 0) -> Special:
 
 @settings
 class BertProcessing(_Separated):
-    """`cls A sep`, then for a pair `B sep` with type id 1. Each is a token and its id."""
+    """Adds BERT's special tokens: `cls A sep`, and for a pair also `B sep` with type id 1.
+
+    Args:
+        sep, cls: Each a token and its id.
+
+    Example:
+        >>> processors.BertProcessing(("[SEP]", 102), ("[CLS]", 101))([[7, 8]]).to_pylist()
+        [[101, 7, 8, 102]]
+    """
 
     def _wrap(self, inner: Template) -> Template:
         first, *second = texts_of(inner)
@@ -33,7 +43,18 @@ class BertProcessing(_Separated):
 
 @settings
 class RobertaProcessing(_Separated):
-    """`cls A sep`, then for a pair `sep B sep`, all with type id 0. Trims as `ByteLevel` does."""
+    """Adds RoBERTa's special tokens: `cls A sep`, and for a pair also `sep B sep`.
+
+    All type ids are 0.
+
+    Args:
+        sep, cls: Each a token and its id.
+        trim_offsets, add_prefix_space: As for `ByteLevel`.
+
+    Example:
+        >>> processors.RobertaProcessing(("</s>", 2), ("<s>", 0))([[7, 8]]).to_pylist()
+        [[0, 7, 8, 2]]
+    """
 
     _: KW_ONLY
     trim_offsets: bool = True
@@ -52,10 +73,17 @@ class RobertaProcessing(_Separated):
 
 @settings
 class ByteLevel(Processor):
-    """Inserts nothing. With `trim_offsets`, a token's offsets leave out the spaces at its ends.
+    """Trims the spaces from the offsets of byte-level tokens, and adds no tokens.
 
-    `add_prefix_space` spares one space at the start of a text. `use_regex` is in tokenizer.json
-    because the pre-tokenizer of this name has it, and means nothing here.
+    Args:
+        add_prefix_space: Do not trim a single space at the start of a text, since the
+            pre-tokenizer added it.
+        trim_offsets: Leave the spaces at a token's ends out of its offsets.
+        use_regex: No effect. tokenizer.json has it because the pre-tokenizer of this name does.
+
+    Example:
+        >>> processors.ByteLevel()([[7, 8]]).to_pylist()
+        [[7, 8]]
     """
 
     _: KW_ONLY

@@ -12,7 +12,16 @@ from arrowtok.settings import settings
 
 @settings
 class Sequence(Processor):
-    """Each processor wraps what the one before it made."""
+    """Applies post-processors in order, each around what the one before it made.
+
+    Args:
+        processors: A list of them.
+
+    Example:
+        >>> bert = processors.BertProcessing(("[SEP]", 102), ("[CLS]", 101))
+        >>> processors.Sequence([processors.ByteLevel(), bert])([[7]]).to_pylist()
+        [[101, 7, 102]]
+    """
 
     processors: Iterable[PostProcessor]
 

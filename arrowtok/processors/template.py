@@ -16,6 +16,8 @@ _TEXT = re.compile(r"\$(?:([AaBb])|(\d+))?")
 
 
 class _Item(NamedTuple):
+    """One word of a template: a text ("A" or "B"), or the name of a `_Group`."""
+
     kind: str  # "Sequence" or "SpecialToken", as in tokenizer.json
     name: str
     type_id: int
@@ -31,10 +33,19 @@ class _Group(NamedTuple):
 
 @settings
 class TemplateProcessing(Processor):
-    """Lays texts out by a template such as `"[CLS] $A [SEP] $B:1 [SEP]:1"`.
+    """Adds special tokens by a template such as `"[CLS] $A [SEP] $B:1 [SEP]:1"`.
 
-    `$A` and `$B` are the texts, and a number after a colon is a type id. `special_tokens` gives the
-    other names their ids: as `("[CLS]", 101)`, or `{"id": name, "ids": [...], "tokens": [...]}`.
+    `$A` and `$B` are the texts, and a number after a colon is a type id.
+
+    Args:
+        single, pair: The templates for one text and for two, as strings or lists of items.
+        special_tokens: The ids of the other names in the templates. Each is like `("[CLS]", 101)`
+            or, for a name that stands for several, `{"id": name, "ids": [...], "tokens": [...]}`.
+
+    Example:
+        >>> end = processors.TemplateProcessing(single="$A </s>", special_tokens=[("</s>", 2)])
+        >>> end([[7, 8]]).to_pylist()
+        [[7, 8, 2]]
     """
 
     _: KW_ONLY

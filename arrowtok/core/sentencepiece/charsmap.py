@@ -1,4 +1,4 @@
-"""SentencePiece's compiled normalization rules, checked once so that kernels can trust them."""
+"""Reading a charsmap: SentencePiece's normalization rules, compiled into a trie."""
 
 from typing import NamedTuple
 
@@ -10,18 +10,21 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 from arrowtok.kernels.sentencepiece.charsmap import ENDS_KEY, IS_VALUE, LABEL_MASK
 
-# A made-up trie can have a cycle. The usual ones have a tenth of this.
+# Limits on listing keys, since a damaged trie can have a cycle. Usual ones need a tenth of this.
 _MOST_PREFIX_BYTES = 1 << 25
 _LONGEST_KEY = 256
 
 
 class Charsmap(NamedTuple):
+    """A double-array trie, whose keys are the strings to replace and whose values index `pool`."""
+
     units: Positions
     # Replacements, each ended by a zero byte.
     pool: Bytes
 
 
 def read_charsmap(blob: bytes) -> Charsmap:
+    """Parse a `precompiled_charsmap`, and check it once so that kernels can trust it."""
     size = int.from_bytes(blob[:4], "little")
     if not 0 < size <= len(blob) - 4 or size % 4:
         raise _damaged("its size is wrong")
@@ -38,11 +41,12 @@ def read_charsmap(blob: bytes) -> Charsmap:
 
 
 def without_rules() -> Charsmap:
+    """A charsmap that replaces nothing."""
     return Charsmap(np.zeros(LABEL_MASK + 1, np.int64), np.zeros(1, np.uint8))
 
 
 def list_keys(charsmap: Charsmap) -> pa.LargeStringArray | None:
-    """Every key, or None if there are too many, or some are not text."""
+    """Every string that the charsmap replaces, or None if they are too many or not all text."""
     units = charsmap.units
     labels, bases = units & LABEL_MASK, _bases(units)
     nodes = np.flatnonzero((units < IS_VALUE) & (labels != 0))
@@ -68,7 +72,10 @@ def list_keys(charsmap: Charsmap) -> pa.LargeStringArray | None:
 
 
 def plain_bytes(charsmap: Charsmap) -> Flags:
-    """By byte: whether it is ASCII, and starts no key unless a wider character follows it."""
+    """For each byte, whether the normalizer may copy it without a lookup.
+
+    That holds for ASCII that starts no key, unless a character outside ASCII follows it.
+    """
     units, narrow = charsmap.units, np.arange(1, 0x80)
     bases = _bases(units)
     nodes = bases[0] ^ narrow
@@ -81,12 +88,13 @@ def plain_bytes(charsmap: Charsmap) -> Flags:
 
 
 def _bases(units: Positions) -> Positions:
-    """For each node, the place that its children's labels are xored with."""
+    """For each node, the index that is xored with a child's label to give the child."""
     bases: Positions = np.arange(len(units)) ^ (units >> 10) << ((units & 0x200) >> 6)
     return bases
 
 
 def _stays_inside(units: Positions, pool: Bytes) -> bool:
+    """Whether every walk of the trie stays in `units`, and ends at a character of `pool`."""
     nodes = np.flatnonzero(units < IS_VALUE)
     inner, children = units[nodes], _bases(units)[nodes]
     if units[0] >= IS_VALUE or (children | LABEL_MASK).max() >= len(units):

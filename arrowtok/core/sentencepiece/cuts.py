@@ -8,7 +8,7 @@ from arrowtok.core.cuts import Cuts, kind_table
 
 
 def outside_of(strings: pa.LargeStringArray) -> Cuts:
-    """The boundaries that occur inside none of `strings`, none of which is empty."""
+    """The cuts that can never fall inside one of `strings`. None of those may be empty."""
     data, starts, _ = text_buffers(strings)
     codes = np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
     is_first = np.zeros(len(data), np.bool_)

@@ -47,6 +47,8 @@ class PieceType(IntEnum):
 
 
 class NormalizerSpec(NamedTuple):
+    """The normalization options of a file, named as in `normalizers.SentencePiece`."""
+
     precompiled_charsmap: bytes
     add_dummy_prefix: bool
     remove_extra_whitespaces: bool
@@ -54,7 +56,11 @@ class NormalizerSpec(NamedTuple):
 
 
 class ModelFile:
-    """The checked content of a file. A piece's id is its position."""
+    """The parsed and checked content of a `.model` file. A piece's id is its position.
+
+    A "piece" is SentencePiece's word for a token. Field numbers are those of its
+    sentencepiece_model.proto.
+    """
 
     def __init__(self, content: bytes) -> None:
         data = view(pa.py_buffer(content), np.uint8)
@@ -128,7 +134,7 @@ class ModelFile:
 
 
 def checked_pieces(name: str, pieces: object) -> tuple[str, ...]:
-    """An option that lists pieces, as a tuple."""
+    """Check that the option `name` lists non-empty strings, and return them as a tuple."""
     if not isinstance(pieces, list | tuple) or not all(map(_is_piece, pieces)):
         raise ArrowtokError(f"{name} must be a list of non-empty strings, not {pieces!r:.80}.")
     return tuple(pieces)
@@ -139,7 +145,7 @@ def _is_piece(piece: object) -> bool:
 
 
 class _Messages:
-    """The fields of some messages of one type. Where a field is repeated, the last counts."""
+    """Some protobuf messages of one type, parsed together. Of a repeated field, the last counts."""
 
     def __init__(self, data: Bytes, starts: Positions, ends: Positions) -> None:
         fields = allocate(4 * ((ends - starts).sum() // 2), np.int64).reshape(-1, 4)
@@ -149,10 +155,12 @@ class _Messages:
         self.data, self._fields, self._count = data, fields[:count], len(starts)
 
     def children(self, number: int) -> "_Messages":
+        """The messages nested in the field `number`."""
         found = self._find(number, DELIMITED)
         return _Messages(self.data, found[:, VALUE].copy(), found[:, END].copy())
 
     def column(self, number: int, wire_type: int, default: int, part: int = VALUE) -> Positions:
+        """The field `number` of each message. For bytes, `part` chooses their start or end."""
         found = self._find(number, wire_type)
         values = np.full(self._count, default, np.int64)
         values[found[:, MESSAGE]] = found[:, part]

@@ -45,6 +45,7 @@ def _offset_mapping(rows: OutputRows, tokens: TokenColumns) -> pa.Array:
 
 
 def _pairs(rows: OutputRows, pairs: Ids | None) -> Ids:
+    """Lay out a column that has two numbers for each token, with (0, 0) for the rest."""
     assert pairs is not None
     # A pair of int32 moves as one int64.
     return (
@@ -53,6 +54,7 @@ def _pairs(rows: OutputRows, pairs: Ids | None) -> Ids:
 
 
 def _first_of_each_text(rows: OutputRows) -> Flags:
+    """Which output positions start a text or a row. There is a spare entry at the end."""
     texts = _sequence_numbers(rows)
     is_first = np.ones(len(texts) + 1, np.bool_)
     np.not_equal(texts[1:], texts[:-1], out=is_first[1:-1])
@@ -67,6 +69,7 @@ def _word_ids(rows: OutputRows, tokens: TokenColumns) -> pa.Array:
 
 
 def _sequence_numbers(rows: OutputRows) -> Ids:
+    """For each output position, the text that it is from (0 or 1), or `_NONE`."""
     return rows.constant(
         np.int8, lambda item: item.sequence if isinstance(item, Slot) else _NONE, _NONE
     )

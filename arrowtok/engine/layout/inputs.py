@@ -15,12 +15,15 @@ from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Flags, Positions
 
-# The place of a fault in the second text of a pair. Steps swap it for the column's name.
+# How an error names the second text of a pair. Steps swap it for the column's name.
 SECOND_TEXT = "text_pair"
 
 
 class FlatTexts(NamedTuple):
-    """One string for each row or, if rows come as words, `strings[words[i]:words[i + 1]]`."""
+    """The first or the second texts of a batch, as one array with a string for each row.
+
+    If rows come as lists of words, row `i` is `strings[words[i]:words[i + 1]]`.
+    """
 
     strings: pa.LargeStringArray
     words: Positions | None = None
@@ -30,6 +33,8 @@ class FlatTexts(NamedTuple):
 
 
 class CheckedTexts(NamedTuple):
+    """A batch's first texts, and for pairs its second ones, with what became of null rows."""
+
     texts: list[FlatTexts]
     # The caller's number for each row, where some were dropped.
     kept: Positions | None
@@ -39,7 +44,7 @@ class CheckedTexts(NamedTuple):
 
     @contextmanager
     def original_row_numbers(self) -> Iterator[None]:
-        """Give a fault the row number that the caller knows."""
+        """Make a `RowError` name the row as the caller numbers it, before nulls were dropped."""
         try:
             yield
         except RowError as error:
@@ -48,6 +53,7 @@ class CheckedTexts(NamedTuple):
 
 
 def read_inputs(first: Any, second: Any, options: EncodeOptions) -> CheckedTexts:
+    """Check the texts of a call, and apply its `nulls` option. `second` is None but for pairs."""
     read = _word_lists if options.is_split_into_words else text_array
     arrays = [read(first)]
     if second is not None:

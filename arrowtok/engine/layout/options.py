@@ -12,7 +12,10 @@ Nulls = Literal["error", "keep", "empty", "drop"]
 
 @settings
 class EncodeOptions:
-    """None leaves an option to the tokenizer: to what it stores, or to its `model_input_names`."""
+    """The options of an encoding call, spelled as in transformers.
+
+    None leaves an option to the tokenizer: to what it stores, or to its `model_input_names`.
+    """
 
     _: KW_ONLY
     padding: bool | Padding | None = None

@@ -11,8 +11,10 @@ from arrowtok.errors import ArrowtokError
 
 @dataclass(frozen=True, kw_only=True)
 class Truncation:
+    """How rows that are too long are cut, or divided into windows."""
+
     max_length: int
-    room: int  # What the template leaves for the texts.
+    room: int  # The tokens left for the texts, once the template has its special tokens.
     strategy: Strategy
     side: Side
     odd_token_to_first: bool
@@ -22,20 +24,25 @@ class Truncation:
 
 @dataclass(frozen=True, kw_only=True)
 class Padding:
+    """How rows are padded."""
+
     width: int | None  # None pads to the longest row.
     multiple_of: int
     side: Side
     id: int
     type_id: int
-    refuses_longer: bool
+    refuses_longer: bool  # Whether a row longer than `width` is an error.
 
     def width_for(self, longest: int) -> int:
+        """The width to pad to, if the longest row has `longest` tokens."""
         width = longest if self.width is None else self.width
         return -(-width // self.multiple_of) * self.multiple_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
+    """How tokens become output rows: the template, truncation, padding and column names."""
+
     template: Template
     trims: tuple[OffsetTrim, ...]
     truncation: Truncation | None
@@ -48,6 +55,7 @@ class Layout:
 
 
 def resolve_layout(definition: Definition, options: EncodeOptions, *, pair: bool) -> Layout:
+    """Combine a call's options with the tokenizer's settings, and refuse what conflicts."""
     template = _template(definition, options, pair)
     return Layout(
         template=template,
@@ -112,6 +120,7 @@ def _truncation(
 
 
 def _limit(definition: Definition) -> int:
+    """The length to cut or pad to when a call gives no `max_length`."""
     if definition.model_max_length is not None:
         return definition.model_max_length
     if definition.truncation is not None:

@@ -17,13 +17,17 @@ from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 
 
 def unpadded_lengths(layout: Layout, windows: Windows, valid: Flags | None) -> Positions:
+    """The length of each output row with its special tokens, but before padding."""
     texts = [windows.lengths[item.sequence] for item in layout.template if isinstance(item, Slot)]
     lengths: Positions = sum(texts[1:], texts[0] + (len(layout.template) - len(texts)))
     return lengths if valid is None else lengths * valid
 
 
 class OutputRows:
-    """Rows that follow a layout's template and padding. Those that are not `valid` are null."""
+    """The shape of a batch's output rows, with methods that make a flat column of that shape.
+
+    Rows follow the layout's template and padding. Those that are not `valid` are null.
+    """
 
     def __init__(
         self, layout: Layout, windows: Windows, valid: Flags | None, longest: int | None
@@ -43,7 +47,7 @@ class OutputRows:
     def copied(
         self, values: NDArray[Any], special: Callable[[Special], int], pad: int
     ) -> NDArray[Any]:
-        """A column that has `values` for the texts' tokens."""
+        """A column with `values` for the texts' tokens, `special(item)` for others, and `pad`."""
         if len(self._texts) == 1 and self.windows.rows is None and self._holds_only(len(values)):
             return values
         items = self.layout.template
@@ -54,7 +58,7 @@ class OutputRows:
     def constant(
         self, dtype: DTypeLike, value: Callable[[Special | Slot], int], pad: int
     ) -> NDArray[Any]:
-        """A column that has one value for each item of the template."""
+        """A column with `value(item)` throughout each item of the template, and `pad`."""
         constants = list(map(value, self.layout.template))
         if len(set(constants)) > 1 or self.layout.padding is not None:
             return self._fill(np.empty(0, dtype), constants, pad)
@@ -63,15 +67,18 @@ class OutputRows:
         return out
 
     def positions(self) -> Ids:
+        """The column of position ids."""
         out = allocate(self.size, np.int32)
         number_rows(out, self.bounds, self.pads, self._pad_left)
         return out
 
     def as_lists(self, values: pa.Array) -> pa.ListArray:
+        """Divide a flat column into the rows."""
         kind = pa.list_(values.type)
         return pa.Array.from_buffers(kind, len(self.lengths), self._buffers, children=[values])
 
     def _holds_only(self, tokens: int) -> bool:
+        """Whether the rows hold just so many tokens and no padding, so no copy is needed."""
         return self.size == tokens and (self.layout.padding is None or not self.pads.any())
 
     def _fill(self, values: NDArray[Any], constants: list[int], pad: int) -> NDArray[Any]:

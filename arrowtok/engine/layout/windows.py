@@ -11,7 +11,10 @@ from arrowtok.kernels.runtime.types import Positions
 
 
 class Windows(NamedTuple):
-    """Output row `i` takes `lengths[s, i]` tokens of text `s`, from `starts[s, i]` in the batch."""
+    """The tokens that each output row takes from each text.
+
+    Row `i` takes `lengths[text, i]` tokens, from position `starts[text, i]` in the batch's tokens.
+    """
 
     starts: Positions
     lengths: Positions
@@ -23,7 +26,10 @@ class Windows(NamedTuple):
 def choose_windows(
     starts: Positions, lengths: Positions, truncation: Truncation | None, leading: int
 ) -> Windows:
-    """`starts` and `lengths` are `[text, row]`. The template puts the text `leading` first."""
+    """Truncate each row's texts, or divide them into overlapping windows.
+
+    `starts` and `lengths` are `[text, row]`. `leading` is the text that the template puts first.
+    """
     if truncation is None:
         return Windows(starts, lengths)
     kept = _kept_lengths(lengths, truncation)
@@ -35,6 +41,7 @@ def choose_windows(
 
 
 def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:
+    """How many tokens of each text fit in one output row, by the truncation strategy."""
     budget = truncation.room
     if len(lengths) == 1 or budget == 0:
         return np.minimum(lengths, budget)
@@ -64,6 +71,7 @@ _ORDINALS = ("first", "second")
 def _slide(
     starts: Positions, lengths: Positions, kept: Positions, truncation: Truncation, leading: int
 ) -> Windows:
+    """Windows of `kept` tokens that cover each text, and overlap by the stride."""
     steps = kept - (truncation.stride or 0)
     if (stuck := (kept < lengths) & (steps < 1)).any():
         row, text = map(int, np.argwhere(stuck.T)[0])

@@ -34,12 +34,20 @@ _TOKEN_TYPES = PieceType.NORMAL, PieceType.USER_DEFINED
 
 @settings
 class SentencePiece(Model):
-    """Segments normalized text as the sentencepiece library does: by Unigram, BPE, character or
-    word. `model_proto` is the content of a `.model` file.
+    """Splits normalized text into tokens as the sentencepiece library does.
 
-    `alpha` turns sampling on. Unigram then draws among all segmentations, with odds of
-    `exp(alpha * score)`, and BPE drops each merge with the chance `alpha`. The same text and `seed`
-    always give the same tokens.
+    The file says which algorithm: Unigram, BPE, by character or by word.
+
+    Args:
+        model_proto: The content of a `.model` file.
+        alpha: Turns sampling on. Unigram then draws among all segmentations, with odds of
+            `exp(alpha * score)`, and BPE drops each merge with the chance `alpha`.
+        seed: The seed of sampling. The same text and seed always give the same tokens.
+
+    Example:
+        >>> with open("fixtures/speecht5/spm_char.model", "rb") as file:
+        ...     models.SentencePiece(file.read())(["▁hi"]).to_pylist()
+        [[4, 15, 10]]
     """
 
     model_proto: bytes = field(repr=False, metadata=as_base64("model_proto"))
@@ -83,6 +91,7 @@ class SentencePiece(Model):
         return self._tokens(pieces, ranges=pieces.origins is not None)
 
     def _tokens(self, pieces: Pieces, *, ranges: bool) -> Tokens:
+        """Segment the pieces, then fuse each run of unknown tokens or write it as bytes."""
         size = pieces.byte_count()
         buffer = self._segment(pieces, new_buffer(len(pieces), size, ranges=True))
         if not (buffer.ids[: buffer.bounds[-1]] == self._unknown_id).any():
@@ -117,7 +126,7 @@ class SentencePiece(Model):
     def _safe_cuts(self) -> Cuts:
         file, before_words = self._file, Cuts.between(rights=[Kind.WORD_MARKER])
         if self._is_random or file.algorithm is Algorithm.UNIGRAM:
-            return Cuts.none()  # Unigram's ties hang on the score of all the text before them.
+            return Cuts.none()  # Unigram's ties depend on the score of all the text before them.
         if file.algorithm is Algorithm.WORD:
             # Without byte fallback, any two words may be part of one unknown token.
             return before_words if file.byte_fallback else Cuts.none()
@@ -129,6 +138,7 @@ class SentencePiece(Model):
         return cuts if file.byte_fallback else cuts - self._between_unknowns()
 
     def _between_unknowns(self) -> Cuts:
+        """The boundaries that may lie between two unknown characters, which become one token."""
         tokens = self._file.pieces.filter(self._file.has_type(*_TOKEN_TYPES))
         characters = tokens.filter(pc.equal(pc.utf8_length(tokens), 1)).to_pylist()
         is_unknown = np.ones(CODE_POINTS, np.bool_)

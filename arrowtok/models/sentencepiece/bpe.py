@@ -18,8 +18,11 @@ from arrowtok.models.trie import trie_of
 
 
 class ScoredMerges:
-    """Symbols are the ids of normal and unused pieces and, numbered after all ids, the characters
-    that are only parts of those. User-defined pieces never merge."""
+    """The merges that the pieces of a BPE model imply, ranked by the score of the piece they make.
+
+    Symbols are the ids of normal and unused pieces and, numbered after all ids, the characters that
+    occur only inside those. User-defined pieces never merge.
+    """
 
     def __init__(self, file: ModelFile) -> None:
         self._file = file
@@ -57,12 +60,13 @@ class ScoredMerges:
         return np.stack([lefts[exist], rights[exist], self._numbers[wholes][exist]])
 
     def _find(self, data: Bytes, starts: Positions, ends: Positions) -> Ids:
+        """The symbol that each range of `data` spells, or the unknown id."""
         buffer = new_buffer(len(starts), len(starts), ranges=False)
         match_whole(data, starts, ends, self.trie, self._file.unknown_id, buffer)
         return buffer.ids
 
     def _as_tokens(self, buffer: TokenBuffer) -> TokenBuffer:
-        """Take unused pieces apart again, and make unknown what is left that is no token."""
+        """Turn symbols into ids: take unused pieces apart, and make other non-tokens unknown."""
         if self.all_are_tokens:
             return buffer
         table_bounds, table = self._expansions
@@ -76,7 +80,10 @@ class ScoredMerges:
 
     @cached_property
     def _expansions(self) -> tuple[Positions, Positions]:
-        """For each symbol some rows: an id, and how its start and end differ from the symbol's."""
+        """The tokens that each symbol becomes, as bounds by symbol and a table.
+
+        A row of the table is an id, and how its start and end differ from the symbol's.
+        """
         file = self._file
         numbers = dict(zip(self._spellings, self._numbers.tolist(), strict=True))
         ranks, is_normal = _ranks(file).tolist(), file.has_type(PieceType.NORMAL).tolist()
@@ -93,7 +100,7 @@ class ScoredMerges:
 
 
 def _ranks(file: ModelFile) -> Ids:
-    """By id, the highest score first. The library compares bits, so that 0.0 is above -0.0."""
+    """Each id's rank, highest score first. The library compares bits, so 0.0 is above -0.0."""
     bits = file.scores.view(np.int32).astype(np.int64)
     order = np.where(bits < 0, bits & 0x7FFFFFFF, ~bits)
     return np.unique(order, return_inverse=True)[1].astype(np.int32)

@@ -18,6 +18,7 @@ _MOST_MEMO_SLOTS = 1 << 16
 
 
 def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lexicon:
+    """The scores as the library adjusts them, with what else the kernels need of the file."""
     scores, is_user_defined = file.scores.copy(), file.has_type(PieceType.USER_DEFINED)
     # The library's sampler measures these pieces in characters, and its search in bytes.
     length = pc.utf8_length if for_sampling else pc.binary_length
@@ -31,6 +32,7 @@ def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lex
 
 
 def find_best(pieces: Pieces, lexicon: Lexicon, buffer: TokenBuffer) -> None:
+    """Write each piece's best segmentation to `buffer`."""
     places = pieces.longest() + 1
     best, second = allocate(2 * places, np.float32).reshape(2, -1)
     lattice = Lattice(best, second, allocate(places, np.int64))
@@ -42,5 +44,6 @@ def find_best(pieces: Pieces, lexicon: Lexicon, buffer: TokenBuffer) -> None:
 def sample(
     pieces: Pieces, lexicon: Lexicon, alpha: float, seeds: Positions, buffer: TokenBuffer
 ) -> None:
+    """Write a random segmentation of each piece to `buffer`."""
     rest = allocate(pieces.longest() + 1, np.float64)
     sample_paths(pieces.data, pieces.starts, pieces.ends, lexicon, alpha, seeds, rest, buffer)
