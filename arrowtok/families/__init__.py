@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.class_defaults import BERT
 from arrowtok.loaders.families import characters as _characters
 from arrowtok.loaders.families import distilbert as _distilbert
 from arrowtok.loaders.families import ernie_m as _ernie_m
-from arrowtok.loaders.families import paddle as _paddle
 from arrowtok.loaders.families import speecht5 as _speecht5
 from arrowtok.loaders.files import FilePath
 from arrowtok.loaders.sentencepiece import read_model
@@ -40,10 +41,8 @@ def ernie_m(
     """ERNIE-M's tokenizer. The SentencePiece `model_file` segments, its pieces are split again at
     digits, Chinese characters and punctuation, and ids are line numbers of `vocab_file`."""
     config = _roles(unk_token, sep_token, pad_token, cls_token, mask_token)
-    definition = _ernie_m.define(
-        vocab_file, read_model(model_file), {**config, "do_lower_case": do_lower_case}
-    )
-    return tokenizer_from(definition)
+    config["do_lower_case"] = do_lower_case
+    return tokenizer_from(_ernie_m.define(vocab_file, read_model(model_file), config))
 
 
 @strict_options
@@ -74,8 +73,7 @@ def distilbert(
         "strip_accents": strip_accents,
         "tokenize_chinese_chars": tokenize_chinese_chars,
     }
-    definition = _distilbert.define(vocab_file, config, split_symbols=split_symbols)
-    return tokenizer_from(definition)
+    return tokenizer_from(_distilbert.define(vocab_file, config, split_symbols=split_symbols))
 
 
 @strict_options
@@ -93,8 +91,8 @@ def characters(
     return tokenizer_from(_characters.define(alphabet, lowercase, max_length))
 
 
-def _roles(*spellings: str) -> dict[str, str]:
-    roles = dict(zip(_paddle.ROLES, spellings, strict=True))
+def _roles(*spellings: str) -> Json:
+    roles = dict(zip(BERT.special_tokens, spellings, strict=True))
     for role, spelling in roles.items():
         check_value(role, spelling, str)
         if not spelling:

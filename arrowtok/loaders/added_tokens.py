@@ -1,11 +1,22 @@
 """Giving ids to added tokens."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from arrowtok.core.added_token import AddedToken
 from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
+
+
+def added_spellings(definition: Definition) -> set[str]:
+    return {token.content for token in definition.added_tokens.values()}
+
+
+def as_special(token: str | AddedToken) -> AddedToken:
+    """A special token from a spelling, or from a token whose other flags are kept."""
+    if isinstance(token, str):
+        return AddedToken(token, special=True)
+    return replace(token, special=True)
 
 
 def number_tokens(
@@ -28,8 +39,10 @@ def with_tokens(definition: Definition, tokens: Iterable[AddedToken]) -> Definit
     return replace(definition, added_tokens={**definition.added_tokens, **numbered})
 
 
-def token_to_json(token: AddedToken) -> Json:
-    return asdict(token)
+def with_special_tokens(definition: Definition, roles: Mapping[str, str]) -> Definition:
+    """`definition` with these spellings by role, each of them a special added token."""
+    definition = with_tokens(definition, map(as_special, roles.values()))
+    return replace(definition, special_tokens=dict(roles))
 
 
 def token_from_json(description: Json) -> AddedToken:

@@ -10,7 +10,7 @@ from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition, Side
 from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
-from arrowtok.loaders.added_tokens import token_from_json, with_tokens
+from arrowtok.loaders.added_tokens import added_spellings, token_from_json, with_tokens
 from arrowtok.loaders.class_defaults import BY_CLASS, ClassDefaults
 from arrowtok.loaders.files import read_text
 from arrowtok.loaders.folder import TEMPLATE_FOLDER, TokenizerFolder
@@ -56,7 +56,7 @@ def configured(definition: Definition, config: Json, defaults: ClassDefaults) ->
         role: spelling
         for role, spelling in defaults.special_tokens.items()
         if role not in config and role not in definition.special_tokens
-        if spelling in vocabulary_of(definition.model) or spelling in _added(definition)
+        if spelling in vocabulary_of(definition.model) or spelling in added_spellings(definition)
     }
     definition = _with_missing(definition, list(_special_tokens(assumed | config)))
     roles = {**_padding_role(definition), **assumed, **definition.special_tokens}
@@ -197,19 +197,15 @@ def _special(value: str | Json) -> AddedToken:
     return AddedToken(value, special=True)
 
 
-def _added(definition: Definition) -> set[str]:
-    return {token.content for token in definition.added_tokens.values()}
-
-
 def _with_missing(definition: Definition, tokens: list[AddedToken]) -> Definition:
-    present = _added(definition)
+    present = added_spellings(definition)
     missing = [token for token in tokens if token.content not in present]
     return with_tokens(definition, missing) if missing else definition
 
 
 def _with_listed_tokens(definition: Definition, listed: Json) -> Definition:
     entries = sorted(listed.items(), key=lambda entry: int(entry[0]))
-    present = _added(definition)
+    present = added_spellings(definition)
     missing = [entry for _, entry in entries if entry["content"] not in present]
     return _with_missing(definition, [token_from_json(each) for each in missing if each["content"]])
 

@@ -5,8 +5,8 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
-from arrowtok.loaders.added_tokens import number_tokens
-from arrowtok.loaders.sentencepiece_export import in_plain_components
+from arrowtok.loaders.added_tokens import added_spellings, number_tokens
+from arrowtok.loaders.sentencepiece.export import in_plain_components
 
 # What tokenizers knows, by type. It skips unknown keys in silence, so they are listed too.
 _KNOWN_KEYS = {
@@ -26,7 +26,6 @@ _KNOWN_KEYS = {
     "Punctuation": "behavior",
     "Replace": "pattern content",
     "RobertaProcessing": "sep cls trim_offsets add_prefix_space",
-    "Sequence": "normalizers pretokenizers processors decoders",
     "Split": "pattern behavior invert",
     "Strip": "strip_left strip_right content start stop",
     "TemplateProcessing": "single pair special_tokens",
@@ -51,15 +50,15 @@ def export(definition: Definition) -> Json:
     description["model"].pop("seed", None)  # Dropout stays random there, only not repeatable.
     description["model"].pop("exact_scores", None)  # tokenizers loses them in its own files too.
     for role in ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder"):
-        if description[role] is not None:
-            _require_known(description[role])
+        for member in tokenizer_json.members(description[role]):
+            _require_known(member)
     _pin_added_ids(definition, description["model"])
     return description
 
 
 def portable_roles(definition: Definition) -> dict[str, str]:
     """transformers makes an added token of any role's spelling, which would change ids."""
-    added = {token.content for token in definition.added_tokens.values()}
+    added = added_spellings(definition)
     return {role: token for role, token in definition.special_tokens.items() if token in added}
 
 
@@ -69,19 +68,13 @@ def _require_known(component: Json) -> None:
         raise Inexpressible(kind)
     for key in component.keys() - {"type", *_KNOWN_KEYS[kind].split()}:
         raise Inexpressible(f"{kind}'s {key}")
-    if kind == "Sequence":
-        for key in component.keys() - {"type"}:
-            for member in component[key]:
-                _require_known(member)
 
 
 def _pin_added_ids(definition: Definition, model: Json) -> None:
     """tokenizers numbers added tokens from the model's size. One that must have another id keeps
     it only by being in the model's vocabulary."""
-    vocabulary, added = (
-        vocabulary_of(definition.model),
-        dict(sorted(definition.added_tokens.items())),
-    )
+    vocabulary = vocabulary_of(definition.model)
+    added = dict(sorted(definition.added_tokens.items()))
     if number_tokens(added.values(), vocabulary, len(vocabulary)) == added:
         return
     ids = {token.content: id for id, token in added.items()}

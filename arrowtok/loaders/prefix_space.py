@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from arrowtok.core.component import Json, to_json
+from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
-from arrowtok.loaders.tokenizer_json import READERS
+from arrowtok.loaders.tokenizer_json import READERS, components_to_json, members
 
 _MARK_SPACES = {"Metaspace", "SentencePieceStretches"}
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
@@ -14,29 +14,28 @@ _SPACER = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", 
 
 
 def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
-    components = {role: getattr(definition, role) for role in READERS if role != "model"}
-    described = {role: to_json(each) for role, each in components.items() if each is not None}
+    described = components_to_json(definition, (role for role in READERS if role != "model"))
     if not _can_switch(described, wanted):
         raise ArrowtokError(
             f"add_prefix_space={wanted} is not supported for this tokenizer: it needs a pipeline "
             "with ByteLevel, Metaspace or a SentencePiece model, and no Prepend to contradict it."
         )
     described.pop("normalizer", None)
-    splitters = [each for each in _members(described.get("pre_tokenizer")) if each != _SPACER]
+    splitters = [each for each in members(described.get("pre_tokenizer")) if each != _SPACER]
     if any(each["type"] == "ByteLevel" for each in splitters[1:]):
         described["pre_tokenizer"] = _spaced_before_splitting(splitters, wanted)
         switched = described.keys() - {"pre_tokenizer"}
     else:
         switched = set(described)
     for role in switched:
-        for member in _members(described[role]):
+        for member in members(described[role]):
             _switch(role, member, wanted)
     return replace(definition, **{role: READERS[role](each) for role, each in described.items()})
 
 
 def _can_switch(described: dict[str, Json], wanted: bool) -> bool:
-    splitters = [member["type"] for member in _members(described.get("pre_tokenizer"))]
-    if any(member["type"] == "Prepend" for member in _members(described.get("normalizer"))):
+    splitters = [member["type"] for member in members(described.get("pre_tokenizer"))]
+    if any(member["type"] == "Prepend" for member in members(described.get("normalizer"))):
         return wanted and not {"ByteLevel", *_MARK_SPACES}.intersection(splitters)
     return bool({"ByteLevel", *_MARK_SPACES, *_DROP_SPACES}.intersection(splitters))
 
@@ -66,12 +65,3 @@ def _switch(role: str, member: Json, wanted: bool) -> None:
             member["normalizer"]["add_dummy_prefix"] = wanted
         case "decoder", "SentencePiece":
             member["add_dummy_prefix"] = wanted
-
-
-def _members(description: Json | None) -> list[Json]:
-    if description is None:
-        return []
-    if description["type"] != "Sequence":
-        return [description]
-    (nested,) = (value for value in description.values() if isinstance(value, list))
-    return [member for each in nested for member in _members(each)]

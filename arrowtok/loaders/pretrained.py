@@ -35,7 +35,8 @@ def load_folder(folder: TokenizerFolder) -> Definition:
         model_config = folder.json("config.json")
         pipeline = saved.own_pipeline(folder) or recognise(folder)
         if pipeline is None and "tokenizer.json" in folder:
-            pipeline = _load_json(folder.path("tokenizer.json"))
+            with reading(path := folder.path("tokenizer.json")):
+                pipeline = _from_json(read_json(path))
         if pipeline is None:
             definition = _from_vocabulary_files(folder, config, defaults)
         else:
@@ -76,11 +77,6 @@ def _is_vocabulary(path: Path, content: Json) -> bool:
     if isinstance(content.get("model"), dict) or path.name == saved.OWN_FILE:
         return False
     return path.name.endswith("vocab.json") or set(map(type, content.values())) == {int}
-
-
-def _load_json(path: Path) -> Definition:
-    with reading(path):
-        return _from_json(read_json(path))
 
 
 def _from_json(content: Json) -> Definition:

@@ -10,7 +10,7 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.regex import Regex
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import FilePath, read_lines, reading
-from arrowtok.settings import check_value
+from arrowtok.loaders.tokenizer_json import checked_int
 
 _END_OF_TEXT = "<|endoftext|>"
 
@@ -73,9 +73,7 @@ def _merges(ranks: Mapping[str, int]) -> list[tuple[str, str]]:
 def _number_specials(ids: Mapping[str, int], ranks: Mapping[str, int]) -> dict[int, AddedToken]:
     taken = {id: token for token, id in ranks.items()}
     for content, id in ids.items():
-        check_value(f"The id of {content!r}", id, int)
-        if not 0 <= id < 2**31:
-            raise ArrowtokError(f"The id of {content!r} must be from 0 to 2**31 - 1, not {id}.")
+        checked_int(f"The id of {content!r}", id)
         if taken.setdefault(id, content) != content:
             raise ArrowtokError(f"The id {id} of {content!r} already belongs to {taken[id]!r}.")
     return {int(id): AddedToken(content, special=True) for content, id in ids.items()}

@@ -16,7 +16,7 @@ from arrowtok.loaders.config import TEMPLATE_FILE, lone_template, to_config
 from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
 from arrowtok.loaders.files import read_bytes, reading
 from arrowtok.loaders.folder import TEMPLATE_FOLDER, TokenizerFolder
-from arrowtok.loaders.sentencepiece_export import class_config, model_files
+from arrowtok.loaders.sentencepiece.export import class_config, model_files
 from arrowtok.settings import refuse_unknown
 
 OWN_FILE = "arrowtok.json"
@@ -81,22 +81,20 @@ def _read_own(folder: TokenizerFolder) -> Json:
 def _files(definition: Definition) -> dict[str, str]:
     pipeline = tokenizer_json.to_json(definition)
     try:
-        shared = export(definition)
+        exported = export(definition)
     except Inexpressible:
-        shared = PLACEHOLDER
+        exported = PLACEHOLDER
     # On one line, so that no conversion of line endings can change its digest.
-    shared_text = json.dumps(shared, ensure_ascii=False)
+    exported_text = json.dumps(exported, ensure_ascii=False)
     roles = portable_roles(definition)
     own: Json = {"version": _VERSION}
     if rest := sorted(definition.special_tokens.items() - roles.items()):
         own["special_tokens"] = dict(rest)
     if definition.odd_token_to_first:
         own["odd_token_to_first"] = True
-    if shared != pipeline:
-        own |= {
-            "tokenizer_json_sha256": sha256(shared_text.encode()).hexdigest(),
-            "pipeline": pipeline,
-        }
+    if exported != pipeline:
+        own["tokenizer_json_sha256"] = sha256(exported_text.encode()).hexdigest()
+        own["pipeline"] = pipeline
     config, templates = to_config(definition, roles), _template_files(definition.chat_templates)
     config |= class_config(definition)
     if templates is None:
@@ -105,7 +103,7 @@ def _files(definition: Definition) -> dict[str, str]:
         config["chat_template"] = lone_template(definition.chat_templates) or listed
     return {
         OWN_FILE: json.dumps(own, ensure_ascii=False) + "\n",
-        "tokenizer.json": shared_text,
+        "tokenizer.json": exported_text,
         "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=2) + "\n",
         **(templates or {}),
     }

@@ -1,21 +1,16 @@
 """tokenizer.json: the pipeline, its added tokens, and its stored padding and truncation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
 from arrowtok.core import component
 from arrowtok.core.component import Json
-from arrowtok.core.definition import (
-    Definition,
-    Side,
-    StoredPadding,
-    StoredTruncation,
-    Strategy,
-)
+from arrowtok.core.definition import Definition, Side, StoredPadding, StoredTruncation, Strategy
 from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError, did_you_mean
-from arrowtok.loaders.added_tokens import number_tokens, token_from_json, token_to_json
+from arrowtok.loaders.added_tokens import number_tokens, token_from_json
 from arrowtok.settings import check_value, refuse_unknown
 
 T = TypeVar("T")
@@ -50,9 +45,8 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
     entries = [entry for entry in present.get("added_tokens", ()) if entry["content"] != ""]
     tokens = [token_from_json(entry) for entry in entries]
     if keep_ids:
-        added = {
-            _count("id", entry["id"]): token for entry, token in zip(entries, tokens, strict=True)
-        }
+        ids = [checked_int("id", entry["id"]) for entry in entries]
+        added = dict(zip(ids, tokens, strict=True))
     else:
         vocabulary = vocabulary_of(components["model"])
         added = number_tokens(tokens, vocabulary, len(vocabulary))
@@ -66,26 +60,39 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
 
 def to_json(definition: Definition) -> Json:
     """The pipeline as it stands, even if it has components that tokenizers does not know."""
-    components = {role: getattr(definition, role) for role in READERS}
     added = sorted(definition.added_tokens.items())
     return {
         "version": _VERSION,
         "truncation": definition.truncation and _write_truncation(definition.truncation),
         "padding": definition.padding and _write_padding(definition.padding),
-        "added_tokens": [{"id": id, **token_to_json(token)} for id, token in added],
-        **{
-            role: None if each is None else component.to_json(each)
-            for role, each in components.items()
-        },
+        "added_tokens": [{"id": id, **asdict(token)} for id, token in added],
+        **dict.fromkeys(READERS),
+        **components_to_json(definition, READERS),
     }
+
+
+def components_to_json(definition: Definition, roles: Iterable[str]) -> dict[str, Json]:
+    """The JSON form of each component that `definition` has in one of `roles`."""
+    components = {role: getattr(definition, role) for role in roles}
+    return {role: component.to_json(each) for role, each in components.items() if each is not None}
+
+
+def members(description: Json | None) -> list[Json]:
+    """The components in one component's JSON form, with every Sequence flattened."""
+    if description is None:
+        return []
+    if description["type"] != "Sequence":
+        return [description]
+    (nested,) = (value for value in description.values() if isinstance(value, list))
+    return [member for each in nested for member in members(each)]
 
 
 def _read_truncation(stored: Json) -> StoredTruncation:
     refuse_unknown("truncation", stored, ("direction", "max_length", "strategy", "stride"))
     return StoredTruncation(
-        max_length=_count("max_length", stored["max_length"]),
+        max_length=checked_int("max_length", stored["max_length"]),
         strategy=_choice(stored["strategy"], _STRATEGIES),
-        stride=_count("stride", stored["stride"]),
+        stride=checked_int("stride", stored["stride"]),
         side=_choice(stored.get("direction", "Right"), _SIDES),
     )
 
@@ -107,11 +114,11 @@ def _read_padding(stored: Json) -> StoredPadding:
     if strategy != "BatchLongest" and not isinstance(strategy, dict):
         raise ArrowtokError(f"The padding strategy {strategy!r:.40} is not supported.")
     return StoredPadding(
-        length=None if strategy == "BatchLongest" else _count("Fixed", strategy["Fixed"]),
-        id=_count("pad_id", stored["pad_id"]),
+        length=None if strategy == "BatchLongest" else checked_int("Fixed", strategy["Fixed"]),
+        id=checked_int("pad_id", stored["pad_id"]),
         token=stored["pad_token"],
-        type_id=_count("pad_type_id", stored["pad_type_id"], most=127),
-        multiple_of=_count("pad_to_multiple_of", multiple) if multiple else None,
+        type_id=checked_int("pad_type_id", stored["pad_type_id"], most=127),
+        multiple_of=checked_int("pad_to_multiple_of", multiple) if multiple else None,
         side=_choice(stored["direction"], _SIDES),
     )
 
@@ -127,7 +134,7 @@ def _write_padding(stored: StoredPadding) -> Json:
     }
 
 
-def _count(name: str, value: int, most: int = 2**31 - 1) -> int:
+def checked_int(name: str, value: int, most: int = 2**31 - 1) -> int:
     check_value(name, value, int)
     if not 0 <= value <= most:
         raise ArrowtokError(f"{name} must be from 0 to {most:,}, not {value}.")

@@ -11,6 +11,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.class_defaults import ClassDefaults
 from arrowtok.loaders.config import configured, named_roles
 from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_lines, reading
+from arrowtok.loaders.templates import role_token, with_bos_and_eos
 
 _CAPITALIZED_WORD = re.compile(r"[A-Z][a-z]*")
 
@@ -60,7 +61,7 @@ def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
     )
     # BERT's class appends the special tokens that the file lacks.
     definition = configured(pipeline, {**defaults.special_tokens, **config}, defaults)
-    template = processors.BertProcessing(*_ends(definition))
+    template = processors.BertProcessing(*_sep_and_cls(definition))
     return replace(definition, post_processor=template)
 
 
@@ -82,33 +83,11 @@ def byte_level(
     definition = configured(pipeline, config, defaults)
     if defaults.pipeline == "roberta":
         trim = config.get("trim_offsets", True)
-        ends = _ends(definition)
+        ends = _sep_and_cls(definition)
         template = processors.RobertaProcessing(*ends, trim_offsets=trim, add_prefix_space=prefix)
         return replace(definition, post_processor=template)
     return with_bos_and_eos(definition, config)
 
 
-def with_bos_and_eos(definition: Definition, config: Json) -> Definition:
-    """Put around each text what `add_bos_token` and `add_eos_token` ask for."""
-    roles = ("bos_token", "eos_token")
-    before, after = ([_role(definition, r)] if config.get(f"add_{r}") else [] for r in roles)
-    if not before and not after:
-        return definition
-    parts = [[*dict(before), slot, *dict(after)] for slot in ("$A", "$B")]
-    template = processors.TemplateProcessing(
-        single=parts[0],
-        pair=[*parts[0], *(f"{part}:1" for part in parts[1])],
-        special_tokens=list(dict(before + after).items()),
-    )
-    return replace(definition, post_processor=template)
-
-
-def _ends(definition: Definition) -> tuple[tuple[str, int], tuple[str, int]]:
-    return _role(definition, "sep_token"), _role(definition, "cls_token")
-
-
-def _role(definition: Definition, role: str) -> tuple[str, int]:
-    id = definition.special_id(role)
-    if id is None:
-        raise ArrowtokError(f"Its template needs a {role}, and the vocabulary has none.")
-    return definition.special_tokens[role], id
+def _sep_and_cls(definition: Definition) -> tuple[tuple[str, int], tuple[str, int]]:
+    return role_token(definition, "sep_token"), role_token(definition, "cls_token")

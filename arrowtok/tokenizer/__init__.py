@@ -82,10 +82,8 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
     ) -> Self:
         """Load a tokenizer.json, a SentencePiece .model, BERT's vocab.txt, or GPT-2's vocab.json
         with `merges`, which is by default the merges.txt beside it."""
-        definition = pretrained.load_file(
-            as_path(path), None if merges is None else as_path(merges)
-        )
-        return cls._loaded(definition, add_prefix_space)
+        paths = as_path(path), None if merges is None else as_path(merges)
+        return cls._loaded(pretrained.load_file(*paths), add_prefix_space)
 
     @classmethod
     @strict_options
@@ -150,14 +148,14 @@ def as_tokenizer(tokenizer: Any) -> Tokenizer:
         return tokenizer
     library = live.library_of(tokenizer)
     if library == "tokenizers" and hasattr(tokenizer, "to_str"):
-        return Tokenizer._from_definition(live.from_tokenizers(tokenizer))
+        return tokenizer_from(live.from_tokenizers(tokenizer))
     if library == "transformers" and hasattr(tokenizer, "backend_tokenizer"):
-        return Tokenizer._from_definition(live.from_transformers(tokenizer))
+        return tokenizer_from(live.from_transformers(tokenizer))
     if library == "transformers" and hasattr(tokenizer, "get_vocab"):
         with TemporaryDirectory() as scratch:
             tokenizer.save_pretrained(scratch)
             folder = TokenizerFolder.on_disk(Path(scratch), type(tokenizer).__name__)
-            return Tokenizer._from_definition(pretrained.load_folder(folder))
+            return tokenizer_from(pretrained.load_folder(folder))
     raise ArrowtokError(
         f"Expected a tokenizer of arrowtok, tokenizers or transformers, not {tokenizer!r:.80}. "
         "To load one by name, use arrowtok.Tokenizer.from_pretrained."

@@ -62,7 +62,7 @@ class Trainer:
             require_text(name, [value])
         return value
 
-    def _require_room(self, needed: int, what: str, remedy: str = "") -> None:
+    def _require_size(self, needed: int, what: str, remedy: str = "") -> None:
         if needed > self.vocab_size:
             raise ArrowtokError(
                 f"vocab_size is {self.vocab_size:,}, but {what} alone need {needed:,} entries. "

@@ -9,7 +9,7 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import tokenize
 from arrowtok.engine.counting import WordCounts
 from arrowtok.errors import ArrowtokError
-from arrowtok.kernels.bpe.symbols import FORMS
+from arrowtok.kernels.bpe.symbols import FORMS, PREFIXED, SUFFIXED
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.models import BPE, WordPiece
 from arrowtok.models.vocabulary import BYTE_TOKENS
@@ -31,7 +31,7 @@ class _MergeTrainer(WordTrainer):
     continuing_subword_prefix: str | None = None
     end_of_word_suffix: str | None = None
 
-    def _blank(self) -> BPE:
+    def _empty_model(self) -> BPE:
         return BPE(
             continuing_subword_prefix=self.continuing_subword_prefix,
             end_of_word_suffix=self.end_of_word_suffix,
@@ -44,16 +44,16 @@ class _MergeTrainer(WordTrainer):
         reserved: Sequence[str],
         *,
         max_length: int | None = None,
-        barred: Collection[str | None] = (),
+        banned: Collection[str | None] = (),
     ) -> tuple[dict[str, int], list[tuple[str, str]]]:
-        """The vocabulary of `start` with more, and the new merges. None uses a `barred` token."""
+        """The vocabulary of `start` with more, and the new merges. None uses a `banned` token."""
         vocab = dict(start.vocab)
-        _number(vocab, reserved)
-        _number(vocab, self._alphabet(characters_of(words), start, vocab))
+        _append_tokens(vocab, reserved)
+        _append_tokens(vocab, self._alphabet(characters_of(words), start, vocab))
         held = "the existing tokens" if start.vocab else "the special tokens"
-        self._require_room(len(vocab), f"{held} and the alphabet", ", or set limit_alphabet")
+        self._require_size(len(vocab), f"{held} and the alphabet", ", or set limit_alphabet")
         start = replace(start, vocab=vocab, dropout=None)
-        merges = self._merge(words, start, vocab, min(max_length or _TOO_LONG, _TOO_LONG), barred)
+        merges = self._merge(words, start, vocab, min(max_length or _TOO_LONG, _TOO_LONG), banned)
         old = set(start.merges)  # A pair comes up twice if one of its tokens is made in two ways.
         return vocab, [merge for merge in dict.fromkeys(merges) if merge not in old]
 
@@ -65,8 +65,9 @@ class _MergeTrainer(WordTrainer):
         ranked = dict.fromkeys([*self.initial_alphabet, *commonest])
         kept = sorted([each for each in ranked if each not in model.vocab][: self.limit_alphabet])
         spelled = set(kept).union(known)
+        prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
         return kept + sorted(
-            character.join(model._affixes(form))
+            (prefix if form & PREFIXED else "") + character + (suffix if form & SUFFIXED else "")
             for form in range(FORMS)
             for character, by_form in counts.items()
             if by_form[form] and character in spelled
@@ -78,25 +79,25 @@ class _MergeTrainer(WordTrainer):
         start: BPE,
         vocab: dict[str, int],
         max_length: int,
-        barred: Collection[str | None],
+        banned: Collection[str | None],
     ) -> list[tuple[str, str]]:
         """Add to `vocab` until it is full, and return the merges that did it."""
         spellings = {id: token for token, id in vocab.items()}
         symbols = tokenize(start, Pieces.of(words.words))
         next_id, first_size = max(spellings) + 1, len(vocab)
-        room = min(self.vocab_size - first_size, len(symbols.ids))
-        lengths = _symbol_lengths(start, barred, next_id + room)
+        most_new = min(self.vocab_size - first_size, len(symbols.ids))
+        lengths = _symbol_lengths(start, banned, next_id + most_new)
         pairs = PairCounts(symbols, words.counts, lengths, max_length)
         del symbols
         release_memory()
         prefix, merges = start.continuing_subword_prefix or "", []
-        with stage("Merging pairs", room, shown=self.show_progress) as report:
+        with stage("Merging pairs", most_new, shown=self.show_progress) as report:
             while len(vocab) < self.vocab_size:
                 if (pair := pairs.best()).occurrences < max(self.min_frequency, 1):
                     break
                 left, right = spellings[pair.left], spellings[pair.right]
-                if (token := left + right[len(prefix) :]) in barred:
-                    pairs.refuse(pair)
+                if (token := left + right[len(prefix) :]) in banned:
+                    pairs.discard(pair)
                     continue
                 if token not in vocab:
                     vocab[token], spellings[next_id] = next_id, token
@@ -122,9 +123,13 @@ class BpeTrainer(_MergeTrainer):
 
     def _learn(self, words: WordCounts, like: BPE, reserved: Sequence[str]) -> BPE:
         # Text that reads "<0x41>" must not become the token of a byte.
-        barred = set(reserved) & set(BYTE_TOKENS) if like.byte_fallback else ()
+        banned = set(reserved) & set(BYTE_TOKENS) if like.byte_fallback else ()
         vocab, merges = self._grow(
-            words, self._blank(), reserved, max_length=self.max_token_length, barred=barred
+            words,
+            self._empty_model(),
+            reserved,
+            max_length=self.max_token_length,
+            banned=banned,
         )
         return replace(
             like,
@@ -138,13 +143,13 @@ class BpeTrainer(_MergeTrainer):
         for name in ("continuing_subword_prefix", "end_of_word_suffix"):
             if getattr(self, name) not in (None, own := getattr(model, name) or ""):
                 raise ArrowtokError(f"extend=True cannot change the model's {name}, {own!r}.")
-        self._require_room(len(model.vocab), "the existing tokens")
+        self._require_size(len(model.vocab), "the existing tokens")
 
     def _extend(self, words: WordCounts, model: BPE, reserved: Sequence[str]) -> BPE:
         """`model` with new merges after its own, and new tokens after its largest id."""
-        barred = {model.unk_token, *reserved, *(BYTE_TOKENS if model.byte_fallback else ())}
+        banned = {model.unk_token, *reserved, *(BYTE_TOKENS if model.byte_fallback else ())}
         vocab, merges = self._grow(
-            words, model, reserved, max_length=self.max_token_length, barred=barred
+            words, model, reserved, max_length=self.max_token_length, banned=banned
         )
         return replace(model, vocab=vocab, merges=[*model.merges, *merges])
 
@@ -158,22 +163,22 @@ class WordPieceTrainer(_MergeTrainer):
     _model_class = WordPiece
 
     def _learn(self, words: WordCounts, like: WordPiece, reserved: Sequence[str]) -> WordPiece:
-        vocab, _ = self._grow(words, self._blank(), reserved)
+        vocab, _ = self._grow(words, self._empty_model(), reserved)
         prefix = self.continuing_subword_prefix or ""
         return replace(like, vocab=vocab, continuing_subword_prefix=prefix)
 
 
-def _number(vocab: dict[str, int], tokens: Iterable[str]) -> None:
+def _append_tokens(vocab: dict[str, int], tokens: Iterable[str]) -> None:
     new = dict.fromkeys(token for token in tokens if token not in vocab)
     first = max(vocab.values(), default=-1) + 1
     vocab.update(zip(new, range(first, first + len(new)), strict=True))
 
 
-def _symbol_lengths(model: BPE, barred: Collection[str | None], count: int) -> Positions:
+def _symbol_lengths(model: BPE, banned: Collection[str | None], count: int) -> Positions:
     """How many characters of a word each token stands for."""
-    prefix, suffix = model._affixes(FORMS - 1)
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     lengths = np.zeros(count, np.int64)
     for token, id in model.vocab.items():
         bare = token.removeprefix(prefix).removesuffix(suffix)
-        lengths[id] = _TOO_LONG if token in barred else max(len(bare), 1)
+        lengths[id] = _TOO_LONG if token in banned else max(len(bare), 1)
     return lengths

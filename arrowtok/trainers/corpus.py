@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -37,7 +38,7 @@ def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
             f"not on {type(source).__name__}."
         )
     options.refuse_all_but((), "an iterable of texts")
-    return Corpus(_arrays(_gathered(source, column)))
+    return Corpus(_text_arrays(_batches(source, column)))
 
 
 def open_files(inputs: Inputs, column: str, options: ReadOptions) -> Corpus:
@@ -66,16 +67,11 @@ def _names_files(source: Any, options: ReadOptions) -> bool:
 def _read(source: Source, column: str) -> Iterator[pa.LargeStringArray]:
     names = [name for name in source.schema.names if overlaps(name, [column])]
     for unit in source.units:
-        rows = 0
-        for batch in source.read(unit, names):
-            try:
-                yield text_array(exposed(batch, [column])[column])
-            except RowError as error:
-                raise source.locate(unit, error.relocated(row=rows + error.row)) from None
-            rows += len(batch)
+        columns = (exposed(batch, [column])[column] for batch in source.read(unit, names))
+        yield from _text_arrays(columns, partial(source.locate, unit))
 
 
-def _gathered(items: Iterable[Any], column: str) -> Iterator[Any]:
+def _batches(items: Iterable[Any], column: str) -> Iterator[Any]:
     """Lists of Python values, and Arrow arrays, from items that are rows or batches of rows."""
     rows: list[Any] = []
     size = 0
@@ -113,11 +109,14 @@ def _is_frame(value: Any) -> bool:
     return type(value).__name__ == "DataFrame" and hasattr(value, "__arrow_c_stream__")
 
 
-def _arrays(batches: Iterable[Any]) -> Iterator[pa.LargeStringArray]:
+def _text_arrays(
+    batches: Iterable[Any], locate: Callable[[RowError], ArrowtokError] = lambda error: error
+) -> Iterator[pa.LargeStringArray]:
+    """Each batch that has rows, as checked text. `locate` adds its file to a bad row's error."""
     rows = 0
     for batch in filter(len, batches):
         try:
             yield text_array(batch)
         except RowError as error:
-            raise error.relocated(row=rows + error.row) from None
+            raise locate(error.relocated(row=rows + error.row)) from None
         rows += len(batch)

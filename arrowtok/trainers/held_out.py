@@ -28,7 +28,7 @@ class HeldOut:
 
     def taken_from(self, corpus: Corpus) -> Corpus:
         """The rest of the corpus. The rows are set aside as it is read."""
-        return corpus._replace(texts=self._rest(corpus.texts))
+        return Corpus(self._rest(corpus.texts), corpus.rows)
 
     def quality(self, definition: Definition) -> Quality | None:
         """None if no text was held out."""
@@ -40,11 +40,11 @@ class HeldOut:
         return Quality(len(rows), rows.byte_count() / len(ids), unknown)
 
     def _rest(self, batches: Iterable[pa.LargeStringArray]) -> Iterator[pa.LargeStringArray]:
-        row, room = 0, _MOST_BYTES
+        row, bytes_left = 0, _MOST_BYTES
         for texts in batches:
             chosen = np.arange(row + 1, row + len(texts) + 1) % _EVERY == 0
             sizes = (pc.binary_length(texts).fill_null(0).to_numpy() * chosen).cumsum()
-            chosen &= sizes <= room
-            row, room = row + len(texts), room - int(sizes[-1])
+            chosen &= sizes <= bytes_left
+            row, bytes_left = row + len(texts), bytes_left - int(sizes[-1])
             self._texts.append(texts.filter(chosen))
             yield texts.filter(~chosen) if chosen.any() else texts

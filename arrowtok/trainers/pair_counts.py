@@ -43,33 +43,33 @@ class PairCounts:
         places = zeroed_pages(len(words.ids), PLACE)
         link_words(words.ids, words.bounds, places)
         pairs, used, none = np.empty(0, PAIR), np.zeros(1, np.int64), np.empty(0, np.int32)
-        self._census = PairArrays(places, weights, lengths, max_length, pairs, used, none, none)
+        self._arrays = PairArrays(places, weights, lengths, max_length, pairs, used, none, none)
         place = 0
         while place >= 0:
             self._grow()
-            place = count_pairs(self._census, place)
+            place = count_pairs(self._arrays, place)
 
     def best(self) -> Pair:
         """The commonest pair. Ties go to the lowest left id, and then to the lowest right one."""
-        number, key, count = best_pair(self._census)
+        number, key, count = best_pair(self._arrays)
         return Pair(number, key >> 32, key & 0xFFFFFFFF, count)
 
     def merge(self, pair: Pair, merged: int) -> None:
-        lengths = self._census.lengths
+        lengths = self._arrays.lengths
         if merged >= 0:
             lengths[merged] = lengths[pair.left] + lengths[pair.right]
-        while not merge_pair(self._census, pair.number, merged):
+        while not merge_pair(self._arrays, pair.number, merged):
             self._grow()
 
-    def refuse(self, pair: Pair) -> None:
+    def discard(self, pair: Pair) -> None:
         self.merge(pair, -1)
 
     def _grow(self) -> None:
-        old = self._census
-        capacity = max(2 * len(old.pairs), _FIRST_CAPACITY)
+        places, weights, lengths, max_length, old_pairs, used, old_heap, _ = self._arrays
+        capacity = max(2 * len(old_pairs), _FIRST_CAPACITY)
         pairs, heap = zeroed_pages(capacity, PAIR), zeroed_pages(capacity, np.int32)
-        pairs[: len(old.pairs)], heap[: len(old.heap)] = old.pairs, old.heap
+        pairs[: len(old_pairs)], heap[: len(old_heap)] = old_pairs, old_heap
         slots = zeroed_pages(2 * capacity, np.int32)
         slots.fill(-1)
-        self._census = old._replace(pairs=pairs, heap=heap, slots=slots)
-        rehash_pairs(self._census)
+        self._arrays = PairArrays(places, weights, lengths, max_length, pairs, used, heap, slots)
+        rehash_pairs(self._arrays)

@@ -9,6 +9,7 @@ from arrowtok.core.added_token import AddedToken
 from arrowtok.core.component import Json, to_json
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import Model, vocabulary_of
+from arrowtok.loaders.added_tokens import as_special
 from arrowtok.models import BPE, WordLevel, WordPiece
 
 
@@ -17,7 +18,8 @@ def tokens_in_use(definition: Definition) -> list[str]:
     used = [token.content for _, token in sorted(definition.added_tokens.items())]
     used += definition.special_tokens.values()
     if definition.post_processor is not None:
-        _respell(to_json(definition.post_processor), used.append)
+        # Only the lookups are wanted here: each of the processor's tokens is appended.
+        _renumbered(to_json(definition.post_processor), used.append)
     if definition.padding is not None:
         used.append(definition.padding.token)
     return list(dict.fromkeys(used))
@@ -29,10 +31,8 @@ def with_model(
     """`definition` around `model`. Tokens in use that the model lacks are added after its ids."""
     added = {token.content: token for _, token in sorted(definition.added_tokens.items())}
     for token in special_tokens:
-        if isinstance(token, str):
-            token = added.get(token) or AddedToken(token, special=True)
-        added[token.content] = replace(token, special=True)
-    model = _with_unknown(model, added)
+        added[str(token)] = as_special(added.get(token, token) if isinstance(token, str) else token)
+    model = _with_unknown_token(model, added)
     ids = dict(vocabulary_of(model))
     fresh_ids = count(max(ids.values()) + 1)
     for spelling in (*added, *tokens_in_use(definition)):
@@ -45,12 +45,12 @@ def with_model(
         model=model,
         added_tokens={ids[each]: added[each] for each in sorted(added, key=ids.__getitem__)},
         post_processor=processor
-        and processors.from_json(_respell(to_json(processor), ids.__getitem__)),
+        and processors.from_json(_renumbered(to_json(processor), ids.__getitem__)),
         padding=padding and replace(padding, id=ids[padding.token]),
     )
 
 
-def _with_unknown(model: Model, added: Mapping[str, AddedToken]) -> Model:
+def _with_unknown_token(model: Model, added: Mapping[str, AddedToken]) -> Model:
     """As an added token alone, the unknown token would be out of the model's reach."""
     if not isinstance(model, BPE | WordLevel | WordPiece):
         return model
@@ -59,11 +59,11 @@ def _with_unknown(model: Model, added: Mapping[str, AddedToken]) -> Model:
     return replace(model, vocab={**model.vocab, model.unk_token: max(model.vocab.values()) + 1})
 
 
-def _respell(processor: Json, id_of: Callable[[str], int | None]) -> Json:
+def _renumbered(processor: Json, id_of: Callable[[str], int | None]) -> Json:
     """A post-processor's JSON form, with each of its tokens' ids looked up anew."""
     match processor:
         case {"processors": members}:
-            return processor | {"processors": [_respell(member, id_of) for member in members]}
+            return processor | {"processors": [_renumbered(member, id_of) for member in members]}
         case {"cls": [first, _], "sep": [last, _]}:
             return processor | {"cls": [first, id_of(first)], "sep": [last, id_of(last)]}
         case {"special_tokens": groups}:

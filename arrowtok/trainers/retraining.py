@@ -1,12 +1,10 @@
 """The trainer that makes another model like the one a tokenizer has."""
 
-from typing import Any
-
 from arrowtok.core.byte_alphabet import BYTE_ALPHABET
-from arrowtok.core.component import to_json
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.tokenizer_json import components_to_json, members
 from arrowtok.models import BPE, Unigram, WordLevel, WordPiece
 from arrowtok.models.vocabulary import BYTE_TOKENS
 from arrowtok.trainers.base import WordTrainer
@@ -35,8 +33,8 @@ def tokens_to_keep(definition: Definition) -> list[str]:
 
 
 def _trainer_for(definition: Definition) -> WordTrainer:
-    stages = (definition.normalizer, definition.pre_tokenizer)
-    is_byte_level = any(_has_byte_level(to_json(stage)) for stage in stages if stage is not None)
+    stages = components_to_json(definition, ("normalizer", "pre_tokenizer")).values()
+    is_byte_level = any(each["type"] == "ByteLevel" for stage in stages for each in members(stage))
     alphabet = list(BYTE_ALPHABET) if is_byte_level else []
     match model := definition.model:
         case BPE():
@@ -61,8 +59,3 @@ def _unknown_token(definition: Definition) -> str | None:
     if isinstance(model, Unigram):
         return None if model.unk_id is None else model.vocab[model.unk_id][0]
     return model.unk_token if isinstance(model, BPE | WordLevel | WordPiece) else None
-
-
-def _has_byte_level(stage: Any) -> bool:
-    members = stage.get("normalizers") or stage.get("pretokenizers") or ()
-    return stage["type"] == "ByteLevel" or any(map(_has_byte_level, members))

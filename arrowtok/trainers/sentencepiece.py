@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok import models
-from arrowtok.core.added_token import AddedToken
 from arrowtok.core.definition import Definition
 from arrowtok.core.sentencepiece.model_file import checked_pieces
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.kernels.runtime.types import Positions
-from arrowtok.loaders.added_tokens import with_tokens
+from arrowtok.loaders.added_tokens import as_special, with_tokens
 from arrowtok.loaders.sentencepiece import of_model, showing_added_tokens
 from arrowtok.trainers.base import TextTrainer
 from arrowtok.trainers.progress import stage
@@ -75,12 +74,7 @@ class SentencePieceTrainer(TextTrainer):
         rows = _sample(texts, self.max_text_bytes)
         with stage("Training SentencePiece", None, shown=self.show_progress):
             learned = of_model(models.SentencePiece(self._run_library(rows)))
-        special = [
-            replace(each, special=True)
-            if isinstance(each, AddedToken)
-            else AddedToken(each, special=True)
-            for each in self.special_tokens
-        ]
+        special = map(as_special, self.special_tokens)
         return showing_added_tokens(with_tokens(learned, special))
 
     def _run_library(self, rows: list[pa.LargeStringArray]) -> bytes:

@@ -19,8 +19,6 @@ from arrowtok.trainers.progress import stage
 from arrowtok.trainers.renumbering import with_model
 from arrowtok.trainers.retraining import tokens_to_keep, trainer_like
 
-MAX_WORD_BYTES = 128 << 20
-
 
 @settings
 class TrainOptions:
@@ -29,7 +27,7 @@ class TrainOptions:
     vocab_size: int | None = None
     show_progress: bool | None = None
     extend: bool = False
-    max_word_bytes: int = MAX_WORD_BYTES
+    max_word_bytes: int = 128 << 20
 
     def __post_init__(self) -> None:
         check_at_least("max_word_bytes", self.max_word_bytes, 1)
@@ -55,7 +53,7 @@ def train(
     definition: Definition, corpus: Corpus, trainer: Trainer | None, options: TrainOptions
 ) -> Definition:
     """Without a trainer, the new model is of the same kind and size, and has the tokens in use."""
-    chosen = _settled(definition, trainer, options)
+    chosen = _trainer_for(definition, trainer, options)
     if options.extend:
         return _extend(definition, corpus, chosen, options)
     if isinstance(chosen, TextTrainer):
@@ -66,13 +64,13 @@ def train(
             "Give the tokenizer a model of the trainer's kind, or pass no trainer."
         )
     reserved = tokens_to_keep(definition) if trainer is None else _special_spellings(chosen)
-    chosen._require_room(len(reserved), "the special tokens")
+    chosen._require_size(len(reserved), "the special tokens")
     model = chosen._learn(_count(definition, corpus, chosen, options), definition.model, reserved)
     release_memory()
     return with_model(definition, model, chosen.special_tokens)
 
 
-def _settled(definition: Definition, trainer: Trainer | None, options: TrainOptions) -> Trainer:
+def _trainer_for(definition: Definition, trainer: Trainer | None, options: TrainOptions) -> Trainer:
     """A copy with the overrides. Copying also checks lists that were changed in place."""
     check_value("trainer", trainer, Trainer | None)
     if trainer is None and options.extend and options.vocab_size is None:

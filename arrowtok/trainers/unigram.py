@@ -53,7 +53,7 @@ class UnigramTrainer(WordTrainer):
         counts = {character: int(each.sum()) for character, each in characters_of(words).items()}
         alphabet = sorted({*counts, *self.initial_alphabet}.difference(reserved))
         needed = len(reserved) + len(alphabet)
-        self._require_room(needed, "the special tokens and the characters")
+        self._require_size(needed, "the special tokens and the characters")
         fitted = self._fit(words, self._seeds(words, counts, reserved))
         learned = self._choose(fitted, alphabet, self.vocab_size - needed)
         return replace(
@@ -67,10 +67,10 @@ class UnigramTrainer(WordTrainer):
     ) -> Candidates:
         with stage("Finding substrings", None, shown=self.show_progress):
             most = max(self.seed_size - len(counts), 0)
-            repeats, merits = best_repeats(words, self.max_piece_length, most)
+            repeats, coverage = best_repeats(words, self.max_piece_length, most)
         is_free = pc.invert(pc.is_in(repeats, pa.array(reserved, pa.string())))
         spellings = pa.concat_arrays([pa.array(list(counts)), repeats.filter(is_free)])
-        weights = np.append(list(counts.values()), merits[is_free.to_numpy(zero_copy_only=False)])
+        weights = np.append(list(counts.values()), coverage[is_free.to_numpy(zero_copy_only=False)])
         scores = np.log(weights / weights.sum())
         return Candidates(spellings.cast(pa.large_string()), scores, len(counts))
 
@@ -87,14 +87,14 @@ class UnigramTrainer(WordTrainer):
                 done(math.log(first_size / len(pieces)))
 
     @staticmethod
-    def _choose(fitted: Candidates, alphabet: list[str], room: int) -> list[tuple[str, float]]:
-        """The alphabet and the best `room` other pieces, by falling score."""
+    def _choose(fitted: Candidates, alphabet: list[str], count: int) -> list[tuple[str, float]]:
+        """The alphabet and the best `count` other pieces, by falling score."""
         # Scores that JSON carries unchanged, and that hide the last bits of this machine's `log`.
         scores = fitted.scores.round(9).tolist()
         entries = list(zip(fitted.spellings.to_pylist(), scores, strict=True))
         seen, lowest = dict(entries[: fitted.characters]), min(scores)
         characters = [(character, seen.get(character, lowest)) for character in alphabet]
-        longer = sorted(entries[fitted.characters :], key=_by_falling_score)[:room]
+        longer = sorted(entries[fitted.characters :], key=_by_falling_score)[:count]
         return sorted(characters + longer, key=_by_falling_score)
 
 

@@ -15,6 +15,7 @@ def best_repeats(words: WordCounts, max_length: int, most: int) -> tuple[pa.Arra
     """Substrings that the distinct words repeat, with their occurrences × length, best first."""
     pieces = Pieces.of(words.words)
     data = np.insert(pieces.data, pieces.ends, WORD_END)
+    # The start of every character: UTF-8 continuation bytes are 10xxxxxx.
     cursors = np.flatnonzero((data & 0xC0 != 0x80) & (data != WORD_END))
     found = np.empty((len(cursors), 3), np.int64)
     count = find_repeats(
@@ -22,10 +23,11 @@ def best_repeats(words: WordCounts, max_length: int, most: int) -> tuple[pa.Arra
         cursors,
         min(max_length, len(data)),
         found,
+        # The rest is scratch space.
         np.empty((len(cursors) // 2 + 1, 4), np.int64),
         np.empty(len(cursors), np.int64),
         np.zeros(CODE_POINTS, np.int64),
         np.empty(CODE_POINTS, np.int32),
     )
-    starts, ends, merits = found[np.argsort(-found[:count, 2], kind="stable")[:most]].T.copy()
-    return Pieces.whole(data, starts, ends, np.zeros(len(starts), np.uint8)).to_strings(), merits
+    starts, ends, coverage = found[np.argsort(-found[:count, 2], kind="stable")[:most]].T.copy()
+    return Pieces.whole(data, starts, ends, np.zeros(len(starts), np.uint8)).to_strings(), coverage

@@ -20,7 +20,6 @@ class WordLevelTrainer(WordTrainer):
     _model_class = WordLevel
 
     def _learn(self, words: WordCounts, like: WordLevel, reserved: Sequence[str]) -> WordLevel:
-        self._require_room(len(reserved), "the special tokens")
         commonest = np.argsort(-words.counts, kind="stable")[: self.vocab_size]
         kept = words.words.take(commonest[words.counts[commonest] >= self.min_frequency])
         tokens = islice(dict.fromkeys([*reserved, *kept.to_pylist()]), self.vocab_size)

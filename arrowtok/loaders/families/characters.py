@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from arrowtok import models, normalizers, pre_tokenizers, processors
-from arrowtok.core.added_token import AddedToken
 from arrowtok.core.definition import Definition, StoredPadding, StoredTruncation
 from arrowtok.core.regex import Regex
 from arrowtok.errors import ArrowtokError
+from arrowtok.loaders.added_tokens import with_special_tokens
 from arrowtok.models.vocabulary import require_text
 
 _ROLES = {f"{role}_token": f"[{role.upper()}]" for role in ("pad", "unk", "cls", "sep", "mask")}
@@ -20,17 +20,16 @@ def define(alphabet: Iterable[str], lowercase: bool, max_length: int | None) -> 
     vocab = {token: id for id, token in enumerate(dict.fromkeys([*_ROLES.values(), *letters]))}
     # "." leaves a run of line feeds in one piece, which will do while that is unknown anyway.
     pattern = r"[\s\S]" if "\n" in vocab else "."
-    return Definition(
+    pipeline = Definition(
         model=models.WordLevel(vocab, unk_token="[UNK]"),
         normalizer=normalizer,
         pre_tokenizer=pre_tokenizers.Split(Regex(pattern), "isolated"),
         post_processor=processors.TemplateProcessing(),
-        added_tokens={vocab[token]: AddedToken(token, special=True) for token in _ROLES.values()},
         truncation=None if max_length is None else StoredTruncation(max_length=int(max_length)),
         padding=StoredPadding(length=int(max_length), id=0, token="[PAD]") if max_length else None,
-        special_tokens=dict(_ROLES),
         model_max_length=max_length and int(max_length),
     )
+    return with_special_tokens(pipeline, _ROLES)
 
 
 def _checked(alphabet: Iterable[str]) -> str:

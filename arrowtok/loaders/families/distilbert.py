@@ -11,14 +11,14 @@ from arrowtok.loaders.families import paddle
 from arrowtok.loaders.files import FilePath, reading
 from arrowtok.loaders.vocabulary_files import bert
 
-_ASSUMED = {"do_lower_case": True, "model_max_length": 512}
+_DEFAULT_CONFIG = {"do_lower_case": True, "model_max_length": 512}
 _SYMBOLS = r"\p{S}\p{P}\u00AD\u00B2\u00B5\u00BA\u00D8\u014B\u01B1\u3007"
 # tokenizers' range of these ideographs starts late.
 _OVERLOOKED_IDEOGRAPHS = r"\x{2B820}-\x{2B91F}"
 
 
 def define(vocab_file: FilePath, config: Json, *, split_symbols: bool) -> Definition:
-    config = _ASSUMED | (paddle.as_it_reads(config) if split_symbols else config)
+    config = _DEFAULT_CONFIG | (paddle.effective_config(config) if split_symbols else config)
     with reading(vocab_file):
         definition = bert(vocab_file, config, BY_CLASS["distilbert"])
     return _as_in_paddle(definition) if split_symbols else definition

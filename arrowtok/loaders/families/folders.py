@@ -21,9 +21,8 @@ def recognise(folder: TokenizerFolder) -> Definition | None:
         model = sentencepiece.model_in(folder)
         return ernie_m.define(folder.path("vocab.txt"), model, limit | config)
     if kind == "distilbert" and "vocab.txt" in folder:
-        return distilbert.define(
-            folder.path("vocab.txt"), config, split_symbols=paddle.wrote(config)
-        )
+        by_paddle = paddle.is_own_config(config)
+        return distilbert.define(folder.path("vocab.txt"), config, split_symbols=by_paddle)
     if sentencepiece.model_names(folder) and not {"vocab.txt", "vocab.json"} & set(folder.names):
         return sentencepiece.of_folder(folder)
     return None

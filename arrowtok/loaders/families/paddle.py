@@ -1,22 +1,21 @@
 """What PaddleNLP's tokenizers have in common."""
 
 from arrowtok.core.component import Json
+from arrowtok.loaders.class_defaults import BERT
 from arrowtok.loaders.config import named_roles
-
-ROLES = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
 
 # transformers writes one of these keys, whatever its version, and PaddleNLP none.
 _TRANSFORMERS_KEYS = {"backend", "clean_up_tokenization_spaces", "special_tokens_map_file"}
 _PADDLE_KEYS = {"init_class", "from_slow", "do_basic_tokenize"}
 
 
-def wrote(config: Json) -> bool:
+def is_own_config(config: Json) -> bool:
     return bool(_PADDLE_KEYS & config.keys()) and not _TRANSFORMERS_KEYS & config.keys()
 
 
-def as_it_reads(config: Json) -> Json:
+def effective_config(config: Json) -> Json:
     """`config` with PaddleNLP's defaults, and without the flags of tokens, which it disregards."""
-    roles = ROLES | named_roles(config)
+    roles = {**BERT.special_tokens, **named_roles(config)}
     listed = {
         id: {"content": each["content"], "special": bool(each.get("special"))}
         | ({"special": True} if each["content"] in roles.values() else {})

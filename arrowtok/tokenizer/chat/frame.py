@@ -34,7 +34,7 @@ class ReplyFrame:
         return self._last is not None and not self._last[0].removeprefix(self._prompt).strip()
 
     @cached_property
-    def cue(self) -> str:
+    def prompt_suffix(self) -> str:
         """The end of the generation prompt that earlier replies lack, such as `<think>`."""
         if self._earlier is None or not self._prompt.startswith(self._earlier[0]):
             return ""
@@ -54,7 +54,7 @@ class ReplyFrame:
         return (own if self.special.fullmatch(own) else self.closing or "").strip()
 
     @cached_property
-    def afterword(self) -> str:
+    def trailer(self) -> str:
         """What follows the closing of a last reply."""
         return self._last[1].rstrip().removeprefix(self.closing or "") if self._last else ""
 

@@ -33,7 +33,7 @@ class TurnFinder:
         turns = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
         marks = _unused_marks(text)
         if self._tagged:
-            spans = _between(template.render(messages, marks=marks), marks, text)
+            spans = _marked_spans(template.render(messages, marks=marks), marks, text)
             if spans is not None:
                 if not (last_only and turns and turns[-1]):
                     return spans
@@ -59,7 +59,7 @@ class TurnFinder:
             marked = list(messages)
             for at in plain:
                 marked[at] = wrapped(messages[at], marks[0], marks[1], inside_spaces=inside_spaces)
-            spans = _between(template.try_render(marked), marks, text)
+            spans = _marked_spans(template.try_render(marked), marks, text)
             if spans is not None and len(spans) == len(plain):
                 return {
                     at: (self._frame.turn_start(text, start), self._turn_end(text, end, at))
@@ -72,23 +72,23 @@ class TurnFinder:
             return token.end()
         closing = self._frame.closing
         if closing is None or not text.startswith(closing, content_end):
-            raise _lost(at)
+            raise _not_found(at)
         return content_end + len(closing)
 
     def _by_prefix(
         self, template: ChatTemplate, messages: list[Message], text: str, at: int, mark: str
     ) -> Span:
-        span = self._as_it_grows(template, messages, text, at)
-        if span is None and at and (anchor := _place(template, messages, text, at - 1, "", mark)):
+        span = self._added_text(template, messages, text, at)
+        if span is None and at and (anchor := _locate(template, messages, text, at - 1, "", mark)):
             # Earlier text changes as turns are added, as when the tools go with the last question.
             position, marked = anchor
-            span = self._as_it_grows(template, marked, text, at, position, mark)
-        following = _place(template, messages, text, at + 1, mark, "")
+            span = self._added_text(template, marked, text, at, position, mark)
+        following = _locate(template, messages, text, at + 1, mark, "")
         if span is None or (following and span[0] <= following[0] < span[1]):
-            raise _lost(at)
+            raise _not_found(at)
         return span
 
-    def _as_it_grows(
+    def _added_text(
         self,
         template: ChatTemplate,
         messages: list[Message],
@@ -103,7 +103,7 @@ class TurnFinder:
         if prompt is None or not frame.prompt_opens_turn:
             return None
         if not text.startswith(prompt, position):
-            prompt = prompt.removesuffix(frame.cue)
+            prompt = prompt.removesuffix(frame.prompt_suffix)
             if not text.startswith(prompt, position):
                 return None
         start = position + len(prompt)
@@ -111,7 +111,7 @@ class TurnFinder:
         end = position + len(through.rstrip())
         if end > start and text.startswith(through, position):
             # A template may go on after the last turn, as with the next turn's header.
-            return start, start + len(text[start:end].removesuffix(frame.afterword))
+            return start, start + len(text[start:end].removesuffix(frame.trailer))
         # The template writes the last turn in a way of its own, so look for the turn's closing.
         closing = frame.earlier_closing
         if closing and closing not in str(messages[at]) and (end := text.find(closing, start)) > 0:
@@ -130,7 +130,7 @@ def _unused_marks(text: str) -> str:
     return marks
 
 
-def _place(
+def _locate(
     template: ChatTemplate, messages: list[Message], text: str, at: int, before: str, after: str
 ) -> tuple[int, list[Message]] | None:
     """Where in `text` one mark at an end of a message's content falls, and the marked messages."""
@@ -148,7 +148,7 @@ def _after(mark: str, text: str | None) -> str | None:
     return text[text.index(mark) + len(mark) :]
 
 
-def _between(marked: str | None, marks: str, text: str) -> list[Span] | None:
+def _marked_spans(marked: str | None, marks: str, text: str) -> list[Span] | None:
     """The ranges that pairs of marks enclose, if `marked` is `text` but for those pairs."""
     if marked is None:
         return None
@@ -162,7 +162,7 @@ def _between(marked: str | None, marks: str, text: str) -> list[Span] | None:
     return spans
 
 
-def _lost(at: int) -> ArrowtokError:
+def _not_found(at: int) -> ArrowtokError:
     return ArrowtokError(
         f"The assistant's turn (message {at}) cannot be located in the chat template's text. Pass "
         "a chat_template with {% generation %} tags around the assistant's turns, or use "

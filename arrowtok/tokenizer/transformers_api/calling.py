@@ -101,7 +101,7 @@ _OWN_OPTIONS = ("text_pair", "text_target", "text_pair_target", "return_tensors"
 class _Request(NamedTuple):
     options: EncodeOptions
     # transformers leaves a row that is longer than the fixed width as it is, and layout refuses it.
-    lets_rows_overrun: bool
+    allows_long_rows: bool
 
 
 @lru_cache(maxsize=256)
@@ -131,7 +131,7 @@ def _encoding(
     if kind is not None:
         result = {name: to_tensor(name, column, kind) for name, column in columns.items()}
     else:
-        result = {name: _listed(column) for name, column in columns.items()}
+        result = {name: to_lists(column) for name, column in columns.items()}
         if single and not options.return_overflowing_tokens:
             result = {name: rows if name == "length" else rows[0] for name, rows in result.items()}
     return BatchEncoding(result, partial(_details, encoder, request, texts, pairs))
@@ -140,7 +140,7 @@ def _encoding(
 def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dict[str, Any]:
     options = request.options
     padding = encoder.layout(options, pair=pairs is not None).padding
-    if padding is None or not request.lets_rows_overrun or options.nulls == "keep":
+    if padding is None or not request.allows_long_rows or options.nulls == "keep":
         return encoder.encode(texts, pairs, options).columns
     unpadded = replace(options, padding=False, pad_to_multiple_of=None)
     encoded = encoder.encode(texts, pairs, unpadded).columns
@@ -154,19 +154,11 @@ def _details(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> Det
     options = replace(
         request.options, return_offsets_mapping=True, return_word_ids=True, return_sequence_ids=True
     )
-    columns = _columns(encoder, request._replace(options=options), texts, pairs)
-    details = {
-        name: _listed(columns[name]) for name in ("offset_mapping", "word_ids", "sequence_ids")
-    }
+    columns = _columns(encoder, _Request(options, request.allows_long_rows), texts, pairs)
     spell = encoder.definition.spellings.get
-    return {
-        **details,
-        "tokens": [list(map(spell, row or ())) for row in _listed(columns["input_ids"])],
-    }
-
-
-def _listed(column: Any) -> list[Any]:
-    return to_lists(column) if isinstance(column, pa.Array) else list(column)
+    tokens = [list(map(spell, row or ())) for row in to_lists(columns["input_ids"])]
+    names = ("offset_mapping", "word_ids", "sequence_ids")
+    return {**{name: to_lists(columns[name]) for name in names}, "tokens": tokens}
 
 
 def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.tokenizer.chat.messages import read_messages, read_tools
 from arrowtok.tokenizer.transformers_api.calling import Caller
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.tokenizer.transformers_api.tensors import TensorKind, to_tensor
-
-if TYPE_CHECKING:
-    from arrowtok.tokenizer.chat.turns import Span
 
 
 class Chatter(Caller):
@@ -40,10 +38,7 @@ class Chatter(Caller):
 
         `tools` are JSON schemas. Any other keyword is a variable for the template.
         """
-        from arrowtok.tokenizer.chat.messages import (  # Jinja is slow to import.
-            read_messages,
-            read_tools,
-        )
+        # Imported here because Jinja is slow to import.
         from arrowtok.tokenizer.chat.template import ChatTemplate
         from arrowtok.tokenizer.chat.turns import TurnFinder
 
@@ -96,6 +91,6 @@ def _refuse_misspellings(variables: Mapping[str, Any], source: str) -> None:
             )
 
 
-def _mask(encoding: BatchEncoding, row: int, spans: "list[Span]") -> list[int]:
+def _mask(encoding: BatchEncoding, row: int, spans: list[tuple[int, int]]) -> list[int]:
     offsets = encoding._row("offset_mapping", row)
     return [int(any(start < to and end > since for since, to in spans)) for start, end in offsets]

@@ -35,7 +35,7 @@ class BatchEncoding(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Making the details now is cheaper than sending the tokenizer along with every batch.
-        return BatchEncoding, (dict(self), self._made())
+        return BatchEncoding, (dict(self), self._resolved_details())
 
     @property
     def data(self) -> dict[str, Any]:
@@ -63,7 +63,7 @@ class BatchEncoding(dict[str, Any]):
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> CharSpan | None:
-        row, token = _place(batch_or_token_index, token_index)
+        row, token = _row_and_index(batch_or_token_index, token_index)
         texts = self._row("sequence_ids", row)
         if token >= len(texts) or texts[token] is None:
             return None
@@ -72,23 +72,23 @@ class BatchEncoding(dict[str, Any]):
     def char_to_token(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
-        row, position = _place(batch_or_char_index, char_index)
+        row, position = _row_and_index(batch_or_char_index, char_index)
         texts = self._row("sequence_ids", row)
         for token, (start, end) in enumerate(self._row("offset_mapping", row)):
             if texts[token] == sequence_index and start <= position < end:
                 return token
         return None
 
-    def _made(self) -> Details | None:
+    def _resolved_details(self) -> Details | None:
         if callable(self._details):
             self._details = self._details()
         return self._details
 
     def _row(self, name: str, index: int) -> list[Any]:
-        if (details := self._made()) is None:
+        if (details := self._resolved_details()) is None:
             raise ArrowtokError(f"Only the result of calling a tokenizer on text has {name}.")
         return details[name][index]
 
 
-def _place(first: int, second: int | None) -> tuple[int, int]:
+def _row_and_index(first: int, second: int | None) -> tuple[int, int]:
     return (0, first) if second is None else (first, second)

@@ -41,9 +41,9 @@ def encode_options(
     if not given.keys() <= EncodeKeywords.__optional_keys__:
         refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
     if all(isinstance(value, Hashable) for value in given.values()):
-        return _remembered(**given)
+        return _cached_options(**given)
     return EncodeOptions(**given)
 
 
 # Checking every option anew would show in a call on a few short rows.
-_remembered = lru_cache(maxsize=256, typed=True)(EncodeOptions)
+_cached_options = lru_cache(maxsize=256, typed=True)(EncodeOptions)

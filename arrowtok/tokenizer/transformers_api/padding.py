@@ -17,7 +17,7 @@ from arrowtok.tokenizer.transformers_api.tensors import (
     to_tensor,
 )
 
-_FILLS = {
+_PAD_VALUES = {
     "attention_mask": 0,
     "special_tokens_mask": 1,
     "offset_mapping": (0, 0),
@@ -83,7 +83,7 @@ def padded(columns: dict[str, list[Any]], padding: Padding) -> dict[str, list[An
     """Rows that are longer than a fixed width stay as they are."""
     lengths = [len(row) for row in columns["input_ids"]]
     width = padding.width_for(max(lengths, default=0))
-    fills = {**_FILLS, "input_ids": padding.id, "token_type_ids": padding.type_id}
+    fills = {**_PAD_VALUES, "input_ids": padding.id, "token_type_ids": padding.type_id}
     result = dict(columns)
     for name in fills.keys() & columns.keys():
         if [len(row) for row in columns[name]] != lengths:
@@ -102,9 +102,8 @@ def _as_columns(encoded: Any) -> Mapping[str, Any]:
                 raise ArrowtokError(
                     f"pad needs dicts with the same keys, and row {number} differs."
                 )
-        encoded = {
-            name: [row[name] for row in rows] for name in (rows[0] if rows else ["input_ids"])
-        }
+        names = rows[0] if rows else ["input_ids"]
+        encoded = {name: [row[name] for row in rows] for name in names}
     if "input_ids" not in encoded:
         raise ArrowtokError(f"pad needs 'input_ids', and was given {list(encoded)}.")
     return encoded  # type: ignore[no-any-return]

@@ -21,11 +21,11 @@ def role_changes(definition: Definition, role: str, spelling: Any) -> dict[str, 
     old = definition.special_tokens.get(role)
     is_replaced = old is not None and spelling is not None and old not in roles.values()
     if is_replaced and isinstance(definition.model, SentencePiece):
-        return {"special_tokens": roles, **_in_place_of(definition, old, spelling)}
+        return {"special_tokens": roles, **_token_replaced(definition, old, spelling)}
     return {"special_tokens": roles}
 
 
-def _in_place_of(definition: Definition, old: str | None, new: str) -> dict[str, Any]:
+def _token_replaced(definition: Definition, old: str | None, new: str) -> dict[str, Any]:
     processor = definition.post_processor
     if isinstance(processor, TemplateProcessing):
         description = to_json(processor)

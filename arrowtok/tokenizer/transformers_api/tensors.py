@@ -24,7 +24,9 @@ def plain_option(value: Any) -> Any:
     return getattr(value, "value", value)
 
 
-def to_lists(column: pa.Array) -> list[Any]:
+def to_lists(column: Any) -> list[Any]:
+    if not isinstance(column, pa.Array):
+        return list(column)
     if not pa.types.is_list(column.type) or column.null_count or column.values.null_count:
         rows: list[Any] = column.to_pylist()
         return rows

@@ -148,9 +148,8 @@ class Vocabulary(Holder):
 
 
 def _listed(tokens: Any) -> list[Any]:
-    return (
-        list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else [tokens]
-    )
+    is_several = isinstance(tokens, Iterable) and not isinstance(tokens, str)
+    return list(tokens) if is_several else [tokens]
 
 
 def _added_token(token: Any, special: bool) -> AddedToken:

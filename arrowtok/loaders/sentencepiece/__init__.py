@@ -9,18 +9,18 @@ from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
 from arrowtok.core.sentencepiece.model_file import ModelFile, PieceType
 from arrowtok.errors import ArrowtokError
-from arrowtok.loaders.added_tokens import with_tokens
+from arrowtok.loaders.added_tokens import added_spellings, with_tokens
 from arrowtok.loaders.config import configured, defaults_of, read_config
 from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_bytes, reading
 from arrowtok.loaders.folder import TokenizerFolder
-from arrowtok.loaders.vocabulary_files import with_bos_and_eos
+from arrowtok.loaders.templates import with_bos_and_eos
 from arrowtok.models.sentencepiece import file_of
 from arrowtok.normalizers.sentencepiece import normalizer_of
 from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 from arrowtok.settings import check_value, refuse_unknown
 
 # What each class of transformers assumes, by `TokenizerFolder.tokenizer_class`.
-_ASSUMED: dict[str, Json] = {
+_DEFAULT_CONFIGS: dict[str, Json] = {
     **{name: {} for name in ("", "pretrained", "sentencepiecebackend", "xlmroberta")},
     **{name: {"add_bos_token": True} for name in ("llama", "mistral", "mixtral", "gemma")},
     **{name: {"add_eos_token": True, "extra_ids": 100} for name in ("t5", "mt5")},
@@ -53,11 +53,16 @@ def of_model(model: models.SentencePiece) -> Definition:
     )
 
 
+def covering_pre_tokenizer(model: models.SentencePiece) -> SentencePieceStretches:
+    """The model's normalization, with offsets that give each token all its source characters."""
+    return SentencePieceStretches(normalizer_of(file_of(model)), offsets="covering")
+
+
 def showing_added_tokens(definition: Definition) -> Definition:
     """Decode added tokens as they are spelled, even those that the library would hide."""
     decoder = definition.decoder
     assert isinstance(decoder, decoders.SentencePiece)
-    added = {token.content for token in definition.added_tokens.values()}
+    added = added_spellings(definition)
     decoder = replace(
         decoder,
         control_symbols=[symbol for symbol in decoder.control_symbols if symbol not in added],
@@ -88,15 +93,16 @@ def model_in(folder: TokenizerFolder) -> models.SentencePiece:
 def of_folder(folder: TokenizerFolder) -> Definition | None:
     """None unless the folder's class is known to need no more than its model and configuration."""
     kind = folder.tokenizer_class
-    if kind not in _ASSUMED:
+    if kind not in _DEFAULT_CONFIGS:
         return None
-    config = _ASSUMED[kind] | read_config(folder)
+    config = _DEFAULT_CONFIGS[kind] | read_config(folder)
     model = model_in(folder)
     plain = of_model(_numbered_as_fairseq(model) if kind == "xlmroberta" else model)
     plain = with_tokens(plain, _sentinels(config.get("extra_ids") or 0))
     defaults = defaults_of(folder)
     config = {**plain.special_tokens, **defaults.special_tokens, **config}
-    definition = _with_spaces_of(config, showing_added_tokens(configured(plain, config, defaults)))
+    definition = showing_added_tokens(configured(plain, config, defaults))
+    definition = _with_prefix_options(config, definition)
     if kind != "xlmroberta":
         return with_bos_and_eos(definition, config)
     template = processors.TemplateProcessing(
@@ -127,17 +133,17 @@ def _sentinels(count: int) -> list[AddedToken]:
     return [AddedToken(f"<extra_id_{number}>", special=True) for number in reversed(range(count))]
 
 
-def _with_spaces_of(config: Json, definition: Definition) -> Definition:
-    stretches, decoder = definition.pre_tokenizer, definition.decoder
-    assert isinstance(stretches, SentencePieceStretches)
+def _with_prefix_options(config: Json, definition: Definition) -> Definition:
+    pre_tokenizer, decoder = definition.pre_tokenizer, definition.decoder
+    assert isinstance(pre_tokenizer, SentencePieceStretches)
     assert isinstance(decoder, decoders.SentencePiece)
     if config.get("legacy") is False:
-        stretches = replace(stretches, prefix="first")
+        pre_tokenizer = replace(pre_tokenizer, prefix="first")
     if config.get("add_prefix_space") is False:
-        normalizer = replace(stretches.normalizer, add_dummy_prefix=False)
-        stretches = replace(stretches, normalizer=normalizer)
+        normalizer = replace(pre_tokenizer.normalizer, add_dummy_prefix=False)
+        pre_tokenizer = replace(pre_tokenizer, normalizer=normalizer)
         decoder = replace(decoder, add_dummy_prefix=False)
-    return replace(definition, pre_tokenizer=stretches, decoder=decoder)
+    return replace(definition, pre_tokenizer=pre_tokenizer, decoder=decoder)
 
 
 def _numbered_as_fairseq(model: models.SentencePiece) -> models.SentencePiece:

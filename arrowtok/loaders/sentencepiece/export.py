@@ -1,6 +1,6 @@
 """A SentencePiece pipeline in the forms that tokenizers and transformers read."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from arrowtok.core.regex import Regex
 from arrowtok.core.roles import Decoder, Normalizer, is_random, vocabulary_of, wrap
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER, Algorithm, PieceType
 from arrowtok.core.template import Slot, plain_template
-from arrowtok.loaders.added_tokens import token_to_json
+from arrowtok.loaders.sentencepiece import covering_pre_tokenizer
 from arrowtok.models.sentencepiece import file_of, merges_of
-from arrowtok.normalizers.sentencepiece import normalizer_of
 from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 
 
@@ -23,17 +22,17 @@ def in_plain_components(definition: Definition) -> Definition:
     That takes a BPE or character model without a charsmap. tokenizers applies a charsmap by
     graphemes, and adds Unigram's scores in more bits, and both change some ids.
     """
-    model, stretches = definition.model, definition.pre_tokenizer
-    if not (isinstance(model, models.SentencePiece) and _is_only_spacing(definition)):
+    model, pre_tokenizer = definition.model, definition.pre_tokenizer
+    if not (isinstance(model, models.SentencePiece) and _normalizes_only_spaces(definition)):
         return definition
-    assert isinstance(stretches, SentencePieceStretches)
+    assert isinstance(pre_tokenizer, SentencePieceStretches)
     if (plain_model := _as_bpe(model)) is None:
         return definition
     steps = [definition.normalizer] if definition.normalizer else []
     return replace(
         definition,
         model=plain_model,
-        normalizer=normalizers.Sequence([*steps, *_spacing(stretches.normalizer)]),
+        normalizer=normalizers.Sequence([*steps, *_space_normalizers(pre_tokenizer.normalizer)]),
         pre_tokenizer=None,
         decoder=_plain_decoder(definition.decoder),
     )
@@ -54,7 +53,7 @@ def class_config(definition: Definition) -> Json:
     return {
         "tokenizer_class": "SpeechT5Tokenizer",
         "normalize": definition.normalizer is not None,
-        "added_tokens_decoder": {str(id): token_to_json(token) for id, token in added},
+        "added_tokens_decoder": {str(id): asdict(token) for id, token in added},
     }
 
 
@@ -62,31 +61,30 @@ def _is_speecht5(definition: Definition) -> bool:
     model, processor = definition.model, definition.post_processor
     if not isinstance(model, models.SentencePiece) or is_random(model) or processor is None:
         return False
-    rules = normalizer_of(file_of(model))
     eos = definition.special_id("eos_token"), 0, definition.special_tokens.get("eos_token")
     return (
         definition.normalizer in (None, normalizers.EnglishNumbers())
-        and definition.pre_tokenizer == SentencePieceStretches(rules, offsets="covering")
+        and definition.pre_tokenizer == covering_pre_tokenizer(model)
         and wrap(processor, plain_template(pair=True)) == (Slot(0, 0), Slot(1, 0), eos)
     )
 
 
-def _is_only_spacing(definition: Definition) -> bool:
-    stretches = definition.pre_tokenizer
-    if not isinstance(stretches, SentencePieceStretches):
+def _normalizes_only_spaces(definition: Definition) -> bool:
+    pre_tokenizer = definition.pre_tokenizer
+    if not isinstance(pre_tokenizer, SentencePieceStretches):
         return False
-    rules, added = stretches.normalizer, definition.added_tokens.values()
+    rules, added = pre_tokenizer.normalizer, definition.added_tokens.values()
     return not (
         rules.precompiled_charsmap
         or rules.user_defined_symbols
         or rules.treat_whitespace_as_suffix
         or not rules.escape_whitespaces
-        or (added and stretches.prefix == "first")
+        or (added and pre_tokenizer.prefix == "first")
         or any(token.normalized for token in added)
     )
 
 
-def _spacing(rules: normalizers.SentencePiece) -> list[Normalizer]:
+def _space_normalizers(rules: normalizers.SentencePiece) -> list[Normalizer]:
     steps: list[Normalizer] = [normalizers.Replace(" ", WORD_MARKER)]
     if rules.add_dummy_prefix:
         steps.insert(0, normalizers.Prepend(WORD_MARKER))
