@@ -5,11 +5,29 @@ from difflib import get_close_matches
 
 
 class ArrowtokError(Exception):
-    """Any error that a user can cause. The message gives the cause and the place."""
+    """Any error that a user can cause. The message gives the cause and the place.
+
+    Example:
+        >>> try:
+        ...     arrowtok.configure(num_threads=0)
+        ... except ArrowtokError as error:
+        ...     print(error)
+        num_threads must be at least 1, not 0.
+    """
 
 
 class ArrowtokWarning(UserWarning):
-    """A result that is valid but may not be what was meant."""
+    """A warning about a result that is valid but may not be what was meant.
+
+    Example:
+        >>> import warnings
+        >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", ArrowtokWarning)
+        ...     text = tok.decode([300], clean_up_tokenization_spaces=True)
+        >>> print(caught[0].message)
+        As in transformers, clean_up_tokenization_spaces does nothing for a BPE model, ...
+    """
 
 
 class RowError(ArrowtokError):

@@ -34,11 +34,24 @@ def configure(
     cache_bytes: int | None = None,
     max_tokenizer_bytes: int | None = None,
 ) -> None:
-    """Set this process's resources. An option left out keeps its value.
+    """Set how much of the machine this process may use. No result depends on it.
 
-    `num_threads` is how many threads one call may use: by default every core, and one inside a
-    worker process. `cache_bytes` is the budget of each tokenizer's span cache; 0 turns it off.
-    `max_tokenizer_bytes` is the largest tokenizer file that is loaded.
+    An option that is left out keeps its value.
+
+    Args:
+        num_threads: How many threads one call may use. At first every core, or one inside a worker
+            process.
+        cache_bytes: The budget of each tokenizer's span cache, at first 256 MiB. 0 turns it off.
+        max_tokenizer_bytes: The largest tokenizer file that is loaded, at first 256 MiB.
+
+    Example:
+        >>> arrowtok.configure(max_tokenizer_bytes=1000)
+        >>> try:
+        ...     Tokenizer.from_file("fixtures/bpe/tokenizer.json")
+        ... except ArrowtokError as error:
+        ...     print(error)
+        Cannot load ...: It is larger than the limit of 1,000 bytes for a tokenizer file. ...
+        >>> arrowtok.configure(max_tokenizer_bytes=256 << 20)
     """
     options = (
         ("num_threads", num_threads, 1),

@@ -19,9 +19,16 @@ __all__ = ["characters", "distilbert", "ernie_m", "speecht5"]
 
 @strict_options
 def speecht5(model_file: FilePath, *, normalize: bool = False) -> Tokenizer:
-    """SpeechT5's tokenizer: a SentencePiece model of characters, and `</s>` after each text.
+    """Build SpeechT5's tokenizer: one token for each character, and `</s>` after each text.
 
-    The model has no digits. `normalize` spells out numbers, percentages and sums of money.
+    Args:
+        model_file: The SentencePiece model, usually spm_char.model.
+        normalize: Spell out numbers, percentages and sums of money, since the model has no digits.
+
+    Example:
+        >>> tok = families.speecht5("fixtures/speecht5/spm_char.model", normalize=True)
+        >>> tok.decode(tok.encode("2 cats"))
+        'two cats</s>'
     """
     return tokenizer_from(_speecht5.define(read_model(model_file), {"normalize": normalize}))
 
@@ -38,8 +45,24 @@ def ernie_m(
     cls_token: str = "[CLS]",
     mask_token: str = "[MASK]",
 ) -> Tokenizer:
-    """ERNIE-M's tokenizer. The SentencePiece `model_file` segments, its pieces are split again at
-    digits, Chinese characters and punctuation, and ids are line numbers of `vocab_file`."""
+    """Build ERNIE-M's tokenizer, with PaddleNLP's ids.
+
+    SentencePiece segments the text, and its pieces are split again at digits, Chinese characters
+    and punctuation.
+
+    Args:
+        vocab_file: The vocab.txt whose line numbers are the ids.
+        model_file: The SentencePiece model that segments the text.
+        do_lower_case: Lowercase the text first.
+        unk_token, sep_token, pad_token, cls_token, mask_token: The special tokens' spellings. Any
+            that the vocabulary lacks is appended.
+
+    Example:
+        >>> folder = "fixtures/ernie-m"
+        >>> tok = families.ernie_m(f"{folder}/vocab.txt", f"{folder}/sentencepiece.bpe.model")
+        >>> tok.tokenize("It $3 你好")
+        ['▁It', '▁$', '3', '你', '好']
+    """
     config = _roles(unk_token, sep_token, pad_token, cls_token, mask_token)
     config["do_lower_case"] = do_lower_case
     return tokenizer_from(_ernie_m.define(vocab_file, read_model(model_file), config))
@@ -59,9 +82,23 @@ def distilbert(
     cls_token: str = "[CLS]",
     mask_token: str = "[MASK]",
 ) -> Tokenizer:
-    """DistilBERT's tokenizer: BERT's, with a limit of 512 and no type ids unless asked for.
+    r"""Build DistilBERT's tokenizer: BERT's, with a limit of 512 and no type ids unless asked for.
 
-    `split_symbols` gives PaddleNLP's ids, in which each symbol, such as "°", is a word of its own.
+    Args:
+        vocab_file: The vocab.txt whose line numbers are the ids.
+        do_lower_case: Lowercase the text first.
+        split_symbols: Give PaddleNLP's ids, in which each symbol, such as "°", is a word of its
+            own.
+        strip_accents: Remove accents. None follows `do_lower_case`.
+        tokenize_chinese_chars: Make each Chinese character a word of its own.
+        unk_token, sep_token, pad_token, cls_token, mask_token: The special tokens' spellings. The
+            vocabulary must have `unk_token`, and any other that it lacks is appended.
+
+    Example:
+        >>> with open("vocab.txt", "w") as file:
+        ...     print("[UNK]", "work", "##s", sep="\n", file=file)
+        >>> families.distilbert("vocab.txt")("Works").tokens()
+        ['[CLS]', 'work', '##s', '[SEP]']
     """
     check_value("do_lower_case", do_lower_case, bool)
     check_value("split_symbols", split_symbols, bool)
@@ -80,10 +117,20 @@ def distilbert(
 def characters(
     alphabet: Iterable[str], *, lowercase: bool = True, max_length: int | None = None
 ) -> Tokenizer:
-    """One token for each character, and nothing around a text.
+    """Build a tokenizer with one token for each character, and nothing around a text.
 
-    `[PAD]`, `[UNK]`, `[CLS]`, `[SEP]` and `[MASK]` have the first ids, and `alphabet` the next, in
-    its order. With `max_length`, rows are cut and padded to that unless a call says otherwise.
+    `[PAD]`, `[UNK]`, `[CLS]`, `[SEP]` and `[MASK]` have the ids 0 to 4.
+
+    Args:
+        alphabet: The characters, which get the next ids in this order.
+        lowercase: Lowercase the text, and the alphabet with it.
+        max_length: The length that `encode_batch` and steps cut and pad every row to, unless their
+            options say otherwise.
+
+    Example:
+        >>> tok = families.characters("abc ", max_length=6)
+        >>> tok.encode_batch(["Cab!"])["input_ids"].to_pylist()
+        [[7, 5, 6, 1, 0, 0]]
     """
     check_value("lowercase", lowercase, bool)
     check_value("max_length", max_length, int | None)

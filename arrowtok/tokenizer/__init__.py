@@ -29,10 +29,26 @@ if TYPE_CHECKING:
 
 
 class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
-    """Text to ids and back: over Arrow columns, and over lists as in transformers.
+    """Turns text into token ids and back, over Arrow columns or, as in transformers, over lists.
 
-    It is safe to share between threads and processes. Two are equal if all their components,
-    tokens and settings are.
+    Most are loaded with `from_pretrained`. The constructor puts one together from components. A
+    tokenizer is safe to share between threads and processes. Two are equal if all their components,
+    tokens and settings are. `is_fast` is always true, for code written for transformers.
+
+    Args:
+        model: Turns each word into ids, such as `models.BPE`.
+        normalizer: Rewrites the text first, such as `normalizers.Lowercase`.
+        pre_tokenizer: Splits the text into words. Without one, a text is one word.
+        post_processor: Puts special tokens around the ids.
+        decoder: Joins tokens back into text. Without one, they are joined by spaces.
+
+    Example:
+        >>> model = models.WordLevel({"[UNK]": 0, "it": 1, "works": 2}, unk_token="[UNK]")
+        >>> tok = Tokenizer(model, pre_tokenizer=pre_tokenizers.Whitespace())
+        >>> tok.encode_batch(["it works", "it broke"])["input_ids"].to_pylist()
+        [[1, 2], [1, 0]]
+        >>> tok.decode([1, 2])
+        'it works'
     """
 
     __slots__ = ()
@@ -63,10 +79,20 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         subfolder: str = "",
         add_prefix_space: bool | None = None,
     ) -> Self:
-        """Load a folder, or a model's tokenizer files from the Hugging Face Hub or its cache.
+        """Load a tokenizer from a folder, or from a model on the Hugging Face Hub.
 
-        `add_prefix_space` says whether a first word is encoded as if a space came before it, as
-        pre-split words need with byte-level tokenizers. None leaves that to the files.
+        Args:
+            name: A folder, a file for `from_file`, or else a model's name on the Hub. When the Hub
+                cannot be reached, its cache is used.
+            revision: A branch, tag or commit on the Hub.
+            token: An access token for the Hub. None uses the saved login, and False none.
+            subfolder: Where the tokenizer's files are, inside the folder or repository.
+            add_prefix_space: Whether a first word is encoded as if a space came before it, as
+                pre-split words need with byte-level tokenizers. None leaves that to the files.
+
+        Example:
+            >>> Tokenizer.from_pretrained("fixtures/wordpiece")
+            <arrowtok.Tokenizer: WordPiece, 205 tokens>
         """
         check_value("revision", revision, str | None)
         check_value("subfolder", subfolder, str)
@@ -80,8 +106,17 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
     def from_file(
         cls, path: FilePath, *, merges: FilePath | None = None, add_prefix_space: bool | None = None
     ) -> Self:
-        """Load a tokenizer.json, a SentencePiece .model, BERT's vocab.txt, or GPT-2's vocab.json
-        with `merges`, which is by default the merges.txt beside it."""
+        """Load a tokenizer from one file, without the settings that its folder may hold.
+
+        Args:
+            path: A tokenizer.json, a SentencePiece .model, BERT's vocab.txt or GPT-2's vocab.json.
+            merges: The merges for a vocab.json. By default, the merges.txt beside it.
+            add_prefix_space: As in `from_pretrained`.
+
+        Example:
+            >>> Tokenizer.from_file("fixtures/speecht5/spm_char.model").tokenize("Hi")
+            ['▁', 'H', 'i']
+        """
         paths = as_path(path), None if merges is None else as_path(merges)
         return cls._loaded(pretrained.load_file(*paths), add_prefix_space)
 
@@ -94,7 +129,23 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         pattern: str | Regex,
         special_tokens: Mapping[str, int] | None = None,
     ) -> Self:
-        """Load a rank file. `pattern` and `special_tokens` are what tiktoken's `Encoding` takes."""
+        """Load a tokenizer from a tiktoken rank file.
+
+        Args:
+            path: The file, with a token in base64 and its rank on each line. It must rank all 256
+                bytes.
+            pattern: The regex that finds the words, as tiktoken's `pat_str`.
+            special_tokens: Ids by spelling, as in tiktoken. `<|endoftext|>` becomes the EOS token.
+
+        Example:
+            >>> from base64 import b64encode
+            >>> tokens = [bytes([byte]) for byte in range(256)] + [b"hi"]
+            >>> with open("tiny.tiktoken", "w") as file:
+            ...     for rank, token in enumerate(tokens):
+            ...         print(b64encode(token).decode(), rank, file=file)
+            >>> Tokenizer.from_tiktoken("tiny.tiktoken", pattern="[a-z]+|.").encode("hi!")
+            [256, 33]
+        """
         check_value("pattern", pattern, str | Regex)
         check_value("special_tokens", special_tokens, Mapping | None)
         regex = from_tiktoken_syntax(pattern) if isinstance(pattern, str) else pattern
@@ -102,6 +153,7 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
 
     @classmethod
     def _loaded(cls, definition: Definition, add_prefix_space: bool | None) -> Self:
+        """A tokenizer for a definition just loaded, with `add_prefix_space` applied."""
         check_value("add_prefix_space", add_prefix_space, bool | None)
         if add_prefix_space is not None:
             definition = with_prefix_space(definition, add_prefix_space)
@@ -109,30 +161,111 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
 
     @strict_options
     def save_pretrained(self, folder: FilePath) -> None:
-        """Write a folder that loads back equal, and that transformers opens if it can."""
+        """Save the tokenizer to a folder that `from_pretrained` loads back equal.
+
+        tokenizers and transformers open it too, wherever their formats can express the tokenizer.
+
+        Args:
+            folder: Where to write. It is made if needed, and an earlier tokenizer's files are
+                overwritten.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> tok.save_pretrained("saved")
+            >>> Tokenizer.from_pretrained("saved") == tok
+            True
+        """
         saved.save(self._definition, as_path(folder))
 
     def to_transformers(self) -> Any:
-        """A copy in transformers' own class, for code that insists on one, such as its Trainer."""
+        """Copy the tokenizer into transformers' own class, for code such as Trainer that needs it.
+
+        A component that transformers has no equivalent of is an error.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.to_transformers()("It works.") == tok("It works.")
+            True
+        """
         return live.to_transformers(self._definition)
 
     def encode_batch(
         self, text: Any, text_pair: Any = None, **options: Unpack[EncodeKeywords]
     ) -> pa.RecordBatch:
-        """Encode an Arrow array or a list of strings, into "input_ids" and the other columns that
-        the options ask for. Padding and truncation left unset follow the tokenizer's file."""
+        """Encode a column of texts into a record batch of "input_ids" and other columns.
+
+        Padding and truncation that are left unset follow what the tokenizer's file stores.
+
+        Args:
+            text: A list of strings, or an Arrow array of them.
+            text_pair: The second text of each row, in the same form.
+            **options: Any of those below. An unknown one is an error.
+
+        Truncation:
+            max_length: The most tokens in a row, special tokens included. Alone, it truncates.
+            truncation: "longest_first" (or True), "only_first", "only_second" or "do_not_truncate"
+                (or False). Without `max_length`, the limit is `model_max_length`.
+            truncation_side: "right" or "left". By default, the tokenizer's.
+            return_overflowing_tokens: Give a row for each window of a long text, and the input
+                row's number in "overflow_to_sample_mapping".
+            stride: How many tokens a window shares with the one before.
+
+        Padding:
+            padding: "longest" (or True), "max_length" or "do_not_pad" (or False).
+            pad_to_multiple_of: Round the padded width up to a multiple of this.
+            padding_side: "right" or "left". By default, the tokenizer's.
+            pad_token: A token of the vocabulary to pad with, in place of the tokenizer's.
+
+        Special tokens and input:
+            add_special_tokens: Apply the template, such as `[CLS] A [SEP]`. On by default.
+            append_eos: Put the EOS token after the template, unless that ends in one.
+            split_special_tokens: Encode a special token's spelling in the text as plain text.
+            is_split_into_words: Each row is a list of words.
+            nulls: What a null row gives: "error" (the default), "keep" (null outputs), "empty" (as
+                for "") or "drop" (no output row).
+
+        More columns:
+            return_attention_mask, return_token_type_ids: "attention_mask" and "token_type_ids". On
+                by default if `model_input_names` has them.
+            return_special_tokens_mask: "special_tokens_mask", 1 on the template's tokens and on
+                padding.
+            return_offsets_mapping: "offset_mapping", each token's start and end in characters.
+            return_word_ids, return_sequence_ids: "word_ids" and "sequence_ids", each token's word
+                and its text (0 or 1). Null on the template's tokens and on padding.
+            return_position_ids: "position_ids", from 0.
+            return_length: "length", the number of tokens in the row, padding included.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> texts = ["It works.", "It broke on the first day."]
+            >>> batch = tok.encode_batch(texts, padding="longest", max_length=7)
+            >>> batch.schema.names
+            ['input_ids', 'attention_mask']
+            >>> batch["attention_mask"].to_pylist()
+            [[1, 1, 1, 1, 1, 0, 0], [1, 1, 1, 1, 1, 1, 1]]
+        """
         encoded = self._encoder.encode(text, text_pair, encode_options("encode_batch", options))
         return pa.RecordBatch.from_arrays(list(encoded.columns.values()), list(encoded.columns))
 
     def train(
         self, source: Any, trainer: "Trainer | None" = None, *, column: str = "text", **options: Any
     ) -> Self:
-        """A new tokenizer with this one's pipeline, and a model learned from `source`: whatever
-        `arrowtok.stream` reads, an Arrow array, or an iterable of strings or of batches.
+        """Learn a new model from text, and return a new tokenizer with it in this one's pipeline.
 
-        Without a trainer the model is of the same kind and size. The options are `vocab_size` and
-        `show_progress`, which override the trainer's; `extend`, which adds to a BPE model and keeps
-        its ids; `max_word_bytes`, the cap on the distinct words; and `stream`'s read options.
+        Args:
+            source: The text: whatever `arrowtok.stream` reads, an Arrow array, or an iterable of
+                strings or of batches. A list of strings is text, not file names.
+            trainer: One of `arrowtok.trainers`, of the model's kind. Without one, the new model is
+                of the same kind and size. A `SentencePieceTrainer` replaces the whole pipeline.
+            column: Where the text is, if `source` has columns.
+            **options: `vocab_size` and `show_progress` override the trainer's. `extend=True` adds
+                to a BPE model and keeps its ids. `max_word_bytes` caps the memory for distinct
+                words, by default at 128 MiB. The rest are `stream`'s read options.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.train("fixtures/reviews.parquet", vocab_size=200, show_progress=False)
+            <arrowtok.Tokenizer: WordPiece, 200 tokens>
         """
         from arrowtok.trainers.training import train_on  # Loading a tokenizer need not wait for it.
 

@@ -110,11 +110,24 @@ class _MergeTrainer(WordTrainer):
 
 @dataclass(kw_only=True)
 class BpeTrainer(_MergeTrainer):
-    """Starts from the characters, and merges the commonest pair until `vocab_size` is reached.
+    """Trains a BPE model: starts from the characters, and keeps merging the commonest pair.
 
-    The alphabet is `initial_alphabet` and the characters seen, or the first `limit_alphabet` of
-    them. No pair rarer than `min_frequency` is merged, nor one of over `max_token_length`
-    characters.
+    Args:
+        vocab_size: The most tokens in the vocabulary, special tokens included.
+        show_progress: Show progress bars, on a terminal or in Jupyter.
+        special_tokens: Strings or `AddedToken`s, which take the first ids.
+        min_frequency: The least count of a pair that is merged.
+        limit_alphabet: The most characters to keep. The rarest are deleted from the words.
+        initial_alphabet: Characters to include even if unseen.
+        continuing_subword_prefix: Marks tokens that do not start a word, such as "##".
+        end_of_word_suffix: Marks tokens that end a word, such as "</w>".
+        max_token_length: The most characters in a merged token, less prefix and suffix.
+
+    Example:
+        >>> untrained = Tokenizer(models.BPE(), pre_tokenizer=pre_tokenizers.Whitespace())
+        >>> trainer = trainers.BpeTrainer(vocab_size=9, show_progress=False)
+        >>> untrained.train(["low lower lowest"], trainer).tokenize("slower")
+        ['s', 'low', 'e', 'r']
     """
 
     max_token_length: int | None = None
@@ -156,7 +169,24 @@ class BpeTrainer(_MergeTrainer):
 
 @dataclass(kw_only=True)
 class WordPieceTrainer(_MergeTrainer):
-    """Learns merges as `BpeTrainer` does, and keeps only the tokens that they make."""
+    """Trains a WordPiece model: learns merges as `BpeTrainer` does, and keeps only their tokens.
+
+    Args:
+        vocab_size: The most tokens in the vocabulary, special tokens included.
+        show_progress: Show progress bars, on a terminal or in Jupyter.
+        special_tokens: Strings or `AddedToken`s, which take the first ids.
+        min_frequency: The least count of a pair that is merged.
+        limit_alphabet: The most characters to keep. The rarest are deleted from the words.
+        initial_alphabet: Characters to include even if unseen.
+        continuing_subword_prefix: Marks tokens that do not start a word, such as "##".
+        end_of_word_suffix: Marks tokens that end a word, such as "</w>".
+
+    Example:
+        >>> untrained = Tokenizer(models.WordPiece(), pre_tokenizer=pre_tokenizers.Whitespace())
+        >>> trainer = trainers.WordPieceTrainer(vocab_size=16, special_tokens=["[UNK]"])
+        >>> untrained.train(["low lower lowest"], trainer, show_progress=False).tokenize("lows")
+        ['low', '##s']
+    """
 
     continuing_subword_prefix: str | None = "##"
 

@@ -39,11 +39,33 @@ _OWN_OPTIONS = ("show_progress", "special_tokens", "max_text_bytes")
 
 @dataclass(kw_only=True)
 class SentencePieceTrainer(TextTrainer):
-    """Has the sentencepiece library learn a model, with the options of those names.
+    """Trains a SentencePiece model with the sentencepiece library.
 
     The result has that model's pipeline, not the old one, and `save_pretrained` writes its
-    tokenizer.model. `<unk>`, `<s>` and `</s>` come first, then `special_tokens`. The library holds
-    all its text in memory: of more than `max_text_bytes`, evenly spaced rows are taken.
+    tokenizer.model.
+
+    Args:
+        vocab_size: The number of pieces, special tokens included.
+        show_progress: Show a progress bar, on a terminal or in Jupyter.
+        special_tokens: Strings or `AddedToken`s, which follow `<unk>`, `<s>` and `</s>`.
+        model_type: "unigram", "bpe", "char" or "word".
+        character_coverage: The share of the text that the alphabet covers, from 0.98 to 1.
+        byte_fallback: Encode unknown characters as their bytes.
+        normalization_rule_name: The library's normalization, such as "nmt_nfkc" or "identity".
+        add_dummy_prefix: Put a space before each text.
+        remove_extra_whitespaces: Drop spaces at the ends of a text, and shorten runs to one.
+        allow_whitespace_only_pieces: Allow pieces that are runs of spaces.
+        split_digits: Make each digit a piece of its own.
+        max_sentencepiece_length: The most characters in a piece.
+        user_defined_symbols: Strings that are always one piece.
+        hard_vocab_limit: Fail if the text cannot fill `vocab_size`. If false, give fewer pieces.
+        max_text_bytes: The most text to use, since the library holds it all in memory. Of more,
+            evenly spaced rows are taken, with a warning.
+
+    Example:
+        >>> trainer = trainers.SentencePieceTrainer(vocab_size=200, model_type="bpe")
+        >>> Tokenizer(models.BPE()).train("fixtures/reviews.parquet", trainer, show_progress=False)
+        <arrowtok.Tokenizer: SentencePiece, 200 tokens>
     """
 
     vocab_size: int = 8000

@@ -24,10 +24,25 @@ _MARGIN = 1.1
 
 @dataclass(kw_only=True)
 class UnigramTrainer(WordTrainer):
-    """Starts from `seed_size` substrings of up to `max_piece_length` characters, and prunes them.
+    """Trains a Unigram model: starts from many substrings, and prunes the least used in rounds.
 
-    Each round fits the scores `n_sub_iterations` times, and then keeps `shrinking_factor` of the
-    pieces. Every character seen is kept, and so is `initial_alphabet`.
+    Args:
+        vocab_size: The most tokens in the vocabulary, special tokens included.
+        show_progress: Show progress bars, on a terminal or in Jupyter.
+        special_tokens: Strings or `AddedToken`s, which take the first ids.
+        initial_alphabet: Characters to include even if unseen. Every character seen is kept.
+        shrinking_factor: The share of the pieces that a round keeps.
+        unk_token: The token for unknown characters. It gets id 0, unless it is among
+            `special_tokens`.
+        max_piece_length: The most characters in a piece.
+        n_sub_iterations: How many times the scores are fitted in each round.
+        seed_size: How many pieces to start from.
+
+    Example:
+        >>> untrained = Tokenizer(models.Unigram(), pre_tokenizer=pre_tokenizers.Whitespace())
+        >>> trainer = trainers.UnigramTrainer(vocab_size=9, unk_token="<unk>", show_progress=False)
+        >>> untrained.train(["low lower lowest"], trainer).tokenize("slow")
+        ['s', 'l', 'o', 'w']
     """
 
     vocab_size: int = 8000

@@ -13,7 +13,20 @@ from arrowtok.trainers.base import WordTrainer
 
 @dataclass(kw_only=True)
 class WordLevelTrainer(WordTrainer):
-    """Keeps the commonest words that occur at least `min_frequency` times."""
+    """Trains a WordLevel model: keeps the commonest words.
+
+    Args:
+        vocab_size: The most tokens in the vocabulary, special tokens included.
+        show_progress: Show progress bars, on a terminal or in Jupyter.
+        special_tokens: Strings or `AddedToken`s, which take the first ids.
+        min_frequency: The least count of a word that is kept.
+
+    Example:
+        >>> untrained = Tokenizer(models.WordLevel(), pre_tokenizer=pre_tokenizers.Whitespace())
+        >>> trainer = trainers.WordLevelTrainer(min_frequency=2, show_progress=False)
+        >>> untrained.train(["to be or not to be"], trainer).get_vocab()
+        {'be': 0, 'to': 1}
+    """
 
     min_frequency: int = 0
 

@@ -40,25 +40,31 @@ class _RoleId(Setting[int | None]):
         return role_changes(definition, self.name.removesuffix("_id"), spelling)
 
 
+def _role(purpose: str) -> tuple[_Role, _RoleId]:
+    """The two attributes of a role: its token, and that token's id."""
+    doc = f"token that {purpose}, or None. It can be set to any in the vocabulary."
+    return _Role(Any, f"The {doc}"), _RoleId(int | None, f"The id of the {doc}")
+
+
 class Attributes(Holder):
     __slots__ = ()
 
-    normalizer = Setting[Normalizer | None](Normalizer | None)
-    pre_tokenizer = Setting[PreTokenizer | None](PreTokenizer | None)
-    post_processor = Setting[PostProcessor | None](PostProcessor | None)
-    decoder = Setting[Decoder | None](Decoder | None)
+    normalizer = Setting[Normalizer | None](Normalizer | None, "Rewrites the text first.")
+    pre_tokenizer = Setting[PreTokenizer | None](PreTokenizer | None, "Splits text into words.")
+    post_processor = Setting[PostProcessor | None](PostProcessor | None, "Adds special tokens.")
+    decoder = Setting[Decoder | None](Decoder | None, "Joins tokens back into text.")
 
-    padding_side = Setting[Side](Side)
-    truncation_side = Setting[Side](Side)
-    clean_up_tokenization_spaces = Setting[bool](bool)
+    padding_side = Setting[Side](Side, "Where padding goes: 'right' or 'left'.")
+    truncation_side = Setting[Side](Side, "Which end of a long row is cut: 'right' or 'left'.")
+    clean_up_tokenization_spaces = Setting[bool](bool, "Whether `decode` tidies spaces by default.")
 
-    bos_token, bos_token_id = _Role(Any), _RoleId(int | None)
-    eos_token, eos_token_id = _Role(Any), _RoleId(int | None)
-    unk_token, unk_token_id = _Role(Any), _RoleId(int | None)
-    sep_token, sep_token_id = _Role(Any), _RoleId(int | None)
-    pad_token, pad_token_id = _Role(Any), _RoleId(int | None)
-    cls_token, cls_token_id = _Role(Any), _RoleId(int | None)
-    mask_token, mask_token_id = _Role(Any), _RoleId(int | None)
+    bos_token, bos_token_id = _role("starts a text")
+    eos_token, eos_token_id = _role("ends a text")
+    unk_token, unk_token_id = _role("stands for unknown text")
+    sep_token, sep_token_id = _role("separates two texts")
+    pad_token, pad_token_id = _role("pads short rows")
+    cls_token, cls_token_id = _role("starts a classifier's input")
+    mask_token, mask_token_id = _role("hides a token from a masked language model")
 
     is_fast = True  # Scripts check this before they ask for offsets or word ids.
 

@@ -40,9 +40,24 @@ class Caller(Holder):
     ) -> BatchEncoding:
         """Encode a text or a list of texts, and return lists or tensors as transformers does.
 
-        The options are those of `encode_batch`, but nothing is padded or cut unless they ask.
-        With both `text` and `text_target`, the target's ids come back as "labels". `verbose` is
-        for existing callers: it silences a warning that arrowtok never gives.
+        Args:
+            text: A string or a batch of strings. With `is_split_into_words`, a list of words or a
+                batch of such lists.
+            text_pair: The second text of each row, in the same form.
+            text_target, text_pair_target: Target texts. Beside `text`, their ids come back as
+                "labels". Alone, they are encoded in its place.
+            return_tensors: "np" for NumPy, "pt" for PyTorch, or None for lists.
+            verbose: Ignored. In transformers it controls a warning that arrowtok never gives.
+            **options: Those of `encode_batch`, such as `padding`, `truncation` and `max_length`.
+                Here the padding and truncation stored in the tokenizer's file do not apply, and
+                `max_length` truncates by itself only when there is no padding.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok("It works.")
+            {'input_ids': [2, 152, 200, 18, 3], 'attention_mask': [1, 1, 1, 1, 1]}
+            >>> tok(["It works.", "It"], padding=True, return_tensors="np")["input_ids"].shape
+            (2, 5)
         """
         kind = plain_option(return_tensors)
         check_value("return_tensors", kind, TensorKind | None)
@@ -68,7 +83,17 @@ class Caller(Holder):
         verbose: bool = True,
         **options: Unpack[EncodeKeywords],
     ) -> Any:
-        """The "input_ids" of calling the tokenizer."""
+        """Encode a text, and return only its ids: the "input_ids" of calling the tokenizer.
+
+        Args:
+            text, text_pair, return_tensors, verbose: As in calling the tokenizer.
+            **options: Those of `encode_batch`, such as `add_special_tokens` and `max_length`.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.encode("It works.", add_special_tokens=False)
+            [152, 200, 18]
+        """
         options.setdefault("return_attention_mask", False)
         return self(text, text_pair, return_tensors=return_tensors, **options)["input_ids"]
 
@@ -81,7 +106,19 @@ class Caller(Holder):
         *,
         split_special_tokens: bool = False,
     ) -> list[str]:
-        """The text's tokens, as the vocabulary spells them."""
+        """Split a text into tokens, and return them as strings. Nothing is cut or padded.
+
+        Args:
+            text: The text.
+            pair: A second text, whose tokens follow.
+            add_special_tokens: Include the template's tokens, such as `[CLS]`.
+            split_special_tokens: Treat a special token's spelling in the text as plain text.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.tokenize("It works.", add_special_tokens=True)
+            ['[CLS]', 'it', 'works', '.', '[SEP]']
+        """
         check_value("text", text, str)
         check_value("pair", pair, str | None)
         bare = EncodeOptions(

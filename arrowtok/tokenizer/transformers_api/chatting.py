@@ -34,9 +34,28 @@ class Chatter(Caller):
         tokenizer_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> Any:
-        """Render a list of messages, or a list of such lists, and encode it unless told not to.
+        r"""Render a conversation with the chat template, and by default encode the text.
 
-        `tools` are JSON schemas. Any other keyword is a variable for the template.
+        Args:
+            conversation: A list of messages with "role" and "content", or a list of such lists.
+            tools: JSON schemas of the tools that the model may call.
+            documents: Documents for templates that quote sources.
+            chat_template: Jinja source, or the name of one of the tokenizer's templates.
+            add_generation_prompt: End with the header of a new reply by the assistant.
+            continue_final_message: End after the last message's text, so that a model goes on with
+                it.
+            tokenize: Encode the text. If false, return the text itself.
+            padding, truncation, max_length, return_tensors: As in calling the tokenizer.
+            return_dict: Return a `BatchEncoding`. If false, only its "input_ids".
+            return_assistant_tokens_mask: Add "assistant_masks", 1 on the assistant's tokens.
+            tokenizer_kwargs: More options for encoding.
+            **variables: More variables for the template, such as `enable_thinking`.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> messages = [{"role": "user", "content": "Hello"}]
+            >>> tok.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+            '<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n'
         """
         # Imported here because Jinja is slow to import.
         from arrowtok.tokenizer.chat.template import ChatTemplate

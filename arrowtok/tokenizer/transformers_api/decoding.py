@@ -20,7 +20,20 @@ class Decoding(Holder):
 
     @strict_options
     def decode_batch(self, ids: Any, *, skip_special_tokens: bool = False) -> pa.StringArray:
-        """Decode an Arrow column of lists of ids, a list of lists, or a matrix."""
+        """Decode rows of ids into an Arrow array of strings.
+
+        Null rows stay null. An id that no token has, such as a label of -100, is an error.
+
+        Args:
+            ids: An Arrow column of lists of ids, a list of lists, or a matrix.
+            skip_special_tokens: Leave special tokens out of the text.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> ids = tok.encode_batch(["It works.", "Quiet!"], padding=True)["input_ids"]
+            >>> tok.decode_batch(ids, skip_special_tokens=True).to_pylist()
+            ['It works.', 'Quiet!']
+        """
         check_value("skip_special_tokens", skip_special_tokens, bool)
         return self._snapshot.id_decoder.decode(ids, skip_special_tokens=skip_special_tokens)
 
@@ -31,10 +44,19 @@ class Decoding(Holder):
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
     ) -> Any:
-        """The text of one id or one row of ids; for a batch of rows, a list of texts.
+        """Decode one id or one row of ids into a string, or a batch of rows into a list of them.
 
-        `clean_up_tokenization_spaces` removes the spaces before English punctuation and
-        contractions. None leaves it to the tokenizer's attribute of that name.
+        Args:
+            token_ids: The ids, as numbers, lists, a tensor or an Arrow array.
+            skip_special_tokens: Leave special tokens out of the text.
+            clean_up_tokenization_spaces: Remove the spaces before English punctuation and
+                contractions. None leaves it to the tokenizer's attribute of that name. As in
+                transformers, it does nothing for a BPE model.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.decode(tok.encode("It works."), skip_special_tokens=True)
+            'it works.'
         """
         rows, single = _as_rows(token_ids)
         texts = self.decode_batch(rows, skip_special_tokens=skip_special_tokens)
@@ -49,13 +71,33 @@ class Decoding(Holder):
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
     ) -> list[str]:
-        """`decode`, but always giving a list."""
+        """Decode rows of ids into a list of strings. Unlike `decode`, it always gives a list.
+
+        Args:
+            sequences: The rows of ids.
+            skip_special_tokens, clean_up_tokenization_spaces: As in `decode`.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> tok.batch_decode(tok(["It works.", "Quiet!"])["input_ids"])
+            ['It works.', 'Quiet!']
+        """
         if hasattr(sequences, "__len__") and not len(sequences):
             return []
         texts = self.decode(sequences, skip_special_tokens, clean_up_tokenization_spaces)
         return texts if isinstance(texts, list) else [texts]
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        """Join tokens into text with the decoder, or by spaces if there is none.
+
+        Args:
+            tokens: The tokens, as strings.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.convert_tokens_to_string(["it", "work", "##s"])
+            'it works'
+        """
         decoder = self._definition.decoder
         return " ".join(tokens) if decoder is None else str(decoder([list(tokens)])[0].as_py())
 

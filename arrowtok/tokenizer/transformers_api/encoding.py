@@ -14,10 +14,26 @@ class CharSpan(NamedTuple):
 
 
 class BatchEncoding(dict[str, Any]):
-    """A dict of columns, which are also attributes.
+    """What calling a tokenizer returns: a dict of columns, which are also attributes.
 
-    The methods that relate tokens to the text encode it again on first use, with the offsets and
-    word ids that most callers never need.
+    The methods that relate tokens to the text encode it again on first use, so callers who want
+    only ids do not pay for offsets. `is_fast` is always true, for code written for transformers.
+
+    Example:
+        >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+        >>> encoding = tok("It works.", "Yes")
+        >>> encoding.input_ids == encoding["input_ids"]
+        True
+        >>> encoding.tokens()
+        ['[CLS]', 'it', 'works', '.', '[SEP]', 'y', '##e', '##s', '[SEP]']
+        >>> encoding.word_ids()
+        [None, 0, 1, 2, None, 0, 0, 0, None]
+        >>> encoding.sequence_ids()
+        [None, 0, 0, 0, None, 1, 1, 1, None]
+        >>> encoding.token_to_chars(2)
+        CharSpan(start=3, end=8)
+        >>> encoding.char_to_token(4)
+        2
     """
 
     is_fast = True
@@ -39,30 +55,59 @@ class BatchEncoding(dict[str, Any]):
 
     @property
     def data(self) -> dict[str, Any]:
+        """The columns, as a new plain dict."""
         return dict(self)
 
     def to(self, device: Any, *, non_blocking: bool = False) -> Self:
-        """Move the tensors, in place."""
+        """Move the PyTorch tensors to a device, in place, and return this encoding.
+
+        Args:
+            device, non_blocking: As in `torch.Tensor.to`.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok("It works.", return_tensors="pt").to("cpu")["input_ids"].device
+            device(type='cpu')
+        """
         for name, column in self.items():
             if hasattr(column, "to"):
                 self[name] = column.to(device, non_blocking=non_blocking)
         return self
 
     def tokens(self, batch_index: int = 0) -> list[str]:
-        """Each id's spelling in the vocabulary."""
+        """Return a row's tokens, as the vocabulary spells them.
+
+        Args:
+            batch_index: The row.
+        """
         return list(self._row("tokens", batch_index))
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
-        """Each token's word. None for padding and for what the template inserts."""
+        """Return the number of each token's word, or None for padding and the template's tokens.
+
+        Args:
+            batch_index: The row.
+        """
         return list(self._row("word_ids", batch_index))
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
-        """Each token's text, 0 or 1. None for padding and for what the template inserts."""
+        """Return each token's text, 0 or 1, or None for padding and the template's tokens.
+
+        Args:
+            batch_index: The row.
+        """
         return list(self._row("sequence_ids", batch_index))
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> CharSpan | None:
+        """Return a token's start and end in its text, or None if it comes from no text.
+
+        Args:
+            batch_or_token_index: The row, if `token_index` is given. Otherwise the token's position
+                in the first row.
+            token_index: The token's position in that row.
+        """
         row, token = _row_and_index(batch_or_token_index, token_index)
         texts = self._row("sequence_ids", row)
         if token >= len(texts) or texts[token] is None:
@@ -72,6 +117,14 @@ class BatchEncoding(dict[str, Any]):
     def char_to_token(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
+        """Return the position of the token that covers a character, or None if none does.
+
+        Args:
+            batch_or_char_index: The row, if `char_index` is given. Otherwise the character's
+                position in the first row.
+            char_index: The character's position in that row's text.
+            sequence_index: Which text of a pair the character is in, 0 or 1.
+        """
         row, position = _row_and_index(batch_or_char_index, char_index)
         texts = self._row("sequence_ids", row)
         for token, (start, end) in enumerate(self._row("offset_mapping", row)):

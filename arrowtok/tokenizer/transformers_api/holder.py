@@ -49,8 +49,8 @@ class Holder:
 class Setting(Generic[T]):
     """The definition's field of the same name. Values must fit `annotation`."""
 
-    def __init__(self, annotation: Any) -> None:
-        self.annotation = annotation
+    def __init__(self, annotation: Any, doc: str) -> None:
+        self.annotation, self.__doc__ = annotation, doc
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

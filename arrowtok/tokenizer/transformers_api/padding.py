@@ -42,8 +42,27 @@ class Padder(Holder):
         return_tensors: TensorKind | None = None,
         verbose: bool = True,
     ) -> BatchEncoding:
-        """Pad one row, a list of rows or a dict of columns. Nothing is cut, and columns that a
-        tokenizer does not make, such as labels, are passed on as they are."""
+        """Pad rows that are already encoded, as collators do.
+
+        Nothing is cut. Columns that a tokenizer does not make, such as labels, are not padded.
+
+        Args:
+            encoded_inputs: One row as a dict, a list of such rows, or a dict of columns. It must
+                have "input_ids".
+            padding: "longest" (or True), "max_length" or "do_not_pad" (or False).
+            max_length: The width for "max_length". By default, `model_max_length`.
+            pad_to_multiple_of: Round the width up to a multiple of this.
+            padding_side: "right" or "left". By default, the tokenizer's.
+            return_attention_mask: Add "attention_mask" if it is missing. By default, if
+                `model_input_names` has it.
+            return_tensors: "np" or "pt". By default, the kind that the ids came as.
+            verbose: Ignored. It is accepted for code written for transformers.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.pad([{"input_ids": [7, 8]}, {"input_ids": [9]}])
+            {'input_ids': [[7, 8], [9, 0]], 'attention_mask': [[1, 1], [1, 0]]}
+        """
         given = _as_columns(encoded_inputs)
         kind = plain_option(return_tensors) or _tensor_kind(given["input_ids"])
         check_value("return_tensors", kind, TensorKind | None)

@@ -33,26 +33,34 @@ class Vocabulary(Holder):
         return len(vocabulary_of(self._definition.model))
 
     def get_vocab(self) -> dict[str, int]:
-        """Every token's id, in order of id."""
+        """Return every token's id, added tokens included, in order of id.
+
+        Example:
+            >>> list(Tokenizer.from_pretrained("fixtures/wordpiece").get_vocab().items())[:2]
+            [('[PAD]', 0), ('[UNK]', 1)]
+        """
         return dict(sorted(self._definition.vocabulary.items(), key=lambda entry: entry[1]))
 
     @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:
+        """The added tokens, by id."""
         return dict(sorted(self._definition.added_tokens.items()))
 
     @property
     def special_tokens_map(self) -> dict[str, str]:
-        """The spellings of the `pad_token`, the `eos_token` and their kin."""
+        """The special tokens by role, such as `{"pad_token": "[PAD]"}`."""
         named = self._definition.special_tokens
         return {role: named[role] for role in (*ROLES, *sorted(named)) if role in named}
 
     @property
     def all_special_tokens(self) -> list[str]:
+        """The tokens that have a role, and then the other special added tokens."""
         added = [token.content for token in self.added_tokens_decoder.values() if token.special]
         return list(dict.fromkeys([*self.special_tokens_map.values(), *added]))
 
     @property
     def all_special_ids(self) -> list[int]:
+        """The ids of `all_special_tokens`."""
         return [self._definition.vocabulary[token] for token in self.all_special_tokens]
 
     @overload
@@ -60,7 +68,16 @@ class Vocabulary(Holder):
     @overload
     def convert_tokens_to_ids(self, tokens: Iterable[str]) -> list[int | None]: ...
     def convert_tokens_to_ids(self, tokens: str | Iterable[str]) -> Any:
-        """A token that is not in the vocabulary gets `unk_token_id`."""
+        """Look up the id of a token, or of each in a list.
+
+        Args:
+            tokens: A string or several. One that the vocabulary lacks gets `unk_token_id`.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.convert_tokens_to_ids(["[CLS]", "no such token"])
+            [2, 1]
+        """
         vocabulary, unknown = self._definition.vocabulary, self._definition.special_id("unk_token")
         if isinstance(tokens, str):
             return vocabulary.get(tokens, unknown)
@@ -73,7 +90,17 @@ class Vocabulary(Holder):
         self, ids: Iterable[int], skip_special_tokens: bool = ...
     ) -> list[str | None]: ...
     def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
-        """An id that no token has gets None."""
+        """Look up the token of an id, or of each in a list.
+
+        Args:
+            ids: An id or several. One that no token has gets None.
+            skip_special_tokens: Leave special tokens out of a list.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.convert_ids_to_tokens(tok.encode("It works."), skip_special_tokens=True)
+            ['it', 'works', '.']
+        """
         ids, spellings = to_python(ids), self._definition.spellings
         if isinstance(ids, Integral):
             return spellings.get(int(ids))
@@ -84,9 +111,20 @@ class Vocabulary(Holder):
     def add_tokens(
         self, new_tokens: NewToken | Iterable[NewToken], special_tokens: bool = False
     ) -> int:
-        """Make each spelling one token, and return by how much `len` grew.
+        """Add tokens that are never split, and return by how much `len` grew.
 
-        A spelling that is in the vocabulary already keeps its id.
+        New tokens get the ids after the largest in use. One that the vocabulary has keeps its id.
+
+        Args:
+            new_tokens: A string or an `AddedToken`, or a list of them.
+            special_tokens: Make them special, so that decoding can skip them.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> tok.add_tokens(["COVID-19"])
+            1
+            >>> tok.tokenize("COVID-19!")
+            ['COVID-19', '!']
         """
         size, special = len(self), set(self.all_special_tokens)
         tokens = [_added_token(token, special_tokens) for token in _listed(new_tokens)]
@@ -96,8 +134,19 @@ class Vocabulary(Holder):
 
     @strict_options
     def add_special_tokens(self, special_tokens_dict: Mapping[str, Any]) -> int:
-        """Add special tokens by role, as in `{"pad_token": "<pad>"}`, or in a list under
-        "additional_special_tokens". Return by how much `len` grew."""
+        """Add special tokens and give them roles, and return by how much `len` grew.
+
+        Args:
+            special_tokens_dict: Tokens by role, such as "pad_token". Those without a role go in a
+                list under "additional_special_tokens".
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> tok.add_special_tokens({"mask_token": "<mask>"})
+            1
+            >>> tok.mask_token_id == len(tok) - 1
+            True
+        """
         check_value("special_tokens_dict", special_tokens_dict, Mapping)
         named = self._definition.special_tokens
         refuse_unknown("add_special_tokens", special_tokens_dict, {*ROLES, *EXTRAS, *named})
@@ -114,12 +163,30 @@ class Vocabulary(Holder):
         return count
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        """Count the special tokens that the template puts in a row.
+
+        Args:
+            pair: Count for a pair of texts, not for one.
+
+        Example:
+            >>> Tokenizer.from_pretrained("fixtures/wordpiece").num_special_tokens_to_add(pair=True)
+            3
+        """
         return sum(isinstance(item, Special) for item in self._template(pair))
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: Sequence[int], token_ids_1: Sequence[int] | None = None
     ) -> list[int]:
-        """The ids of one text or of a pair, in the template."""
+        """Put the template's special tokens around the ids of one text or of a pair.
+
+        Args:
+            token_ids_0, token_ids_1: The ids of the first text, and of the second if there is one.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/wordpiece")
+            >>> tok.build_inputs_with_special_tokens([70, 71], [80])
+            [2, 70, 71, 3, 80, 3]
+        """
         texts = to_python(token_ids_0), to_python(token_ids_1)
         ids: list[int] = []
         for item in self._template(token_ids_1 is not None):
@@ -132,7 +199,18 @@ class Vocabulary(Holder):
         token_ids_1: Sequence[int] | None = None,
         already_has_special_tokens: bool = False,
     ) -> list[int]:
-        """1 for each special id in a finished row; or else for each that the template will add."""
+        """Return 1 for each special token in a row, and 0 for each other token.
+
+        Args:
+            token_ids_0, token_ids_1: The ids of the first text, and of the second if there is one.
+                The mask is for the row that the template makes of them.
+            already_has_special_tokens: Take `token_ids_0` as a finished row, and mark those of its
+                ids that are in `all_special_ids`.
+
+        Example:
+            >>> Tokenizer.from_pretrained("fixtures/wordpiece").get_special_tokens_mask([70, 71])
+            [1, 0, 0, 1]
+        """
         if already_has_special_tokens:
             if token_ids_1 is not None:
                 raise ArrowtokError("A row that already has special tokens takes no token_ids_1.")
