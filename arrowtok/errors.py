@@ -31,7 +31,7 @@ class ArrowtokWarning(UserWarning):
 
 
 class RowError(ArrowtokError):
-    """A fault in one row. Callers that know more of the row's place re-raise it `relocated`."""
+    """An error in one row. Callers that know more of where the row is re-raise it `relocated`."""
 
     def __init__(self, row: int, cause: str, place: str = "") -> None:
         super().__init__(row, cause, place)
@@ -41,13 +41,13 @@ class RowError(ArrowtokError):
         return f"{self.place + ', ' if self.place else ''}row {self.row}: {self.cause}"
 
     def relocated(self, *, row: int | None = None, within: str = "") -> "RowError":
-        """The same fault under another row number, or inside a wider place such as a file."""
+        """The same error under another row number, or inside a wider place such as a file."""
         place = ", ".join(part for part in (within, self.place) if part)
         return RowError(self.row if row is None else row, self.cause, place)
 
 
 class LaterRowError(ArrowtokError):
-    """A fault in a row that an earlier step made, whose number is no row of the job's input."""
+    """An error in a row that an earlier step made. Its number is not a row of the job's input."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

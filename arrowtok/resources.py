@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 @dataclass
 class Resources:
+    """The limits that `configure` sets. This process's are in `current`."""
+
     num_threads: int | None = None
     cache_bytes: int = 256 << 20
     max_tokenizer_bytes: int = 256 << 20
@@ -67,19 +69,21 @@ def configure(
 
 
 def core_count() -> int:
+    """How many cores this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def thread_count() -> int:
+    """How many threads one call may use."""
     if current.num_threads is not None:
         return current.num_threads
     return 1 if _in_worker() else core_count()
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order. Of several failures, the earliest item's is raised."""
+    """Map `function` over `items` in threads. Of several errors, the earliest item's is raised."""
     if len(items) < 2 or (threads := thread_count()) < 2:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
@@ -92,14 +96,14 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
                 results[index] = function(items[index])
             except Exception as error:
                 failures[index] = error
-                deque(waiting, maxlen=0)  # Nothing more is started.
+                deque(waiting, maxlen=0)  # Drain the iterator, so no more items start.
 
     # The caller works too, which saves waking one thread and being woken by it.
     helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(items)) - 1)]
     try:
         work()
     finally:
-        deque(waiting, maxlen=0)  # Nor after an interrupt.
+        deque(waiting, maxlen=0)  # Also after an interrupt.
         started = [helper for helper in helpers if not helper.cancel()]
         wait(started)
     for helper in started:
@@ -110,7 +114,7 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 
 def release_memory() -> None:
-    """Hand freed pages back. Arrow's pool, in each thread, and NumPy all keep their own."""
+    """Return freed memory to the system. Arrow's pool, in each thread, and NumPy hold on to it."""
     release = pa.default_memory_pool().release_unused
     helpers = thread_count() - 1
     wait([_pool(helpers).submit(release) for _ in range(helpers)])
@@ -119,7 +123,7 @@ def release_memory() -> None:
 
 
 def _in_worker() -> bool:
-    """Whether a process pool started us, and so shares the cores out already."""
+    """Whether this is a worker of a process pool, whose workers already share the cores."""
     pools = (sys.modules.get(name) for name in ("multiprocess", "multiprocessing"))
     return any(pool is not None and pool.parent_process() is not None for pool in pools)
 
@@ -130,7 +134,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 
 def _forget_threads() -> None:
-    # A child has none of its parent's threads, and is one of several that share the cores.
+    """Reset after a fork. The child has none of its parent's threads, and shares the cores."""
     _pool.cache_clear()
     current.num_threads = 1
 

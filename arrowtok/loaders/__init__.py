@@ -1,1 +1,1 @@
-"""Files, folders and other libraries' objects to a `Definition`, and back."""
+"""Loading a `Definition` from files, folders and other libraries' objects, and saving one."""

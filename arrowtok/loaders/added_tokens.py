@@ -22,7 +22,10 @@ def as_special(token: str | AddedToken) -> AddedToken:
 def number_tokens(
     tokens: Iterable[AddedToken], vocabulary: Mapping[str, int], next_id: int
 ) -> dict[int, AddedToken]:
-    """A known spelling keeps its id, and new ones count up. The last of equal spellings wins."""
+    """Give each token an id: its own in `vocabulary`, or else the next from `next_id` up.
+
+    Of tokens with the same spelling, the last wins.
+    """
     numbered = {}
     for token in {token.content: token for token in tokens}.values():
         id = vocabulary.get(token.content)

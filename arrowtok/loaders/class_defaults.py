@@ -9,6 +9,8 @@ from arrowtok.core.definition import Side
 
 @dataclass(frozen=True)
 class ClassDefaults:
+    """One class's default special tokens and settings."""
+
     special_tokens: Mapping[str, str] = field(default_factory=dict)
     type_ids: bool = False
     padding_side: Side | None = None

@@ -38,6 +38,7 @@ def read_config(folder: TokenizerFolder) -> Json:
 
 
 def defaults_of(folder: TokenizerFolder) -> ClassDefaults:
+    """The defaults of the folder's class in transformers. An unknown class has none."""
     return BY_CLASS.get(folder.tokenizer_class, ClassDefaults())
 
 
@@ -69,9 +70,9 @@ def configured(definition: Definition, config: Json, defaults: ClassDefaults) ->
 
 
 def with_model_roles(definition: Definition, config: Json, model_config: Json) -> Definition:
-    """Fill the roles that nothing else mentions from the ids in the model's config.json.
+    """Fill the BOS, EOS and pad roles that nothing else mentions from the model's config.json.
 
-    Those are often left at some other model's values, so only special tokens are believed.
+    Its ids are often left at some other model's values, so only special tokens are accepted.
     """
     found = {}
     for role in ("bos_token", "eos_token", "pad_token"):
@@ -83,11 +84,12 @@ def with_model_roles(definition: Definition, config: Json, model_config: Json) -
 
 
 def named_roles(config: Json) -> dict[str, str]:
+    """The spelling that `config` gives to each role."""
     return {role: token.content for role, token in _role_tokens(config).items()}
 
 
 def read_chat_templates(source: Any) -> dict[str, str]:
-    """From one template, a mapping of them, or a list of objects with name and template."""
+    """Templates by name, from one source, a mapping, or a list of {"name", "template"}."""
     if isinstance(source, list | tuple):
         source = {each["name"]: each["template"] for each in source}
     templates = dict(source) if isinstance(source, Mapping) else {"default": source}
@@ -97,11 +99,12 @@ def read_chat_templates(source: Any) -> dict[str, str]:
 
 
 def lone_template(templates: Mapping[str, str]) -> str | None:
-    """transformers holds a default template with no others as a plain string."""
+    """The default template if it is the only one, which transformers holds as a plain string."""
     return templates["default"] if list(templates) == ["default"] else None
 
 
 def read_limit(limit: Any) -> int | None:
+    """A checked `model_max_length`, or None for no limit."""
     check_value("model_max_length", limit, float | None)
     check_at_least("model_max_length", limit, 1)
     return None if limit is None or limit > _NO_LIMIT else int(limit)
@@ -114,7 +117,10 @@ def read_input_names(names: Any) -> tuple[str, ...]:
 
 
 def to_config(definition: Definition, roles: Mapping[str, str]) -> Json:
-    """The inverse of `configured`, less chat templates. Nulls keep defaults from applying."""
+    """The tokenizer_config.json for `definition`, less chat templates: `configured`'s inverse.
+
+    Roles that are unset are written as null, so that no class default applies.
+    """
     named = set(roles.values())
     added = [token for _, token in sorted(definition.added_tokens.items())]
     return {
@@ -134,6 +140,7 @@ def to_config(definition: Definition, roles: Mapping[str, str]) -> Json:
 
 
 def _settings(definition: Definition, config: Json, defaults: ClassDefaults) -> Json:
+    """The `Definition` fields that `config` sets, or else stored padding or `defaults`."""
     padding, truncation = definition.padding, definition.truncation
     given = {key: value for key, value in config.items() if value is not None}
     fallbacks = {
@@ -159,6 +166,7 @@ def _settings(definition: Definition, config: Json, defaults: ClassDefaults) -> 
 
 
 def _template_files(folder: TokenizerFolder) -> dict[str, str]:
+    """The chat templates in a folder's .jinja files, by name."""
     paths = map(PurePosixPath, folder.names)
     files = {
         p.stem: str(p) for p in paths if p.match(f"{TEMPLATE_FOLDER}/*.jinja") and len(p.parts) == 2
@@ -182,7 +190,7 @@ def _role_tokens(config: Json) -> dict[str, AddedToken]:
 
 
 def _special_tokens(config: Json) -> Iterator[AddedToken]:
-    """In the order in which transformers gives them ids."""
+    """Every special token that `config` names, in the order that transformers numbers them."""
     roles = _role_tokens(config)
     yield from (roles[role] for role in dict.fromkeys((*ROLES, *roles)) if role in roles)
     for key in EXTRAS:
@@ -198,12 +206,14 @@ def _special(value: str | Json) -> AddedToken:
 
 
 def _with_missing(definition: Definition, tokens: list[AddedToken]) -> Definition:
+    """`definition` with those of `tokens` that are not yet added tokens."""
     present = added_spellings(definition)
     missing = [token for token in tokens if token.content not in present]
     return with_tokens(definition, missing) if missing else definition
 
 
 def _with_listed_tokens(definition: Definition, listed: Json) -> Definition:
+    """`definition` with the tokens of an "added_tokens_decoder" that it lacks, in order of id."""
     entries = sorted(listed.items(), key=lambda entry: int(entry[0]))
     present = added_spellings(definition)
     missing = [entry for _, entry in entries if entry["content"] not in present]
@@ -211,6 +221,7 @@ def _with_listed_tokens(definition: Definition, listed: Json) -> Definition:
 
 
 def _padding_role(definition: Definition) -> dict[str, str]:
+    """The pad token that tokenizer.json's stored padding implies, if its id is right."""
     padding = definition.padding
     if padding and definition.vocabulary.get(padding.token) == padding.id:
         return {"pad_token": padding.token}

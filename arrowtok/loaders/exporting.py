@@ -8,7 +8,7 @@ from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.added_tokens import added_spellings, number_tokens
 from arrowtok.loaders.sentencepiece.export import in_plain_components
 
-# What tokenizers knows, by type. It skips unknown keys in silence, so they are listed too.
+# The component types that tokenizers knows, with their keys: it would silently skip any other key.
 _KNOWN_KEYS = {
     "BertNormalizer": "clean_text handle_chinese_chars strip_accents lowercase",
     "BertProcessing": "sep cls",
@@ -40,12 +40,14 @@ _KNOWN_KEYS = {
 
 
 class Inexpressible(ArrowtokError):
+    """The tokenizer has something that tokenizers' format cannot express."""
+
     def __init__(self, what: str) -> None:
         super().__init__(f"tokenizers and transformers have no equivalent of {what}.")
 
 
 def export(definition: Definition) -> Json:
-    """Raises `Inexpressible` where tokenizers would give other ids."""
+    """The tokenizer.json for `definition`. Raises `Inexpressible` if it would give other ids."""
     description = tokenizer_json.to_json(in_plain_components(definition))
     description["model"].pop("seed", None)  # Dropout stays random there, only not repeatable.
     description["model"].pop("exact_scores", None)  # tokenizers loses them in its own files too.
@@ -57,7 +59,10 @@ def export(definition: Definition) -> Json:
 
 
 def portable_roles(definition: Definition) -> dict[str, str]:
-    """transformers makes an added token of any role's spelling, which would change ids."""
+    """The roles that are safe to tell transformers: those whose token is an added token.
+
+    It makes an added token of any role's spelling, which would change ids for the others.
+    """
     added = added_spellings(definition)
     return {role: token for role, token in definition.special_tokens.items() if token in added}
 
@@ -71,8 +76,10 @@ def _require_known(component: Json) -> None:
 
 
 def _pin_added_ids(definition: Definition, model: Json) -> None:
-    """tokenizers numbers added tokens from the model's size. One that must have another id keeps
-    it only by being in the model's vocabulary."""
+    """Put the added tokens in `model`'s vocabulary, if tokenizers would give them other ids.
+
+    It numbers added tokens from the model's size, unless the model has them.
+    """
     vocabulary = vocabulary_of(definition.model)
     added = dict(sorted(definition.added_tokens.items()))
     if number_tokens(added.values(), vocabulary, len(vocabulary)) == added:

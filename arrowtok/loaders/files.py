@@ -1,4 +1,4 @@
-"""Reading a tokenizer's files, so that any fault comes out as one message that names the file."""
+"""Reading a tokenizer's files, so that any error comes out as one message that names the file."""
 
 import json
 import os
@@ -19,12 +19,12 @@ FROM_TIKTOKEN = "Tokenizer.from_tiktoken(path, pattern=...)"
 
 
 class UnreadableFile(ArrowtokError):
-    """Its message names the file already."""
+    """An error whose message already names the file, so an outer `reading` leaves it alone."""
 
 
 @contextmanager
 def reading(source: object) -> Iterator[None]:
-    """Blame `source` for whatever goes wrong while its content is taken in."""
+    """Turn whatever goes wrong inside the block into "Cannot load `source`: ..."."""
     try:
         yield
     except UnreadableFile:
@@ -40,6 +40,7 @@ def reading(source: object) -> Iterator[None]:
 
 
 def as_path(path: FilePath) -> Path:
+    """A user's path, checked and with "~" expanded."""
     if not isinstance(path, str | os.PathLike) or path == "":
         raise ArrowtokError(f"Expected a path or a name, not {path!r:.80}.")
     with reading(f"{path!s:.200}"):
@@ -78,7 +79,7 @@ def read_text(path: FilePath) -> str:
 
 
 def read_lines(path: FilePath) -> list[str]:
-    """The lines without their endings. Tokens may hold any separator but the file's own."""
+    """A file's lines, without endings. Not `splitlines`: a token may hold other separators."""
     text = read_text(path).replace("\r\n", "\n")
     ending = "\n" if "\n" in text else "\r"
     return text.removesuffix(ending).split(ending)

@@ -11,7 +11,10 @@ TEMPLATE_FOLDER = "additional_chat_templates"
 
 
 class TokenizerFolder:
-    """`name in folder` says whether it has a file. Only `path` and `json` fetch one."""
+    """A folder's file names, and a way to fetch each file. `label` names it in errors.
+
+    `name in folder` downloads nothing. Only `path` and `json` fetch a file.
+    """
 
     def __init__(self, label: str, names: Collection[str], fetch: Callable[[str], Path]) -> None:
         self.label, self.names, self._fetch = label, names, fetch
@@ -47,8 +50,10 @@ class TokenizerFolder:
 
     @property
     def tokenizer_class(self) -> str:
-        """The class of transformers or PaddleNLP that the folder is meant for, or else its model
-        type, in one spelling: "xlmroberta" for XLMRobertaTokenizerFast and for xlm-roberta."""
+        """The folder's class in transformers or PaddleNLP, or else its model type, or "".
+
+        The spelling is normalized: "xlmroberta" for XLMRobertaTokenizerFast and for xlm-roberta.
+        """
         name = self.config.get("tokenizer_class")
         if not name:
             model = self.json("config.json")

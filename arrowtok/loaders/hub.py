@@ -20,13 +20,15 @@ _SHORT_NAMES = {
 
 
 class _Unreachable(ArrowtokError):
+    """The Hub gave no answer about the model, so the cache may stand in."""
+
     pass
 
 
 def open_repository(
     name: str, *, revision: str | None, token: str | bool | None, subfolder: str
 ) -> TokenizerFolder:
-    """The folder as it is at one commit. With no Hub to ask, what the cache holds of it."""
+    """A repository's folder at one commit, or its cached copy if the Hub cannot be reached."""
     repository = _SHORT_NAMES.get(name, name)
     label = str(PurePosixPath(repository, subfolder))
     api = HfApi(token=token, library_name="arrowtok")
@@ -46,14 +48,14 @@ def _online(
         timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
         info = api.model_info(repository, revision=revision, files_metadata=True, timeout=timeout)
         if _cached_commit(api, repository, revision) != info.sha:
-            api.resolve_revision(repository, revision=revision)  # Notes it down for offline use.
+            api.resolve_revision(repository, revision=revision)  # Caches it for offline use.
     files = {PurePosixPath(each.rfilename): each for each in info.siblings or ()}
     inside = {str(p.relative_to(subfolder)): files[p] for p in files if p.is_relative_to(subfolder)}
 
     def fetch(name: str) -> Path:
         with reading(f"{label}/{name}"), _explained(revision):
             check_size(inside[name].size or 0)
-            # By commit, a file in the cache costs no request at all.
+            # Asked for by commit, a file that is in the cache costs no request.
             return Path(api.hf_hub_download(repository, inside[name].rfilename, revision=info.sha))
 
     return TokenizerFolder(label, inside, fetch)
@@ -77,6 +79,7 @@ def _cached(api: HfApi, repository: str, revision: str | None, subfolder: str) -
 
 @contextmanager
 def _explained(revision: str | None) -> Iterator[None]:
+    """Turn huggingface_hub's exceptions into errors that say what to do."""
     log_in = "pass token=... in Python, set HF_TOKEN or run `hf auth login`"
     try:
         yield

@@ -1,4 +1,4 @@
-"""Objects of tokenizers and transformers, in and out. Neither library is needed until then."""
+"""Converting from and to objects of tokenizers and transformers, which are imported on use."""
 
 import json
 from dataclasses import replace
@@ -14,6 +14,7 @@ from arrowtok.loaders.pretrained import from_json_alone
 
 
 def library_of(thing: object) -> str | None:
+    """Which of transformers and tokenizers an object's class comes from, if either."""
     packages = {cls.__module__.partition(".")[0] for cls in type(thing).__mro__}
     return next((name for name in ("transformers", "tokenizers") if name in packages), None)
 
@@ -25,7 +26,10 @@ def from_tokenizers(tokenizer: Any) -> Definition:
 
 
 def from_transformers(tokenizer: Any) -> Definition:
-    """For one with a tokenizers backend, whose padding and truncation are only its last call's."""
+    """The definition of a transformers tokenizer that has a tokenizers backend.
+
+    The backend's padding and truncation are dropped, since they are only its last call's.
+    """
     with reading(type(tokenizer).__name__):
         _refuse_splitting(tokenizer.split_special_tokens)
         pipeline = _pipeline(tokenizer.backend_tokenizer)
@@ -64,13 +68,14 @@ def to_transformers(definition: Definition) -> Any:
 
 
 def _pipeline(backend: Any) -> Definition:
+    """The definition of a `tokenizers.Tokenizer`, through its JSON form."""
     try:
         text = backend.to_str()
     except Exception as error:  # tokenizers raises nothing narrower.
         raise ArrowtokError(f"It has no JSON form: {error}") from None
     description = json.loads(text)
     if description["model"]["type"] == "Unigram":
-        description["model"]["exact_scores"] = True  # These are the ones that it holds.
+        description["model"]["exact_scores"] = True  # They are the scores it runs with.
     return tokenizer_json.from_json(description, keep_ids=True)
 
 

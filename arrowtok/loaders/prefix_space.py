@@ -7,6 +7,7 @@ from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.tokenizer_json import READERS, components_to_json, members
 
+# Pre-tokenizers that turn spaces into a marker, and those that drop them.
 _MARK_SPACES = {"Metaspace", "SentencePieceStretches"}
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 # Puts a space before a text that starts with none, and changes nothing else.
@@ -14,6 +15,7 @@ _SPACER = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", 
 
 
 def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
+    """`definition` with the prefix space turned on or off in each component that has one."""
     described = components_to_json(definition, (role for role in READERS if role != "model"))
     if not _can_switch(described, wanted):
         raise ArrowtokError(
@@ -34,6 +36,7 @@ def with_prefix_space(definition: Definition, wanted: bool) -> Definition:
 
 
 def _can_switch(described: dict[str, Json], wanted: bool) -> bool:
+    """Whether the pipeline can give what is `wanted`. A Prepend normalizer is always on."""
     splitters = [member["type"] for member in members(described.get("pre_tokenizer"))]
     if any(member["type"] == "Prepend" for member in members(described.get("normalizer"))):
         return wanted and not {"ByteLevel", *_MARK_SPACES}.intersection(splitters)
@@ -41,7 +44,10 @@ def _can_switch(described: dict[str, Json], wanted: bool) -> bool:
 
 
 def _spaced_before_splitting(splitters: list[Json], wanted: bool) -> Json:
-    """After another split, ByteLevel's own option would put a space before every piece."""
+    """The pre-tokenizer for a pipeline in which another split comes before ByteLevel.
+
+    ByteLevel's own option would put a space before every piece there, so `_SPACER` goes first.
+    """
     for member in splitters:
         if not wanted or member["type"] != "ByteLevel":
             _switch("pre_tokenizer", member, wanted)
@@ -53,13 +59,14 @@ def _spaced_before_splitting(splitters: list[Json], wanted: bool) -> Json:
 
 
 def _switch(role: str, member: Json, wanted: bool) -> None:
+    """Turn the prefix space on or off in one component's JSON form, in place."""
     match role, member["type"]:
         case _, "Metaspace" if wanted == (member["prepend_scheme"] == "never"):
             member["prepend_scheme"] = "always" if wanted else "never"
         case ("pre_tokenizer", "ByteLevel") | (_, "RobertaProcessing"):
             member["add_prefix_space"] = wanted
         case "post_processor", "ByteLevel" if wanted and member["trim_offsets"]:
-            # Or it would trim a character of the word for the space that is not in the text.
+            # Otherwise trimming the added space would take a real character off the offsets.
             member["add_prefix_space"] = True
         case _, "SentencePieceStretches":
             member["normalizer"]["add_dummy_prefix"] = wanted

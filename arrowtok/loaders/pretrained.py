@@ -1,4 +1,4 @@
-"""Which reader a file or folder gets."""
+"""Loading a file or a folder, by choosing the loader that fits it."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,7 @@ from arrowtok.loaders.folder import TokenizerFolder
 def open_folder(
     name: FilePath, *, revision: str | None, token: str | bool | None, subfolder: str
 ) -> TokenizerFolder:
-    """What exists on disk, or is written like a path, is never looked for on the Hub."""
+    """A folder on disk or on the Hub. What exists or is written like a path is on disk."""
     root = as_path(name)
     if isinstance(name, str) and not root.exists() and not name.startswith((".", "/", "~")):
         from arrowtok.loaders.hub import open_repository  # Slow to import.
@@ -29,8 +29,9 @@ def open_folder(
 
 
 def load_folder(folder: TokenizerFolder) -> Definition:
+    """Load a folder: its pipeline from the best file that it has, and then its settings."""
     with reading(folder):
-        # These come first: a download that breaks off must not leave a vocabulary without them.
+        # Configs are fetched first, so a broken download never caches a vocabulary without them.
         config, defaults = read_config(folder), defaults_of(folder)
         model_config = folder.json("config.json")
         pipeline = saved.own_pipeline(folder) or recognise(folder)
@@ -45,6 +46,7 @@ def load_folder(folder: TokenizerFolder) -> Definition:
 
 
 def load_file(path: Path, merges: FilePath | None) -> Definition:
+    """Load one file, whose format is told from its name and content."""
     with reading(path):
         if path.is_dir():
             raise ArrowtokError("It is a folder. Use Tokenizer.from_pretrained.")
@@ -69,11 +71,12 @@ def load_file(path: Path, merges: FilePath | None) -> Definition:
 
 
 def from_json_alone(pipeline: Definition) -> Definition:
-    """With no tokenizer_config.json, the stored padding and truncation give the sides and pad."""
+    """Complete a tokenizer.json that has no config: sides and pad token follow what it stores."""
     return configured(pipeline, {}, ClassDefaults())
 
 
 def _is_vocabulary(path: Path, content: Json) -> bool:
+    """Whether a JSON file is a vocab.json, and not a tokenizer.json."""
     if isinstance(content.get("model"), dict) or path.name == saved.OWN_FILE:
         return False
     return path.name.endswith("vocab.json") or set(map(type, content.values())) == {int}

@@ -31,7 +31,7 @@ def load(path: FilePath, pattern: Regex, special_tokens: Mapping[str, int]) -> D
 
 
 def _read_ranks(path: FilePath) -> dict[str, int]:
-    """In the byte alphabet, and in order of rank."""
+    """Each token's rank, in order of rank. Tokens are spelled in GPT-2's byte alphabet."""
     tokens: dict[int, str] = {}
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -58,9 +58,9 @@ def _read_ranks(path: FilePath) -> dict[str, int]:
 def _merges(ranks: Mapping[str, int]) -> list[tuple[str, str]]:
     """Every way to join two tokens into a third, in order of the third's rank.
 
-    tiktoken ranks a pair by its joined bytes, so one token's ways tie there and not here. That
-    never shows: until a merge reaches across their ends, a token's bytes merge as they would on
-    their own, so only one of its ways ever arises.
+    tiktoken ranks a pair by its joined bytes, so the ways to make one token tie there, and here
+    they are ordered. The ids are the same: until a merge reaches across their ends, a token's bytes
+    merge as they would on their own, so only one of its ways ever arises.
     """
     return [
         (token[:cut], token[cut:])

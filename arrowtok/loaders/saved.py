@@ -22,7 +22,8 @@ from arrowtok.settings import refuse_unknown
 OWN_FILE = "arrowtok.json"
 _VERSION = 1
 _KEYS = ("version", "special_tokens", "odd_token_to_first", "pipeline", "tokenizer_json_sha256")
-# tokenizers refuses a version that it does not know, and quotes it.
+# Saved as tokenizer.json when that format cannot express the tokenizer. tokenizers refuses a
+# version that it does not know and quotes it, so its user sees this message.
 PLACEHOLDER = {"version": f"only arrowtok can open this tokenizer: see {OWN_FILE}"}
 
 
@@ -56,6 +57,7 @@ def own_pipeline(folder: TokenizerFolder) -> Definition | None:
 
 
 def with_own_settings(definition: Definition, folder: TokenizerFolder) -> Definition:
+    """`definition` with the settings that only arrowtok.json holds."""
     own = _read_own(folder)
     stored = own.get("special_tokens", {})
     roles = {role: token for role, token in stored.items() if token in definition.vocabulary}
@@ -79,6 +81,7 @@ def _read_own(folder: TokenizerFolder) -> Json:
 
 
 def _files(definition: Definition) -> dict[str, str]:
+    """The text of each file to save, by name."""
     pipeline = tokenizer_json.to_json(definition)
     try:
         exported = export(definition)
@@ -110,7 +113,10 @@ def _files(definition: Definition) -> dict[str, str]:
 
 
 def _template_files(templates: Mapping[str, str]) -> dict[str, str] | None:
-    """None where files would not keep them as they are: readers rewrite line endings."""
+    """The .jinja files for `templates`, or None if they must go in tokenizer_config.json.
+
+    That is for a name that is no safe file name, or a carriage return, which readers rewrite.
+    """
     if all(re.fullmatch(r"\w+", name) and "\r" not in text for name, text in templates.items()):
         return {
             TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text
@@ -120,6 +126,10 @@ def _template_files(templates: Mapping[str, str]) -> dict[str, str] | None:
 
 
 def _write(path: Path, content: bytes) -> None:
+    """Write a file atomically, by renaming.
+
+    Readers never see half a file, and a link into the Hub's cache is replaced, not followed.
+    """
     # By renaming: readers never see half a file, and a link into the Hub's cache is not followed.
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")

@@ -23,7 +23,7 @@ _VALUES = (
 
 
 def to_bytes(definition: Definition) -> bytes:
-    """Equal definitions give equal bytes, whatever their source or the order of their entries."""
+    """A definition as canonical JSON: equal definitions give equal bytes, whatever their source."""
     settings = {name: getattr(definition, name) for name in (*_VALUES, "model_input_names")}
     settings |= {name: dict(getattr(definition, name)) for name in _MAPPINGS}
     pipeline = tokenizer_json.to_json(definition)
@@ -44,8 +44,10 @@ def from_bytes(data: bytes) -> Definition:
 
 
 def _take_tables(model: Json) -> dict[str, tuple[bool, list[Any], list[Any]]]:
-    """Move a model's large tables out, as two columns each. JSON writes those far faster, and
-    every `map` and job waits for that."""
+    """Remove the vocabulary and merges from `model`, and return each as two columns.
+
+    JSON writes columns far faster, and every `map` and job waits for that.
+    """
     tables = {}
     for name in model.keys() & {"vocab", "merges"}:
         table = model.pop(name)
@@ -103,8 +105,11 @@ class Snapshot:
 
 
 def restore(data: bytes) -> Snapshot:
-    """Pickles name this function. A worker that is sent one tokenizer with every task builds its
-    tables once, and keeps its span cache."""
+    """Unpickle a snapshot. Pickles name this function, so it keeps its name.
+
+    Recent ones are shared, so a worker that is sent one tokenizer with every task builds its tables
+    once, and keeps its span cache.
+    """
     return _shared(data)
 
 

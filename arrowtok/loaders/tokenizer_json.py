@@ -33,8 +33,11 @@ _STRATEGIES: dict[str, Strategy] = {
 
 
 def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
-    """tokenizers disregards the ids written beside added tokens, and numbers them afresh in file
-    order. So does this, unless `keep_ids`."""
+    """The definition in a parsed tokenizer.json.
+
+    Like tokenizers, it ignores the ids written beside added tokens and numbers them afresh in file
+    order, unless `keep_ids`.
+    """
     if description.get("model") is None:
         raise ArrowtokError("It has no 'model', so it is not a tokenizer.json.")
     refuse_unknown("tokenizer.json", description, _KEYS)
@@ -59,7 +62,7 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
 
 
 def to_json(definition: Definition) -> Json:
-    """The pipeline as it stands, even if it has components that tokenizers does not know."""
+    """`definition` in tokenizer.json's form, even with components that tokenizers lacks."""
     added = sorted(definition.added_tokens.items())
     return {
         "version": _VERSION,
@@ -135,6 +138,7 @@ def _write_padding(stored: StoredPadding) -> Json:
 
 
 def checked_int(name: str, value: int, most: int = 2**31 - 1) -> int:
+    """`value`, which must be an integer from 0 to `most`."""
     check_value(name, value, int)
     if not 0 <= value <= most:
         raise ArrowtokError(f"{name} must be from 0 to {most:,}, not {value}.")

@@ -1,4 +1,4 @@
-"""vocab.txt, and vocab.json with merges.txt: models without a pipeline, and their usual ones."""
+"""vocab.txt, and vocab.json with merges.txt. They hold only a model, so its pipeline is assumed."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _CAPITALIZED_WORD = re.compile(r"[A-Z][a-z]*")
 
 
 def read_vocab_txt(path: FilePath) -> dict[str, int]:
-    """A token's id is its line number, from 0. The last of equal lines wins."""
+    """Each token's id, which is its line number from 0. The last of equal lines wins."""
     return {token: id for id, token in enumerate(read_lines(path))}
 
 
@@ -35,7 +35,10 @@ def read_merges(path: FilePath) -> list[tuple[str, str]]:
 
 
 def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
-    """Unless `config` says, text is lowercased if the vocabulary has no capitalized words."""
+    """BERT's pipeline around a vocab.txt.
+
+    Unless `config` says, text is lowercased if the vocabulary has no capitalized words.
+    """
     if config.get("do_basic_tokenize") is False or config.get("never_split"):
         raise ArrowtokError("do_basic_tokenize=false and never_split are not supported.")
     # Like tokenizers, drop spaces at the end: no word could match them.
@@ -68,7 +71,7 @@ def bert(path: FilePath, config: Json, defaults: ClassDefaults) -> Definition:
 def byte_level(
     vocabulary: Mapping[str, int], merges: FilePath, config: Json, defaults: ClassDefaults
 ) -> Definition:
-    """GPT-2's pipeline, or RoBERTa's."""
+    """GPT-2's or RoBERTa's pipeline around a vocabulary and a merges.txt."""
     if "Ġ" not in vocabulary or any(token.endswith("</w>") for token in vocabulary):
         raise ArrowtokError(
             "The vocabulary is not byte-level like GPT-2's, so its pipeline is unknown. "

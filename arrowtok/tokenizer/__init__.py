@@ -1,4 +1,4 @@
-"""The tokenizer that users hold: a thin front for the loaders and the encoder."""
+"""`Tokenizer`, the class that users hold: a thin front for the loaders and the encoder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -267,7 +267,7 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
             >>> tok.train("fixtures/reviews.parquet", vocab_size=200, show_progress=False)
             <arrowtok.Tokenizer: WordPiece, 200 tokens>
         """
-        from arrowtok.trainers.training import train_on  # Loading a tokenizer need not wait for it.
+        from arrowtok.trainers.training import train_on  # Here, to save start-up time.
 
         return self._from_definition(train_on(self._definition, source, trainer, column, options))
 

@@ -1,4 +1,4 @@
-"""Settings for `Tokenizer.train`. Their options can be read and set, and are checked when set."""
+"""Trainers for `Tokenizer.train`. Their options are also attributes, and are checked when set."""
 
 from arrowtok.trainers.bpe import BpeTrainer, WordPieceTrainer
 from arrowtok.trainers.sentencepiece import SentencePieceTrainer

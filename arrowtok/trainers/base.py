@@ -1,4 +1,4 @@
-"""What all trainers are: settings that can be changed, and are checked whenever they are."""
+"""The base classes of trainers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +15,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.models.vocabulary import require_text
 from arrowtok.settings import check_at_least, check_value, refuse_unknown
 
+# The least value of each numeric option.
 _LEAST = {
     "vocab_size": 1,
     "min_frequency": 0,
@@ -28,7 +29,7 @@ _LEAST = {
 
 @dataclass(kw_only=True)
 class Trainer:
-    """Subclasses are `@dataclass(kw_only=True)` classes."""
+    """Training options, checked whenever set. Subclasses are `@dataclass(kw_only=True)`."""
 
     vocab_size: int = 30_000
     show_progress: bool = True
@@ -63,6 +64,7 @@ class Trainer:
         return value
 
     def _require_size(self, needed: int, what: str, remedy: str = "") -> None:
+        """Raise unless `vocab_size` can hold the `needed` entries, which `what` describes."""
         if needed > self.vocab_size:
             raise ArrowtokError(
                 f"vocab_size is {self.vocab_size:,}, but {what} alone need {needed:,} entries. "
@@ -77,7 +79,7 @@ class WordTrainer(Trainer, ABC):
 
     @abstractmethod
     def _learn(self, words: WordCounts, like: Any, reserved: Sequence[str]) -> Model:
-        """A model with the options of `like`, whose first tokens are the distinct `reserved`."""
+        """Learn a model with the options of `like`. The distinct `reserved` get the first ids."""
 
 
 class TextTrainer(Trainer, ABC):
@@ -85,7 +87,7 @@ class TextTrainer(Trainer, ABC):
 
     @abstractmethod
     def _train(self, definition: Definition, texts: Iterable[pa.LargeStringArray]) -> Definition:
-        """What to use in place of `definition`. `texts` may hold nulls."""
+        """Learn the definition that replaces `definition`. `texts` may hold nulls."""
 
 
 def _listed(name: str, values: Any, kind: Any) -> list[Any]:

@@ -25,6 +25,8 @@ _TOO_LONG = 1 << 40
 
 @dataclass(kw_only=True)
 class _MergeTrainer(WordTrainer):
+    """The options and the merge loop that BPE and WordPiece training share."""
+
     min_frequency: int = 0
     limit_alphabet: int | None = None
     initial_alphabet: Sequence[str] = field(default_factory=list)
@@ -46,7 +48,10 @@ class _MergeTrainer(WordTrainer):
         max_length: int | None = None,
         banned: Collection[str | None] = (),
     ) -> tuple[dict[str, int], list[tuple[str, str]]]:
-        """The vocabulary of `start` with more, and the new merges. None uses a `banned` token."""
+        """Learn merges on top of `start`, and return the whole vocabulary and the new merges.
+
+        No merge uses or makes a `banned` token, or makes one of over `max_length` characters.
+        """
         vocab = dict(start.vocab)
         _append_tokens(vocab, reserved)
         _append_tokens(vocab, self._alphabet(characters_of(words), start, vocab))
@@ -153,6 +158,7 @@ class BpeTrainer(_MergeTrainer):
         )
 
     def _require_extensible(self, model: BPE) -> None:
+        """Raise if this trainer's options do not fit `model`, before any text is read."""
         for name in ("continuing_subword_prefix", "end_of_word_suffix"):
             if getattr(self, name) not in (None, own := getattr(model, name) or ""):
                 raise ArrowtokError(f"extend=True cannot change the model's {name}, {own!r}.")
@@ -199,13 +205,14 @@ class WordPieceTrainer(_MergeTrainer):
 
 
 def _append_tokens(vocab: dict[str, int], tokens: Iterable[str]) -> None:
+    """Give the tokens that `vocab` lacks the ids after its largest, in place."""
     new = dict.fromkeys(token for token in tokens if token not in vocab)
     first = max(vocab.values(), default=-1) + 1
     vocab.update(zip(new, range(first, first + len(new)), strict=True))
 
 
 def _symbol_lengths(model: BPE, banned: Collection[str | None], count: int) -> Positions:
-    """How many characters of a word each token stands for."""
+    """How many characters of a word each id stands for. Banned tokens count as too long."""
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     lengths = np.zeros(count, np.int64)
     for token, id in model.vocab.items():

@@ -12,7 +12,10 @@ from arrowtok.kernels.training.character_counts import count_characters
 
 
 def characters_of(words: WordCounts) -> dict[str, Positions]:
-    """Each character, in order, with its count in each of BPE's forms."""
+    """Each character, in code point order, with its count in each of BPE's `FORMS`.
+
+    A form is whether the character takes the prefix, the suffix, both or neither.
+    """
     table = zeroed_pages(CODE_POINTS * FORMS, np.int64).reshape(-1, FORMS)
     count_characters(*text_buffers(words.words), words.counts, table)
     codes = np.unique(np.flatnonzero(table) // FORMS)

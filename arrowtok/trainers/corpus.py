@@ -21,11 +21,14 @@ _FILE_NAME = re.compile(rf".+({'|'.join(map(re.escape, EXTENSIONS))})(\.\w{{2,4}
 
 
 class Corpus(NamedTuple):
+    """The text to train on, in batches, and its number of rows if that is known."""
+
     texts: Iterable[pa.LargeStringArray]
     rows: int | None = None
 
 
 def open_corpus(source: Any, column: str, options: ReadOptions) -> Corpus:
+    """A corpus from any `source` that `Tokenizer.train` takes."""
     if isinstance(source, pa.Array | pa.ChunkedArray):
         source = pa.table({column: source})
     elif _is_frame(source):
@@ -51,6 +54,7 @@ def corpus_of(source: Source, column: str) -> Corpus:
 
 
 def _names_files(source: Any, options: ReadOptions) -> bool:
+    """Whether `source` is a path or a list of paths, and not text."""
     if not isinstance(source, list | tuple) or not source:
         return isinstance(source, str | os.PathLike)
     if options.input_format or any(isinstance(each, os.PathLike) for each in source):
@@ -72,7 +76,7 @@ def _read(source: Source, column: str) -> Iterator[pa.LargeStringArray]:
 
 
 def _batches(items: Iterable[Any], column: str) -> Iterator[Any]:
-    """Lists of Python values, and Arrow arrays, from items that are rows or batches of rows."""
+    """Batches, as lists or Arrow arrays, from items that are rows or batches of rows."""
     rows: list[Any] = []
     size = 0
     for item in items:
@@ -91,6 +95,7 @@ def _batches(items: Iterable[Any], column: str) -> Iterator[Any]:
 
 
 def _column_of(item: Any, column: str) -> Any:
+    """The text or texts in one item: its `column` if it has columns, or else itself."""
     if isinstance(item, str):
         return item
     if isinstance(item, pa.RecordBatch | pa.Table):
@@ -105,7 +110,7 @@ def _column_of(item: Any, column: str) -> Any:
 
 
 def _is_frame(value: Any) -> bool:
-    """Of pandas or Polars. Iterating over one gives its columns, not its rows."""
+    """Whether it is a pandas or Polars frame, whose iteration gives columns and not rows."""
     return type(value).__name__ == "DataFrame" and hasattr(value, "__arrow_c_stream__")
 
 

@@ -23,15 +23,17 @@ class Quality(NamedTuple):
 
 
 class HeldOut:
+    """Sets aside every hundredth row of a corpus, up to 8 MiB, and measures a tokenizer on them."""
+
     def __init__(self) -> None:
         self._texts: list[pa.LargeStringArray] = []
 
     def taken_from(self, corpus: Corpus) -> Corpus:
-        """The rest of the corpus. The rows are set aside as it is read."""
+        """The corpus without the held-out rows, which are set aside as it is read."""
         return Corpus(self._rest(corpus.texts), corpus.rows)
 
     def quality(self, definition: Definition) -> Quality | None:
-        """None if no text was held out."""
+        """How well `definition` encodes the held-out rows, or None if they gave no tokens."""
         rows = Pieces.of(pa.chunked_array(self._texts, pa.large_string()).combine_chunks())
         ids = Engine(definition).encode(rows, Detail.IDS, split_special=False).ids
         if not len(ids):

@@ -1,4 +1,4 @@
-"""Owns the memory of `kernels.pair_census`, and grows it."""
+"""The counts of adjacent symbols that BPE training merges by. The kernels' arrays live here."""
 
 from typing import NamedTuple
 
@@ -19,11 +19,14 @@ from arrowtok.kernels.training.pair_counts import (
     rehash_pairs,
 )
 
-_MAX_PLACES = 2**29  # Each can start three pairs over time, and links are 32 bits wide.
+# The most symbols in all words. Each can start three pairs over time, and links have 32 bits.
+_MAX_PLACES = 2**29
 _FIRST_CAPACITY = 64
 
 
 class Pair(NamedTuple):
+    """Two adjacent symbols. `number` is the pair's index in the kernels' arrays."""
+
     number: int
     left: int
     right: int
@@ -31,7 +34,11 @@ class Pair(NamedTuple):
 
 
 class PairCounts:
-    """The pairs in some words. `lengths` must cover every symbol, those to be made included."""
+    """The count of each pair of adjacent symbols in `words`, kept up to date through merges.
+
+    `weights` are the words' counts. `lengths` has an entry for every symbol, those yet to be made
+    included. Pairs longer than `max_length` are not counted.
+    """
 
     def __init__(
         self, words: Tokens, weights: Positions, lengths: Positions, max_length: int
@@ -55,6 +62,7 @@ class PairCounts:
         return Pair(number, key >> 32, key & 0xFFFFFFFF, count)
 
     def merge(self, pair: Pair, merged: int) -> None:
+        """Replace every occurrence of `pair` by the symbol `merged`."""
         lengths = self._arrays.lengths
         if merged >= 0:
             lengths[merged] = lengths[pair.left] + lengths[pair.right]
@@ -62,9 +70,11 @@ class PairCounts:
             self._grow()
 
     def discard(self, pair: Pair) -> None:
+        """Forget `pair` without merging it, so that `best` moves on to another."""
         self.merge(pair, -1)
 
     def _grow(self) -> None:
+        """Double the capacity for pairs. Kernels stop when it is full, and are called again."""
         places, weights, lengths, max_length, old_pairs, used, old_heap, _ = self._arrays
         capacity = max(2 * len(old_pairs), _FIRST_CAPACITY)
         pairs, heap = zeroed_pages(capacity, PAIR), zeroed_pages(capacity, np.int32)

@@ -1,4 +1,4 @@
-"""Pipelines for those who just want a tokenizer of some kind, ready to be trained."""
+"""A standard pipeline for each kind of model, ready to be trained."""
 
 from typing import Literal
 
@@ -18,12 +18,13 @@ _ROLES = {
 
 
 def untrained(model: ModelName) -> Definition:
+    """The standard pipeline around an empty model of this kind."""
     makers = {"bpe": _bpe, "wordpiece": _wordpiece, "unigram": _unigram, "wordlevel": _wordlevel}
     return with_special_tokens(makers[model](), _ROLES[model])
 
 
 def _bpe() -> Definition:
-    """GPT-2's: every text can be encoded, and decodes to itself."""
+    """GPT-2's pipeline: every text can be encoded, and decodes to itself."""
     return Definition(
         model=models.BPE(),
         pre_tokenizer=pre_tokenizers.ByteLevel(add_prefix_space=False),
@@ -32,7 +33,7 @@ def _bpe() -> Definition:
 
 
 def _wordpiece() -> Definition:
-    """Uncased BERT's."""
+    """Uncased BERT's pipeline."""
     return Definition(
         model=models.WordPiece(unk_token="[UNK]"),
         normalizer=normalizers.BertNormalizer(),
@@ -43,7 +44,7 @@ def _wordpiece() -> Definition:
 
 
 def _unigram() -> Definition:
-    """Much like T5's."""
+    """A pipeline much like T5's."""
     splits = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
     return Definition(
         model=models.Unigram([(token, 0.0) for token in _ROLES["unigram"].values()], unk_id=2),

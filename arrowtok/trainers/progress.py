@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 @contextmanager
 def stage(name: str, total: float | None, *, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes how much is done. Only a terminal shows anything."""
+    """Show a bar on a terminal or in Jupyter, and yield a function that takes how much is done."""
     console = Console(stderr=True)
     if not shown or not (console.is_terminal or console.is_jupyter):
         yield lambda done: None

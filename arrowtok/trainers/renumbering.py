@@ -14,7 +14,7 @@ from arrowtok.models import BPE, WordLevel, WordPiece
 
 
 def tokens_in_use(definition: Definition) -> list[str]:
-    """The spellings that anything but the model relies on."""
+    """The tokens that the pipeline needs: added ones, roles, and those of template and padding."""
     used = [token.content for _, token in sorted(definition.added_tokens.items())]
     used += definition.special_tokens.values()
     if definition.post_processor is not None:
@@ -51,7 +51,7 @@ def with_model(
 
 
 def _with_unknown_token(model: Model, added: Mapping[str, AddedToken]) -> Model:
-    """As an added token alone, the unknown token would be out of the model's reach."""
+    """`model` with its unknown token in its own vocabulary, since it cannot use an added one."""
     if not isinstance(model, BPE | WordLevel | WordPiece):
         return model
     if model.unk_token is None or model.unk_token in model.vocab or model.unk_token not in added:

@@ -15,6 +15,7 @@ from arrowtok.trainers.word_level import WordLevelTrainer
 
 
 def trainer_like(definition: Definition) -> WordTrainer:
+    """A trainer for a model of the same kind, options and size as `definition`'s."""
     trainer = _trainer_for(definition)
     if vocabulary_of(definition.model):
         trainer.vocab_size = len(definition.vocabulary)

@@ -21,7 +21,7 @@ from arrowtok.loaders.sentencepiece import of_model, showing_added_tokens
 from arrowtok.trainers.base import TextTrainer
 from arrowtok.trainers.progress import stage
 
-# The library's sums, and the file itself, depend on this number, so it cannot follow the machine.
+# Fixed, because the library's sums, and the file itself, depend on the number of threads.
 _THREADS = 8
 # The library's own limit. It skips longer rows, and its sums lose their precision on them.
 _SENTENCE_BYTES = 4192
@@ -151,6 +151,7 @@ def _every(
 
 
 def _sentences(rows: list[pa.LargeStringArray]) -> Iterator[bytes]:
+    """The rows as the library's input, cut so that it skips none of them."""
     for batch in rows:
         for row in batch.view(pa.large_binary()).to_pylist():
             for text in row.split(_RESERVED):
@@ -165,7 +166,7 @@ def _shortened(text: bytes) -> Iterator[bytes]:
         skipped = end >= 0  # The dummy prefix of the next part stands for it.
         if not skipped:
             end = start + _SENTENCE_BYTES
-            while text[end] & 0xC0 == 0x80:
+            while text[end] & 0xC0 == 0x80:  # Back to the start of a character.
                 end -= 1
         yield text[start:end]
         start = end + skipped

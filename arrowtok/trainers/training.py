@@ -22,6 +22,8 @@ from arrowtok.trainers.retraining import tokens_to_keep, trainer_like
 
 @settings
 class TrainOptions:
+    """The options of `Tokenizer.train` that are not about reading."""
+
     _: KW_ONLY
     # These two override the trainer's.
     vocab_size: int | None = None
@@ -52,7 +54,10 @@ def train_on(
 def train(
     definition: Definition, corpus: Corpus, trainer: Trainer | None, options: TrainOptions
 ) -> Definition:
-    """Without a trainer, the new model is of the same kind and size, and has the tokens in use."""
+    """`definition` with a model learned from `corpus`.
+
+    Without a trainer, the new model is of the same kind and size, and keeps the tokens in use.
+    """
     chosen = _trainer_for(definition, trainer, options)
     if options.extend:
         return _extend(definition, corpus, chosen, options)
@@ -71,7 +76,7 @@ def train(
 
 
 def _trainer_for(definition: Definition, trainer: Trainer | None, options: TrainOptions) -> Trainer:
-    """A copy with the overrides. Copying also checks lists that were changed in place."""
+    """A copy of the trainer with the overrides. Copying also checks lists changed in place."""
     check_value("trainer", trainer, Trainer | None)
     if trainer is None and options.extend and options.vocab_size is None:
         raise ArrowtokError("extend=True needs vocab_size, the size to grow to.")
@@ -86,9 +91,10 @@ def _trainer_for(definition: Definition, trainer: Trainer | None, options: Train
 def _extend(
     definition: Definition, corpus: Corpus, trainer: Trainer, options: TrainOptions
 ) -> Definition:
+    """`definition` with more merges in its BPE model. Every existing id stays."""
     if not (isinstance(trainer, BpeTrainer) and isinstance(definition.model, BPE)):
         raise ArrowtokError("extend=True needs a BPE model, and a BpeTrainer or no trainer.")
-    # tokenizers numbers added tokens after the model's last id, unless the model has them too.
+    # Added tokens go into the model too, or tokenizers would renumber them after its new last id.
     model = replace(definition.model, vocab=definition.vocabulary)
     trainer._require_extensible(model)
     reserved = [*map(str, definition.added_tokens.values()), *_special_spellings(trainer)]
@@ -104,6 +110,7 @@ def _special_spellings(trainer: Trainer) -> list[str]:
 def _count(
     definition: Definition, corpus: Corpus, trainer: Trainer, options: TrainOptions
 ) -> WordCounts:
+    """Count the corpus's words, and warn if the memory cap left some out."""
     counter, rows = WordCounter(definition, max_bytes=options.max_word_bytes), 0
     with stage("Counting words", corpus.rows, shown=trainer.show_progress) as report:
         for texts in corpus.texts:

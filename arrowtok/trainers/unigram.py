@@ -80,6 +80,7 @@ class UnigramTrainer(WordTrainer):
     def _seeds(
         self, words: WordCounts, counts: dict[str, int], reserved: Sequence[str]
     ) -> Candidates:
+        """The first candidates: every character, and the best repeated substrings."""
         with stage("Finding substrings", None, shown=self.show_progress):
             most = max(self.seed_size - len(counts), 0)
             repeats, coverage = best_repeats(words, self.max_piece_length, most)
@@ -90,6 +91,7 @@ class UnigramTrainer(WordTrainer):
         return Candidates(spellings.cast(pa.large_string()), scores, len(counts))
 
     def _fit(self, words: WordCounts, pieces: Candidates) -> Candidates:
+        """Refit and prune in turn, until few more than `vocab_size` pieces are left."""
         shards, first_size = shards_of(words), len(pieces)
         goal = int(min(self.vocab_size, first_size) * _MARGIN)
         with stage("Pruning pieces", math.log(first_size / goal), shown=self.show_progress) as done:
@@ -104,7 +106,7 @@ class UnigramTrainer(WordTrainer):
     @staticmethod
     def _choose(fitted: Candidates, alphabet: list[str], count: int) -> list[tuple[str, float]]:
         """The alphabet and the best `count` other pieces, by falling score."""
-        # Scores that JSON carries unchanged, and that hide the last bits of this machine's `log`.
+        # Rounded, so that JSON carries them unchanged and a machine's `log` leaves no trace.
         scores = fitted.scores.round(9).tolist()
         entries = list(zip(fitted.spellings.to_pylist(), scores, strict=True))
         seen, lowest = dict(entries[: fitted.characters]), min(scores)

@@ -18,6 +18,7 @@ from arrowtok.resources import in_threads, thread_count
 
 Floats = NDArray[np.float64]
 
+# A piece that is expected to occur less often than this is dropped.
 _LEAST_EXPECTED = 0.5
 # Longer words are fitted in parts, which bounds the scratch memory.
 _LONGEST_WORD_BYTES = 1 << 14
@@ -25,15 +26,16 @@ _LONGEST_WORD_BYTES = 1 << 14
 
 @dataclass(frozen=True)
 class Shard:
-    """One thread's words. All sums over shards are of integers, so their number changes nothing."""
+    """One thread's words. Sums over shards are of integers, so their number changes no result."""
 
     text: tuple[Bytes, Positions, Positions]
     counts: Positions
 
 
 def shards_of(words: WordCounts) -> list[Shard]:
+    """Divide the words among the threads by bytes, after cutting very long ones into parts."""
     data, starts, ends = text_buffers(words.words)
-    parts = -(-(ends - starts) // _LONGEST_WORD_BYTES)
+    parts = -(-(ends - starts) // _LONGEST_WORD_BYTES)  # Rounded up.
     owners = np.repeat(np.arange(len(parts)), parts)
     within = np.arange(len(owners)) - bounds_from(parts)[owners]
     starts = starts[owners] + within * _LONGEST_WORD_BYTES
@@ -56,7 +58,7 @@ class Candidates:
         return len(self.scores)
 
     def refitted(self, shards: list[Shard], max_length: int) -> "Candidates":
-        """One round of expectation and maximization."""
+        """The candidates after one round of expectation-maximization, less the rarest."""
         expected = self._expected_counts(shards, max_length)
         kept = expected >= _LEAST_EXPECTED
         kept[: self.characters] = True
@@ -81,7 +83,9 @@ class Candidates:
         return Segmenter.of(self.spellings, self.scores, 0.0)
 
     def _expected_counts(self, shards: list[Shard], max_length: int) -> Floats:
+        """How often each piece is expected to occur, over all segmentations of the words."""
         volume = sum(int((each.text[2] - each.text[1]) @ each.counts) for each in shards)
+        # Counts are summed in fixed point, with the finest `unit` that cannot overflow 64 bits.
         unit, trie = 2.0 ** (62 - volume.bit_length()), self._segmenter.trie
 
         def expect(shard: Shard) -> Positions:
@@ -110,7 +114,7 @@ class Candidates:
 
 
 def _digamma(values: Floats) -> Floats:
-    """The asymptotic series, seven steps further up, where it is accurate."""
+    """The digamma function, from its asymptotic series at x + 7, where that is accurate."""
     steps = sum(1 / (values + step) for step in range(7))
     x = values + 7
     result: Floats = np.log(x) - 1 / (2 * x) - 1 / (12 * x**2) + 1 / (120 * x**4) - steps

@@ -35,11 +35,11 @@ def fragments(piece):
 
 
 def plain_tokens(library, text, lowercase):
-    for number, stretch in enumerate(SPECIAL.split(text)):
+    for number, segment in enumerate(SPECIAL.split(text)):
         if number % 2:
-            yield stretch
+            yield segment
             continue
-        lowered = "".join(map(str.lower, stretch)) if lowercase else stretch
+        lowered = "".join(map(str.lower, segment)) if lowercase else segment
         for piece in library.encode(lowered, return_type=str):
             yield from fragments(piece)
 

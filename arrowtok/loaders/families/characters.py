@@ -13,12 +13,13 @@ _ROLES = {f"{role}_token": f"[{role.upper()}]" for role in ("pad", "unk", "cls",
 
 
 def define(alphabet: Iterable[str], lowercase: bool, max_length: int | None) -> Definition:
+    """The definition behind `families.characters`."""
     normalizer = normalizers.Lowercase() if lowercase else None
     letters = _checked(alphabet)
     if normalizer is not None:
         letters = normalizer([letters])[0].as_py()
     vocab = {token: id for id, token in enumerate(dict.fromkeys([*_ROLES.values(), *letters]))}
-    # "." leaves a run of line feeds in one piece, which will do while that is unknown anyway.
+    # "." does not match line feeds, so a run of them is one [UNK] unless the alphabet has one.
     pattern = r"[\s\S]" if "\n" in vocab else "."
     pipeline = Definition(
         model=models.WordLevel(vocab, unk_token="[UNK]"),

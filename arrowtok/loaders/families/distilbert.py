@@ -1,4 +1,4 @@
-"""DistilBERT."""
+"""DistilBERT's tokenizer, as transformers or PaddleNLP runs it."""
 
 from dataclasses import replace
 
@@ -13,11 +13,12 @@ from arrowtok.loaders.vocabulary_files import bert
 
 _DEFAULT_CONFIG = {"do_lower_case": True, "model_max_length": 512}
 _SYMBOLS = r"\p{S}\p{P}\u00AD\u00B2\u00B5\u00BA\u00D8\u014B\u01B1\u3007"
-# tokenizers' range of these ideographs starts late.
+# Ideographs that PaddleNLP isolates and tokenizers misses, because its range starts too late.
 _OVERLOOKED_IDEOGRAPHS = r"\x{2B820}-\x{2B91F}"
 
 
 def define(vocab_file: FilePath, config: Json, *, split_symbols: bool) -> Definition:
+    """The definition behind `families.distilbert`. `config` is as in tokenizer_config.json."""
     config = _DEFAULT_CONFIG | (paddle.effective_config(config) if split_symbols else config)
     with reading(vocab_file):
         definition = bert(vocab_file, config, BY_CLASS["distilbert"])
@@ -25,7 +26,11 @@ def define(vocab_file: FilePath, config: Json, *, split_symbols: bool) -> Defini
 
 
 def _as_in_paddle(definition: Definition) -> Definition:
-    """PaddleNLP also deletes unassigned code points, and knows newer marks and punctuation."""
+    """BERT's pipeline, changed to give PaddleNLP's ids.
+
+    PaddleNLP splits at symbols, deletes unassigned code points, and knows newer marks and
+    punctuation.
+    """
     cleaner = definition.normalizer
     assert isinstance(cleaner, normalizers.BertNormalizer)
     strips = cleaner.lowercase if cleaner.strip_accents is None else cleaner.strip_accents

@@ -1,4 +1,4 @@
-"""ERNIE-M."""
+"""ERNIE-M's tokenizer, as PaddleNLP runs it."""
 
 from arrowtok import models, normalizers
 from arrowtok.core.component import Json
@@ -16,6 +16,7 @@ from arrowtok.settings import check_value
 
 
 def define(vocab_file: FilePath, segmenter: models.SentencePiece, config: Json) -> Definition:
+    """The definition behind `families.ernie_m`. `config` is as in tokenizer_config.json."""
     config, lowercase = paddle.effective_config(config), config.get("do_lower_case", False)
     check_value("do_lower_case", lowercase, bool)
     with reading(vocab_file):

@@ -1,4 +1,4 @@
-"""Telling a family by its folder, as transformers or PaddleNLP writes it."""
+"""Recognising a family's folder, as transformers or PaddleNLP writes it."""
 
 from arrowtok.core.definition import Definition
 from arrowtok.loaders import sentencepiece
@@ -8,7 +8,10 @@ from arrowtok.loaders.folder import TokenizerFolder
 
 
 def recognise(folder: TokenizerFolder) -> Definition | None:
-    """None for a folder that has a tokenizer.json, or is no family's."""
+    """Load the folder of a named family or of a SentencePiece model.
+
+    None for any other, and for one that has a tokenizer.json.
+    """
     if "tokenizer.json" in folder:
         return None
     config = read_config(folder)

@@ -10,11 +10,12 @@ _PADDLE_KEYS = {"init_class", "from_slow", "do_basic_tokenize"}
 
 
 def is_own_config(config: Json) -> bool:
+    """Whether PaddleNLP wrote this tokenizer_config.json."""
     return bool(_PADDLE_KEYS & config.keys()) and not _TRANSFORMERS_KEYS & config.keys()
 
 
 def effective_config(config: Json) -> Json:
-    """`config` with PaddleNLP's defaults, and without the flags of tokens, which it disregards."""
+    """`config` as PaddleNLP reads it: with its defaults, and no token flags but `special`."""
     roles = {**BERT.special_tokens, **named_roles(config)}
     listed = {
         id: {"content": each["content"], "special": bool(each.get("special"))}

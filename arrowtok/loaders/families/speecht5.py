@@ -1,4 +1,4 @@
-"""SpeechT5."""
+"""SpeechT5's tokenizer, as transformers runs it."""
 
 from arrowtok import decoders, models, normalizers
 from arrowtok.core.component import Json
@@ -15,6 +15,7 @@ _ALL = 2**31 - 1  # As a count for `Strip`: every space at that end.
 
 
 def define(model: models.SentencePiece, config: Json) -> Definition:
+    """The definition behind `families.speecht5`. `config` is as in tokenizer_config.json."""
     normalize = config.get("normalize", False)
     check_value("normalize", normalize, bool)
     spaces = decoders.Replace(WORD_MARKER, " ")

@@ -1,4 +1,4 @@
-"""SentencePiece's `.model` files, alone or in a folder of transformers' making."""
+"""Loading SentencePiece's `.model` files, alone or in a folder that transformers saved."""
 
 import re
 from dataclasses import replace
@@ -43,7 +43,10 @@ def read_model(path: FilePath) -> models.SentencePiece:
 
 
 def of_model(model: models.SentencePiece) -> Definition:
-    """The library's `encode` and `decode`: nothing is put around a text, or cut out of it."""
+    """A definition that encodes and decodes as the sentencepiece library does.
+
+    It has no template and no added tokens.
+    """
     file = file_of(model)
     return Definition(
         model=model,
@@ -59,7 +62,7 @@ def covering_pre_tokenizer(model: models.SentencePiece) -> SentencePieceStretche
 
 
 def showing_added_tokens(definition: Definition) -> Definition:
-    """Decode added tokens as they are spelled, even those that the library would hide."""
+    """`definition` with a decoder that shows added tokens, even those that the library hides."""
     decoder = definition.decoder
     assert isinstance(decoder, decoders.SentencePiece)
     added = added_spellings(definition)
@@ -91,7 +94,7 @@ def model_in(folder: TokenizerFolder) -> models.SentencePiece:
 
 
 def of_folder(folder: TokenizerFolder) -> Definition | None:
-    """None unless the folder's class is known to need no more than its model and configuration."""
+    """Load a folder with a `.model`, or return None if its class is not a supported one."""
     kind = folder.tokenizer_class
     if kind not in _DEFAULT_CONFIGS:
         return None
@@ -129,11 +132,13 @@ def _decoder(file: ModelFile) -> decoders.SentencePiece:
 
 
 def _sentinels(count: int) -> list[AddedToken]:
+    """T5's `<extra_id_N>` tokens, highest first, which is the order of their ids."""
     check_value("extra_ids", count, int)
     return [AddedToken(f"<extra_id_{number}>", special=True) for number in reversed(range(count))]
 
 
 def _with_prefix_options(config: Json, definition: Definition) -> Definition:
+    """Apply transformers' `legacy` and `add_prefix_space`, which say where a space is added."""
     pre_tokenizer, decoder = definition.pre_tokenizer, definition.decoder
     assert isinstance(pre_tokenizer, SentencePieceStretches)
     assert isinstance(decoder, decoders.SentencePiece)
@@ -147,7 +152,7 @@ def _with_prefix_options(config: Json, definition: Definition) -> Definition:
 
 
 def _numbered_as_fairseq(model: models.SentencePiece) -> models.SentencePiece:
-    """XLM-R has four special pieces, in another order, where its file has three."""
+    """`model` with XLM-R's ids: `<s> <pad> </s> <unk>` in place of the file's first three."""
     unknown = _piece_field("<unk>", PieceType.UNKNOWN)
     start, pad, end = (_piece_field(each, PieceType.CONTROL) for each in ("<s>", "<pad>", "</s>"))
     rest = model.model_proto.removeprefix(unknown + start + end)
@@ -157,6 +162,6 @@ def _numbered_as_fairseq(model: models.SentencePiece) -> models.SentencePiece:
 
 
 def _piece_field(spelling: str, type: PieceType) -> bytes:
-    """A short piece with the score 0, as the library writes it."""
+    """The protobuf field for a short piece with the score 0, as the library writes it."""
     piece = bytes([0x0A, len(spelling), *spelling.encode(), 0x15, 0, 0, 0, 0, 0x18, type])
     return bytes([0x0A, len(piece)]) + piece

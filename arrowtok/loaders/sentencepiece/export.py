@@ -17,9 +17,9 @@ from arrowtok.pre_tokenizers.sentencepiece import SentencePieceStretches
 
 
 def in_plain_components(definition: Definition) -> Definition:
-    """The same ids from tokenizer.json's own components, or else `definition` as it is.
+    """`definition` in components that tokenizers has, if they give the same ids; else as it is.
 
-    That takes a BPE or character model without a charsmap. tokenizers applies a charsmap by
+    Only a BPE or character model without a charsmap qualifies. tokenizers applies a charsmap by
     graphemes, and adds Unigram's scores in more bits, and both change some ids.
     """
     model, pre_tokenizer = definition.model, definition.pre_tokenizer
@@ -39,6 +39,7 @@ def in_plain_components(definition: Definition) -> Definition:
 
 
 def model_files(definition: Definition) -> dict[str, bytes]:
+    """The `.model` file to save, by name, if there is one."""
     model = definition.model
     if not isinstance(model, models.SentencePiece):
         return {}
@@ -58,6 +59,7 @@ def class_config(definition: Definition) -> Json:
 
 
 def _is_speecht5(definition: Definition) -> bool:
+    """Whether transformers' SpeechT5Tokenizer would give this definition's ids."""
     model, processor = definition.model, definition.post_processor
     if not isinstance(model, models.SentencePiece) or is_random(model) or processor is None:
         return False
@@ -70,6 +72,7 @@ def _is_speecht5(definition: Definition) -> bool:
 
 
 def _normalizes_only_spaces(definition: Definition) -> bool:
+    """Whether SentencePiece's normalization here is no more than `_space_normalizers`."""
     pre_tokenizer = definition.pre_tokenizer
     if not isinstance(pre_tokenizer, SentencePieceStretches):
         return False
@@ -85,6 +88,7 @@ def _normalizes_only_spaces(definition: Definition) -> bool:
 
 
 def _space_normalizers(rules: normalizers.SentencePiece) -> list[Normalizer]:
+    """SentencePiece's handling of spaces, as normalizers that tokenizers has."""
     steps: list[Normalizer] = [normalizers.Replace(" ", WORD_MARKER)]
     if rules.add_dummy_prefix:
         steps.insert(0, normalizers.Prepend(WORD_MARKER))
@@ -95,6 +99,7 @@ def _space_normalizers(rules: normalizers.SentencePiece) -> list[Normalizer]:
 
 
 def _as_bpe(model: models.SentencePiece) -> models.BPE | None:
+    """A `models.BPE` that gives the same ids, or None if there is none."""
     file = file_of(model)
     reserved = file.spellings(PieceType.UNKNOWN, PieceType.CONTROL)
     if (
@@ -116,19 +121,23 @@ def _as_bpe(model: models.SentencePiece) -> models.BPE | None:
 
 
 def _listed_merges(model: models.SentencePiece) -> list[tuple[str, str]] | None:
+    """The model's merges in order, or None if one involves something that is no token."""
     if not merges_of(model).all_are_tokens:
         return None
     pieces, merges = file_of(model).pieces.to_pylist(), merges_of(model).merges
     ranked = zip(merges.ranks.tolist(), *merges.symbols[:2].tolist(), strict=True)
     pairs = [(rank, pieces[left], pieces[right]) for rank, left, right in ranked]
-    # Among equals the leftmost goes first. In a run of spaces, that is the one that has grown.
+    # On a tie the library merges the leftmost pair. In a run of spaces, that is the longest one.
     pairs.sort(key=lambda pair: (pair[0], -len(pair[1]), -len(pair[2])))
     return [(left, right) for _, left, right in pairs]
 
 
 def _agree_on_ties(model: models.SentencePiece, plain: models.BPE) -> bool:
-    """A list of merges has no ties. Llama's and Mistral's models have them only among runs of
-    spaces, which merge last and with nothing else, so trying every length settles it."""
+    """Whether `plain`, whose merges are ordered, is sure to break ties as `model` does.
+
+    Llama's and Mistral's models have ties only among runs of spaces, which merge last and with
+    nothing else, so trying every length settles it. Any other tie counts as a disagreement.
+    """
     merges, file = merges_of(model).merges, file_of(model)
     made, firsts = np.unique(merges.symbols[2], return_index=True)
     ranks = merges.ranks[firsts]

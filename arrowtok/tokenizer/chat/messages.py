@@ -22,7 +22,10 @@ _REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 
 def read_messages(conversation: Any) -> list[Message]:
-    """From `role` and `content`, or ShareGPT's `from` and `value`; as a list, or as its JSON."""
+    """A conversation as plain dicts with "role" and "content".
+
+    It may be a list or its JSON, and may use ShareGPT's "from" and "value".
+    """
     messages = _read_objects(conversation, "conversation")
     if not messages:
         raise ArrowtokError("The conversation has no messages.")
@@ -30,7 +33,7 @@ def read_messages(conversation: Any) -> list[Message]:
 
 
 def read_tools(tools: Any) -> list[dict[str, Any]] | None:
-    """JSON schemas: as a list, or as its JSON."""
+    """Tools' JSON schemas as plain dicts, from a list or its JSON."""
     return None if tools is None else _read_objects(tools, "list of tools")
 
 
@@ -45,7 +48,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, str):
-        return str.__str__(value)
+        return str.__str__(value)  # A plain copy of a subclass, whatever that overrides.
     raise ArrowtokError(f"A chat template takes JSON's types only, not {type(value).__name__}.")
 
 

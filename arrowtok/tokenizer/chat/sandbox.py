@@ -1,4 +1,4 @@
-"""The Jinja dialect that chat templates are written in. They are code from strangers."""
+"""The Jinja environment for chat templates. It is a sandbox, because they are untrusted code."""
 
 import json
 from collections.abc import Callable
@@ -22,6 +22,7 @@ GENERATION_MARKS = "arrowtok_generation_marks"
 
 @lru_cache(maxsize=32)
 def compiled(source: str) -> jinja2.Template:
+    """Compile a template's source. A syntax error is an `ArrowtokError`."""
     try:
         return _environment().from_string(source)
     except jinja2.TemplateSyntaxError as error:
@@ -30,6 +31,8 @@ def compiled(source: str) -> jinja2.Template:
 
 
 class _Generation(Extension):
+    """transformers' `{% generation %}` tag, which encloses what the assistant says."""
+
     tags = {"generation"}  # noqa: RUF012
 
     def parse(self, parser: Parser) -> nodes.Node:
@@ -43,7 +46,10 @@ class _Generation(Extension):
 
 
 class _PublicNamespace(Namespace):
-    """Python looks up some underscored attributes by itself, out of the sandbox's sight."""
+    """Jinja's `namespace`, but it refuses names that start with an underscore.
+
+    Python looks some of those up by itself, which would bypass the sandbox.
+    """
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         Namespace.__init__(self)
@@ -57,7 +63,7 @@ class _PublicNamespace(Namespace):
 
 
 class _Dict:
-    """`dict`, without the class itself."""
+    """A stand-in for `dict`, so that templates can make dicts but cannot reach the class."""
 
     fromkeys = staticmethod(dict.fromkeys)
 
@@ -91,7 +97,7 @@ def _to_json(
     separators: tuple[str, str] | None = None,
     sort_keys: bool = False,
 ) -> str:
-    """Jinja's own filter escapes for HTML and sorts keys."""
+    """transformers' `tojson` filter. Jinja's own escapes for HTML and sorts keys."""
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )

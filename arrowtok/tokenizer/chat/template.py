@@ -16,7 +16,10 @@ _END_MARK = "\ufdd0end\ufdd0"
 
 @dataclass(frozen=True)
 class ChatTemplate:
-    """Its methods take what `read_messages` returns. Tools and documents are among `variables`."""
+    """A template's source with its variables, which include any tools and documents.
+
+    Its methods take messages as `read_messages` returns them.
+    """
 
     source: str
     variables: Mapping[str, Any]
@@ -28,9 +31,9 @@ class ChatTemplate:
     def of(
         cls, definition: Definition, chat_template: str | None = None, *, has_tools: bool = False
     ) -> "ChatTemplate":
-        """`chat_template` is Jinja source, or the name of one of the tokenizer's templates."""
+        """The tokenizer's template, or `chat_template`: Jinja source or a template's name."""
         source = _choose(definition.chat_templates, chat_template, has_tools)
-        compiled(source)
+        compiled(source)  # A syntax error is raised now.
         added = (token.content for token in definition.added_tokens.values() if token.special)
         special = tuple({*added, *definition.special_tokens.values()})
         stripping = (token.content for token in definition.added_tokens.values() if token.rstrip)
@@ -57,14 +60,14 @@ class ChatTemplate:
             raise ArrowtokError(f"The chat template failed: {error}") from None
 
     def try_render(self, messages: list[Message], *, prompt: bool = False) -> str | None:
-        """A template may reject our variation of a conversation that it accepts."""
+        """`render`, or None if it fails. A template may reject an altered conversation."""
         try:
             return self.render(messages, add_generation_prompt=prompt)
         except ArrowtokError:
             return None
 
     def render_open(self, messages: list[Message]) -> str:
-        """The text as far as the end of the last message's content: `continue_final_message`."""
+        """Render up to the end of the last message's content, for `continue_final_message`."""
         *earlier, last = messages
         if "content" in last:
             # A template that trims the mark's space would have trimmed the content's too.
@@ -76,7 +79,10 @@ class ChatTemplate:
 
 
 def wrapped(message: Message, before: str, after: str, *, inside_spaces: bool = False) -> Message:
-    """`message` with marks at the ends of its text, which may be in a list of typed parts."""
+    """`message` with marks before and after its text, which may be in a list of typed parts.
+
+    With `inside_spaces`, the marks go inside any whitespace at the ends of the text.
+    """
     content = message["content"]
     if isinstance(content, str):
         start = len(content) - len(content.lstrip()) if inside_spaces else 0

@@ -1,8 +1,13 @@
-"""Where the assistant speaks in a rendered conversation, its end-of-turn token included.
+"""Finding the assistant's turns in a rendered conversation, end-of-turn tokens included.
 
-A template's `generation` tags say so. Without them, each reply is rendered again between marks.
-A turn that is more than its text, such as a tool call, is found by rendering the conversation up
-to it. Every finding is checked against the real text, and one that fails is refused.
+There are three ways, tried in order:
+
+1. The template's `generation` tags enclose the turns.
+2. The conversation is rendered again with marks, two unused characters, around each reply.
+3. For a turn that is more than its text, such as a tool call, the conversation is rendered up to
+   that turn, with it and without it.
+
+Every result is checked against the real text, and a turn that cannot be found is an error.
 """
 
 import re
@@ -20,7 +25,7 @@ _MORE_THAN_TEXT = ("tool_calls", "function_call", "reasoning_content")
 
 
 class TurnFinder:
-    """For one template. Each call may give it other variables, such as the row's tools."""
+    """Finds the assistant's turns for one template. Its variables may differ between calls."""
 
     def __init__(self, template: ChatTemplate) -> None:
         self._tagged = template.has_generation_tags
@@ -29,7 +34,7 @@ class TurnFinder:
     def spans(
         self, template: ChatTemplate, messages: list[Message], text: str, *, last_only: bool = False
     ) -> list[Span]:
-        """The character ranges of `text`, which is `template.render(messages)`, in order."""
+        """The turns' character ranges in `text`, which is `template.render(messages)`."""
         turns = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
         marks = _unused_marks(text)
         if self._tagged:
@@ -54,6 +59,7 @@ class TurnFinder:
         turns: list[int],
         marks: str,
     ) -> dict[int, Span]:
+        """The spans of the turns that are plain text, by message number. Empty if marks fail."""
         plain = [at for at in turns if _is_plain(messages[at])]
         for inside_spaces in (False, True) if plain else ():  # The template may trim the text.
             marked = list(messages)
@@ -78,6 +84,7 @@ class TurnFinder:
     def _by_prefix(
         self, template: ChatTemplate, messages: list[Message], text: str, at: int, mark: str
     ) -> Span:
+        """The span of message `at`, from rendering the conversation only that far."""
         span = self._added_text(template, messages, text, at)
         if span is None and at and (anchor := _locate(template, messages, text, at - 1, "", mark)):
             # Earlier text changes as turns are added, as when the tools go with the last question.
@@ -97,7 +104,10 @@ class TurnFinder:
         position: int = 0,
         mark: str = "",
     ) -> Span | None:
-        """What the turn adds to its prompt. Only text after the `mark`, at `position`, counts."""
+        """The span that message `at` adds to its prompt, or None if `text` disagrees.
+
+        Only what follows `mark`, which falls at `position` in `text`, is compared.
+        """
         frame = self._frame
         prompt = _after(mark, template.try_render(messages[:at], prompt=True))
         if prompt is None or not frame.prompt_opens_turn:
@@ -133,7 +143,7 @@ def _unused_marks(text: str) -> str:
 def _locate(
     template: ChatTemplate, messages: list[Message], text: str, at: int, before: str, after: str
 ) -> tuple[int, list[Message]] | None:
-    """Where in `text` one mark at an end of a message's content falls, and the marked messages."""
+    """Mark one end of message `at`. Return the mark's position in `text`, and the messages."""
     if at == len(messages) or "content" not in messages[at]:
         return None
     marked = list(messages)
@@ -149,7 +159,7 @@ def _after(mark: str, text: str | None) -> str | None:
 
 
 def _marked_spans(marked: str | None, marks: str, text: str) -> list[Span] | None:
-    """The ranges that pairs of marks enclose, if `marked` is `text` but for those pairs."""
+    """The ranges of `text` that pairs of marks enclose. None if `marked` differs otherwise."""
     if marked is None:
         return None
     pieces = re.split(f"{marks[0]}([^{marks}]*){marks[1]}", marked)

@@ -1,1 +1,1 @@
-"""The methods of `Tokenizer` that transformers' users know, over lists and tensors."""
+"""The part of `Tokenizer` that mirrors transformers' API, as one mixin for each subject."""

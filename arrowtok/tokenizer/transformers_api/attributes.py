@@ -15,6 +15,8 @@ _UNLIMITED = int(1e30)  # transformers' value, which scripts compare and take mi
 
 
 class _Role(Setting[str | None]):
+    """An attribute such as `pad_token`: the token that has a role."""
+
     def read(self, definition: Definition) -> str | None:
         return definition.special_tokens.get(self.name)
 
@@ -30,6 +32,8 @@ class _Role(Setting[str | None]):
 
 
 class _RoleId(Setting[int | None]):
+    """An attribute such as `pad_token_id`: the id of the token that has a role."""
+
     def read(self, definition: Definition) -> int | None:
         return definition.special_id(self.name.removesuffix("_id"))
 
@@ -47,6 +51,8 @@ def _role(purpose: str) -> tuple[_Role, _RoleId]:
 
 
 class Attributes(Holder):
+    """The mixin for a tokenizer's components, settings and special tokens."""
+
     __slots__ = ()
 
     normalizer = Setting[Normalizer | None](Normalizer | None, "Rewrites the text first.")
@@ -70,11 +76,12 @@ class Attributes(Holder):
 
     @property
     def model(self) -> Model:
+        """Turns words into ids. Unlike the other components, it cannot be assigned."""
         return self._definition.model
 
     @property
     def model_max_length(self) -> int:
-        """What `truncation=True` cuts to. As in transformers, a huge number stands for no limit."""
+        """The length that `truncation=True` cuts to. As in transformers, 1e30 means no limit."""
         return self._definition.model_max_length or _UNLIMITED
 
     @model_max_length.setter
@@ -83,7 +90,7 @@ class Attributes(Holder):
 
     @property
     def model_input_names(self) -> list[str]:
-        """The columns that come back unless a call says otherwise. Assign to change them."""
+        """The columns that encoding returns by default. Assign a new list to change them."""
         return list(self._definition.model_input_names)
 
     @model_input_names.setter
@@ -92,7 +99,7 @@ class Attributes(Holder):
 
     @property
     def chat_template(self) -> str | dict[str, str] | None:
-        """Jinja source, or several sources by name."""
+        """The chat template's Jinja source, a dict of several by name, or None."""
         templates = dict(self._definition.chat_templates)
         return lone_template(templates) or templates or None
 

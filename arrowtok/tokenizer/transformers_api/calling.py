@@ -25,6 +25,8 @@ from arrowtok.tokenizer.transformers_api.tensors import (
 
 
 class Caller(Holder):
+    """The mixin for calling a tokenizer, `encode` and `tokenize`."""
+
     __slots__ = ()
 
     def __call__(
@@ -136,13 +138,16 @@ _OWN_OPTIONS = ("text_pair", "text_target", "text_pair_target", "return_tensors"
 
 
 class _Request(NamedTuple):
+    """A call's options, after transformers' defaults are applied."""
+
     options: EncodeOptions
-    # transformers leaves a row that is longer than the fixed width as it is, and layout refuses it.
+    # Whether a row longer than the fixed width is kept, as in transformers. The encoder refuses it.
     allows_long_rows: bool
 
 
 @lru_cache(maxsize=256)
 def _as_transformers(asked: EncodeOptions, model_max_length: int | None) -> _Request:
+    """Apply transformers' rules for when to pad and truncate."""
     padding, truncation = asked.padding or False, asked.truncation
     if truncation is None:
         truncation = asked.max_length is not None and padding is False
@@ -162,6 +167,7 @@ def _as_transformers(asked: EncodeOptions, model_max_length: int | None) -> _Req
 def _encoding(
     encoder: Encoder, request: _Request, kind: TensorKind | None, text: Any, pair: Any
 ) -> BatchEncoding:
+    """Encode a call's texts or its targets, as lists or as tensors of `kind`."""
     options = request.options
     texts, pairs, single = _as_batch(text, pair, options.is_split_into_words)
     columns = _columns(encoder, request, texts, pairs)
@@ -175,6 +181,7 @@ def _encoding(
 
 
 def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dict[str, Any]:
+    """The encoded columns: Arrow arrays, or lists if long rows must survive fixed padding."""
     options = request.options
     padding = encoder.layout(options, pair=pairs is not None).padding
     if padding is None or not request.allows_long_rows or options.nulls == "keep":
@@ -188,6 +195,7 @@ def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dic
 
 
 def _details(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> Details:
+    """Encode again, with the columns that `BatchEncoding`'s methods need."""
     options = replace(
         request.options, return_offsets_mapping=True, return_word_ids=True, return_sequence_ids=True
     )
@@ -199,8 +207,10 @@ def _details(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> Det
 
 
 def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:
-    """The texts and the pairs, copied so that the details can be made later; and whether the
-    caller gave a single row."""
+    """The texts and the pairs as batches, and whether the caller gave a single row.
+
+    They are copies, because `_details` reads them later, when the caller may have changed them.
+    """
     text = _copied(text, "text")
     pair = None if pair is None else _copied(pair, "text_pair")
     if _is_row(text, words):
@@ -222,6 +232,7 @@ def _copied(value: Any, name: str) -> Any:
 
 
 def _is_row(value: Any, words: bool) -> bool:
+    """Whether `value` is one text and not a batch. With `words`, a text is a list of words."""
     if words and isinstance(value, list):
         return not value or isinstance(value[0], str)
     return isinstance(value, str)

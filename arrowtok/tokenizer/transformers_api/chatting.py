@@ -1,4 +1,4 @@
-"""`apply_chat_template`."""
+"""`Tokenizer.apply_chat_template`."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -13,6 +13,8 @@ from arrowtok.tokenizer.transformers_api.tensors import TensorKind, to_tensor
 
 
 class Chatter(Caller):
+    """The mixin for chat templates."""
+
     __slots__ = ()
 
     def apply_chat_template(
@@ -101,7 +103,10 @@ def _is_batch(conversation: Any) -> bool:
 
 
 def _refuse_misspellings(variables: Mapping[str, Any], source: str) -> None:
-    """Callers pass one model's variables to all, so only what looks like an option is refused."""
+    """Refuse a variable that the template does not use and that looks like a misspelled option.
+
+    Other unused ones are allowed, because callers pass the same variables to every model.
+    """
     for name in (name for name in variables if name not in source):
         options = signature(Chatter.apply_chat_template).parameters
         if nearest := get_close_matches(name, options, n=1, cutoff=0.8):
@@ -111,5 +116,6 @@ def _refuse_misspellings(variables: Mapping[str, Any], source: str) -> None:
 
 
 def _mask(encoding: BatchEncoding, row: int, spans: list[tuple[int, int]]) -> list[int]:
+    """1 for each token of a row that overlaps one of the character ranges in `spans`."""
     offsets = encoding._row("offset_mapping", row)
     return [int(any(start < to and end > since for since, to in spans)) for start, end in offsets]

@@ -16,6 +16,8 @@ from arrowtok.tokenizer.transformers_api.tensors import to_python
 
 
 class Decoding(Holder):
+    """The mixin for decoding."""
+
     __slots__ = ()
 
     @strict_options
@@ -102,6 +104,7 @@ class Decoding(Holder):
         return " ".join(tokens) if decoder is None else str(decoder([list(tokens)])[0].as_py())
 
     def _cleans_up(self, asked: bool | None) -> bool:
+        """Whether to remove spaces before punctuation. Never for BPE, which warns if asked."""
         check_value("clean_up_tokenization_spaces", asked, bool | None)
         if not isinstance(self._definition.model, BPE):
             return self._definition.clean_up_tokenization_spaces if asked is None else asked
@@ -115,7 +118,7 @@ class Decoding(Holder):
 
 
 def _as_rows(ids: Any) -> tuple[Any, bool]:
-    """A batch, and whether the caller gave a single row."""
+    """`ids` as a batch of rows, and whether the caller gave a single row."""
     if isinstance(ids, Mapping) and "input_ids" in ids:
         ids = ids["input_ids"]
     if isinstance(ids, pa.Array | pa.ChunkedArray) and pa.types.is_nested(ids.type):

@@ -5,10 +5,13 @@ from typing import Any, NamedTuple, Self
 
 from arrowtok.errors import ArrowtokError
 
+# The columns that relate tokens to the text: "tokens", "offset_mapping" and so on.
 Details = Mapping[str, list[list[Any]]]
 
 
 class CharSpan(NamedTuple):
+    """A range of characters in a text. `end` is exclusive."""
+
     start: int
     end: int
 
@@ -138,10 +141,12 @@ class BatchEncoding(dict[str, Any]):
         return self._details
 
     def _row(self, name: str, index: int) -> list[Any]:
+        """One row of one of the details, such as "word_ids"."""
         if (details := self._resolved_details()) is None:
             raise ArrowtokError(f"Only the result of calling a tokenizer on text has {name}.")
         return details[name][index]
 
 
 def _row_and_index(first: int, second: int | None) -> tuple[int, int]:
+    """Read transformers' two forms of arguments: an index in row 0, or a row and an index."""
     return (0, first) if second is None else (first, second)

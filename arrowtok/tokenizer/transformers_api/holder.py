@@ -12,9 +12,12 @@ T = TypeVar("T")
 
 
 class Holder:
-    """A change swaps in a new snapshot, so steps and running calls keep the one that they have."""
+    """The base of `Tokenizer`'s mixins. It holds the only state, an immutable snapshot.
 
-    # Slots make a setting that arrowtok lacks, such as `add_bos_token`, fail and not do nothing.
+    A change swaps in a new snapshot, so steps and running calls keep the one that they have.
+    """
+
+    # With slots, assigning a setting that arrowtok lacks, such as `add_bos_token`, is an error.
     __slots__ = ("__weakref__", "_snapshot")
     _snapshot: Snapshot
 
@@ -33,6 +36,7 @@ class Holder:
         return self._snapshot.encoder
 
     def _change(self, **fields: Any) -> None:
+        """Replace fields of the definition. If none differs, the snapshot and its cache stay."""
         if any(getattr(self._definition, name) != value for name, value in fields.items()):
             self._snapshot = Snapshot(replace(self._definition, **fields))
 
@@ -47,7 +51,10 @@ class Holder:
 
 
 class Setting(Generic[T]):
-    """The definition's field of the same name. Values must fit `annotation`."""
+    """An attribute that reads and replaces the definition's field of the same name.
+
+    Values must fit `annotation`. `doc` is what `help()` shows.
+    """
 
     def __init__(self, annotation: Any, doc: str) -> None:
         self.annotation, self.__doc__ = annotation, doc
@@ -71,4 +78,5 @@ class Setting(Generic[T]):
         return value
 
     def changes(self, definition: Definition, value: T) -> dict[str, Any]:
+        """The fields of `definition` to replace when `value` is assigned."""
         return {self.name: value}

@@ -37,7 +37,10 @@ class EncodeKeywords(TypedDict, total=False):
 def encode_options(
     owner: str, given: Mapping[str, Any], *, also: tuple[str, ...] = ()
 ) -> EncodeOptions:
-    """`also` names the owner's other options, as spellings to suggest."""
+    """Check keyword arguments, and make `EncodeOptions` of them.
+
+    Errors name `owner`. `also` lists its other options, to suggest for a misspelled one.
+    """
     if not given.keys() <= EncodeKeywords.__optional_keys__:
         refuse_unknown(owner, given, (*EncodeKeywords.__annotations__, *also))
     if all(isinstance(value, Hashable) for value in given.values()):
@@ -45,5 +48,5 @@ def encode_options(
     return EncodeOptions(**given)
 
 
-# Checking every option anew would show in a call on a few short rows.
+# Cached, because checking every option would slow a call on a few short rows.
 _cached_options = lru_cache(maxsize=256, typed=True)(EncodeOptions)

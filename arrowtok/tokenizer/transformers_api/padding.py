@@ -28,6 +28,8 @@ _PAD_VALUES = {
 
 
 class Padder(Holder):
+    """The mixin for `pad`."""
+
     __slots__ = ()
 
     @strict_options
@@ -85,6 +87,7 @@ class Padder(Holder):
     def _padding(
         self, padding: Any, max_length: int | None, multiple: int | None, side: Side | None
     ) -> Padding | None:
+        """The padding that `pad`'s arguments ask for, or None."""
         padding = plain_option(padding)
         if padding == "max_length" and not (max_length or self._definition.model_max_length):
             padding = False
@@ -99,14 +102,14 @@ class Padder(Holder):
 
 
 def padded(columns: dict[str, list[Any]], padding: Padding) -> dict[str, list[Any]]:
-    """Rows that are longer than a fixed width stay as they are."""
+    """Pad columns that are lists of lists. Rows longer than a fixed width stay as they are."""
     lengths = [len(row) for row in columns["input_ids"]]
     width = padding.width_for(max(lengths, default=0))
     fills = {**_PAD_VALUES, "input_ids": padding.id, "token_type_ids": padding.type_id}
     result = dict(columns)
     for name in fills.keys() & columns.keys():
         if [len(row) for row in columns[name]] != lengths:
-            continue  # Not one value for each token, so the caller's own affair.
+            continue  # It has not one value for each token, so it is left alone.
         pads = ([fills[name]] * (width - length) for length in lengths)
         pairs = zip(columns[name], pads, strict=True)
         result[name] = [pad + row if padding.side == "left" else row + pad for row, pad in pairs]
@@ -129,7 +132,7 @@ def _as_columns(encoded: Any) -> Mapping[str, Any]:
 
 
 def _tensor_kind(ids: Any) -> TensorKind | None:
-    """Tensors in, tensors out."""
+    """The kind of tensor that `ids` or its rows are, or None for lists."""
     first = ids[0] if isinstance(ids, list | tuple) and ids else ids
     kinds: dict[str, TensorKind] = {"numpy": "np", "torch": "pt"}
     return kinds.get(type(first).__module__.partition(".")[0])

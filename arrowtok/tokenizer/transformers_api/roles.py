@@ -11,10 +11,11 @@ from arrowtok.processors import TemplateProcessing
 
 
 def role_changes(definition: Definition, role: str, spelling: Any) -> dict[str, Any]:
-    """The fields of `definition` that change. None leaves the role empty.
+    """The fields of `definition` to replace to give `role` to `spelling`, or to none if None.
 
-    A template from tokenizer.json keeps its tokens, as in transformers. Its SentencePiece classes
-    look roles up on each call, so there the new token also takes the old one's place.
+    As in transformers, a template from tokenizer.json keeps its tokens. transformers' SentencePiece
+    classes look roles up on each call, so with such a model the new token also takes the old one's
+    place in the template.
     """
     named = {**definition.special_tokens, role: spelling}
     roles = {role: token for role, token in named.items() if token is not None}
@@ -26,6 +27,7 @@ def role_changes(definition: Definition, role: str, spelling: Any) -> dict[str, 
 
 
 def _token_replaced(definition: Definition, old: str | None, new: str) -> dict[str, Any]:
+    """The fields to replace so that the template uses `new`, and `old` is no longer special."""
     processor = definition.post_processor
     if isinstance(processor, TemplateProcessing):
         description = to_json(processor)

@@ -20,11 +20,12 @@ def to_python(value: Any) -> Any:
 
 
 def plain_option(value: Any) -> Any:
-    """Collators may pass a member of one of transformers' enums, such as PaddingStrategy."""
+    """An enum member's value, or else `value`. Collators pass enums such as PaddingStrategy."""
     return getattr(value, "value", value)
 
 
 def to_lists(column: Any) -> list[Any]:
+    """A column as Python lists. Without nulls it goes through NumPy, which is faster."""
     if not isinstance(column, pa.Array):
         return list(column)
     if not pa.types.is_list(column.type) or column.null_count or column.values.null_count:
@@ -36,7 +37,7 @@ def to_lists(column: Any) -> list[Any]:
 
 
 def to_tensor(name: str, column: Any, kind: TensorKind) -> Any:
-    """From an Arrow array or from lists. Integers become int64."""
+    """An Arrow array or lists as a NumPy array or a PyTorch tensor. Integers become int64."""
     array = _from_arrow(column) if isinstance(column, pa.Array) else _from_lists(column)
     if kind == "np":
         return array
@@ -54,6 +55,7 @@ def to_tensor(name: str, column: Any, kind: TensorKind) -> Any:
 
 
 def _flat(column: pa.ListArray) -> NDArray[Any]:
+    """All the values of a list column, with a second axis if they are offset pairs."""
     pairs = pa.types.is_fixed_size_list(column.type.value_type)
     values: NDArray[Any] = (column.values.values if pairs else column.values).to_numpy()
     return values.reshape(-1, 2) if pairs else values

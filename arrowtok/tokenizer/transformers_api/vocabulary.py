@@ -21,6 +21,8 @@ NewToken: TypeAlias = str | AddedToken
 
 
 class Vocabulary(Holder):
+    """The mixin for looking up and adding tokens."""
+
     __slots__ = ()
 
     def __len__(self) -> int:
@@ -231,7 +233,7 @@ def _listed(tokens: Any) -> list[Any]:
 
 
 def _added_token(token: Any, special: bool) -> AddedToken:
-    """From a string, or an AddedToken of arrowtok or of tokenizers."""
+    """An `AddedToken` from a string, or from an AddedToken of arrowtok or of tokenizers."""
     if isinstance(token, str):
         return AddedToken(token, special=special)
     if not hasattr(token, "single_word"):
