@@ -4,9 +4,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import arrowtok.resources
+from arrowtok.io.readers import READERS, reader_class
+from arrowtok.io.writers import WRITERS, writer_class
 from tests.jobs.folders import data
 
 __all__ = ["data"]
+
+# A format that was first imported while a test had made batches small would keep that size.
+for names, load in ((READERS, reader_class), (WRITERS, writer_class)):
+    list(map(load, names))
 
 # Seeded, and patient with the first example, which may have to wait for a kernel to compile.
 settings.register_profile(

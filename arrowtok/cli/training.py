@@ -62,7 +62,7 @@ def train(
     _check(model, like, options, output, overwrite)
     start = _like(like, model, "extend" in options) if like else presets.untrained(model)
     corpus, aside = open_files(list(inputs), column, ReadOptions(**reading)), HeldOut()
-    corpus = aside.taken_from(corpus) if held_out else corpus
+    corpus = aside.split_off(corpus) if held_out else corpus
     learned = training.train(start, corpus, None, training.TrainOptions(**options))
     tokenizer = tokenizer_from(learned)
     tokenizer.save_pretrained(output)

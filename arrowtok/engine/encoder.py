@@ -157,7 +157,7 @@ def _token_limit(truncation: Truncation | None, text: int) -> TokenLimit | None:
         return None
     if truncation.strategy == ("only_second", "only_first")[text]:
         return None
-    return TokenLimit(truncation.room + 1, from_end=truncation.side == "left")
+    return TokenLimit(truncation.text_budget + 1, from_end=truncation.side == "left")
 
 
 def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None) -> bool:
@@ -165,9 +165,9 @@ def _needs_true_lengths(pair: list[TokenColumns], truncation: Truncation | None)
 
     An odd token budget gives its extra token to the longer text, and a limit hides which that is.
     """
-    if truncation is None or truncation.stride is not None or truncation.room % 2 == 0:
+    if truncation is None or truncation.stride is not None or truncation.text_budget % 2 == 0:
         return False
-    first, second = (np.diff(text.bounds) > truncation.room for text in pair)
+    first, second = (np.diff(text.bounds) > truncation.text_budget for text in pair)
     return bool((first & second).any())
 
 

@@ -9,6 +9,7 @@ from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.integrations.references import Reference
 from arrowtok.io.inputs import Source
 from arrowtok.io.source import InputBatch
+from arrowtok.io.texts import read_texts, require_texts
 from arrowtok.tokenizer import Tokenizer
 
 _MOST_UNITS = 16
@@ -48,8 +49,9 @@ def compare(
 
 def _sample(source: Source, column: str, rows: int) -> Iterator[tuple[InputBatch, pa.Array]]:
     """The first rows of evenly spaced units."""
+    require_texts(source, column)
     units = source.units[:: -(-len(source.units) // min(rows, _MOST_UNITS))]
     for index, unit in enumerate(units):
-        for given, texts in source.texts(unit.start(rows // (len(units) - index)), column):
+        for given, texts in read_texts(source, unit.start(rows // (len(units) - index)), column):
             yield given, texts.fill_null("")
             rows -= len(texts)

@@ -9,8 +9,6 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.nested import exposed, overlaps
-from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import filtered, first_batches
 from arrowtok.io.units import Fragment, Unit, total_rows, units_of
@@ -90,16 +88,6 @@ class Source(ABC):
                 row += len(batch)
             if by_file and unit.limit is None:
                 self.row_counts[fragments[0]] = row - start
-
-    def texts(self, unit: Unit, column: str) -> Iterator[tuple["InputBatch", pa.LargeStringArray]]:
-        """A unit's batches, each with its checked text in one column."""
-        require_text_column(exposed(self.schema.empty_table(), [column]).schema, column)
-        for each in self.batches(unit, [n for n in self.schema.names if overlaps(n, [column])]):
-            try:
-                texts = text_array(exposed(each.batch, [column])[column])
-            except RowError as error:
-                raise each.locate(error) from None
-            yield each, texts
 
     def count(self, fragment: Fragment) -> int:
         """How many rows a fragment has. Where its format does not say, it is read once."""

@@ -13,7 +13,7 @@ from arrowtok.core.roles import Model, Tokens
 from arrowtok.core.unicode.classes import CodeSet, char_set
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Bytes
-from arrowtok.kernels.sentencepiece.fragments import DIGIT, LONER, split_fragments
+from arrowtok.kernels.sentencepiece.fragments import DIGIT, ISOLATED, split_fragments
 from arrowtok.models.sentencepiece import SentencePiece
 from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.word_level import WordLevel
@@ -79,8 +79,8 @@ class ErnieM(Model):
 
 @cache
 def _classes() -> Bytes:
-    """For each code point: DIGIT, LONER if it always stands alone, or else 0."""
+    """For each code point: DIGIT, ISOLATED if it always stands alone, or else 0."""
     others = CodeSet.from_ranges((first, last + 1) for first, last in _OTHER_DIGITS)
     classes = (char_set("onig:nd") | others.flags()) * np.uint8(DIGIT)
-    classes[_IDEOGRAPHS] = classes[list(map(ord, _PUNCTUATION))] = LONER
+    classes[_IDEOGRAPHS] = classes[list(map(ord, _PUNCTUATION))] = ISOLATED
     return classes

@@ -12,7 +12,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.batch.extents import measure
 from arrowtok.kernels.bpe.dropout import merge_with_dropout, seed_pieces
 from arrowtok.kernels.bpe.joins import find_joins
-from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, Bench
+from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, LockstepScratch
 from arrowtok.kernels.bpe.merging import merge_symbols
 from arrowtok.kernels.bpe.pair_table import PairTable, build_pair_table
 from arrowtok.kernels.runtime.types import Ids, Positions
@@ -52,7 +52,7 @@ class Merges:
         """Merge each piece's symbols in place."""
         links = links_for(buffer)
         by_symbol = allocate(2 * (len(buffer.ids) + LANES), np.int32).reshape(2, -1)
-        bench = Bench(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
+        bench = LockstepScratch(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
         merge_symbols(buffer, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
 
     def apply_with_dropout(self, buffer: TokenBuffer, dropout: float, seeds: Positions) -> None:

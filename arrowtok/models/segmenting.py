@@ -11,8 +11,8 @@ from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.kernels.batch.extents import measure
 from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.unigram.lattice import WINDOW, Walks
-from arrowtok.kernels.unigram.viterbi import GROUP_BYTES, Group, best_paths
+from arrowtok.kernels.unigram.lattice import WINDOW, EdgeScratch
+from arrowtok.kernels.unigram.viterbi import GROUP_BYTES, PathScratch, best_paths
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 from arrowtok.models.token_buffers import new_buffer
 from arrowtok.models.trie import trie_of
@@ -43,8 +43,10 @@ class Segmenter:
         data, starts, ends = text
         size, longest, _ = measure(starts, ends)
         buffer, places = new_buffer(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2
-        group = Group(*(allocate(places, dtype) for dtype in (np.uint8, np.float64, np.int64)))
+        group = PathScratch(
+            *(allocate(places, dtype) for dtype in (np.uint8, np.float64, np.int64))
+        )
         edges = allocate(2 * (WINDOW * self.most_edges_per_place + 1), np.int64).reshape(2, -1)
-        walks = Walks(*np.empty((3, WINDOW), np.int64), *edges)
+        walks = EdgeScratch(*np.empty((3, WINDOW), np.int64), *edges)
         best_paths(data, starts, ends, self.trie, self.scores, group, walks, buffer)
         return buffer

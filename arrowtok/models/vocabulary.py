@@ -9,7 +9,7 @@ import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import Model
-from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS as BYTE_TOKENS
+from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.vocabulary.trie import MAX_VALUE

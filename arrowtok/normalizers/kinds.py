@@ -3,7 +3,6 @@
 import numpy as np
 
 from arrowtok.core.cuts import KINDS, Cuts, kind_table
-from arrowtok.core.cuts import regular_characters as regular_characters
 from arrowtok.kernels.runtime.types import Flags, Positions
 
 # A code point that stands for all of the kind OTHER, which are too many to go through.

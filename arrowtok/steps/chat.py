@@ -17,20 +17,33 @@ from arrowtok.steps.adapters.mappings import require_rows
 from arrowtok.steps.adapters.python_values import stored_objects
 from arrowtok.steps.builtin.masked import MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.tokenizing import naming
-from arrowtok.tokenizer.chat.messages import plain, read_messages, read_tools
+from arrowtok.tokenizer.chat.messages import as_json_types, read_messages, read_tools
 from arrowtok.tokenizer.chat.template import ChatTemplate
 from arrowtok.tokenizer.chat.turns import Span, TurnFinder
 
 
 @settings
 class TokenizeChat(MaskingStep):
-    """Render each conversation with the chat template, and tokenize it with `labels`.
+    """A step that renders each conversation with the chat template, and tokenizes it with `labels`.
 
-    `train_on` "assistant" trains the assistant's turns, each with its end-of-turn token; "last"
-    the last of them; "all" every token. Messages have `role` and `content`, or ShareGPT's `from`
-    and `value`. `tools_column` has each row's tool schemas. `chat_template` is Jinja source or the
-    name of one of the tokenizer's templates, and `chat_template_kwargs` are more variables for it.
-    Padding and truncation are as in `Tokenize`.
+    Args:
+        tokenizer: One of arrowtok, tokenizers or transformers.
+        column: Holds lists of messages, with `role` and `content` or ShareGPT's `from` and `value`.
+        train_on: "assistant" trains the assistant's turns, each with its end-of-turn token; "last"
+            the last of them; "all" every token.
+        tools_column: Holds each row's tool schemas.
+        chat_template: Jinja source, or the name of one of the tokenizer's templates.
+        chat_template_kwargs: More variables for the template.
+        padding, pad_to_multiple_of, padding_side, pad_token: As in `Tokenize`.
+        truncation, max_length, truncation_side, nulls, output_prefix: Likewise.
+        return_attention_mask, return_position_ids, return_length: Likewise.
+
+    Example:
+        >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+        >>> chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+        >>> labels = TokenizeChat(tok)({"messages": [chat]})["labels"][0]
+        >>> tok.decode([id for id in labels if id != -100], skip_special_tokens=True)
+        'Hello'
     """
 
     _: KW_ONLY
@@ -44,7 +57,7 @@ class TokenizeChat(MaskingStep):
         if (variables := self.chat_template_kwargs) is not None:
             if not isinstance(variables, Mapping):
                 raise ArrowtokError(f"chat_template_kwargs must be a dict, not {variables!r:.80}.")
-            object.__setattr__(self, "chat_template_kwargs", plain(variables))
+            object.__setattr__(self, "chat_template_kwargs", as_json_types(variables))
         super().__post_init__()
         self._templates  # noqa: B018  # A missing or broken template raises now.
 
@@ -53,7 +66,9 @@ class TokenizeChat(MaskingStep):
         """For rows without tools, and for rows with them."""
         definition, variables = self._snapshot.definition, self.chat_template_kwargs or {}
         templates = [
-            ChatTemplate.of(definition, self.chat_template, has_tools=has_tools).given(variables)
+            ChatTemplate.of(definition, self.chat_template, has_tools=has_tools).with_variables(
+                variables
+            )
             for has_tools in ("tools" in variables, True)
         ]
         return [(template, TurnFinder(template)) for template in templates]
@@ -76,7 +91,7 @@ class TokenizeChat(MaskingStep):
         if name not in self._columns_read or isinstance(values, pa.Array | pa.ChunkedArray):
             return super()._to_arrow(name, values)
         require_rows(name, values)
-        rows = (plain(row) for row in values)
+        rows = (as_json_types(row) for row in values)
         texts = [row if row is None or isinstance(row, str) else json.dumps(row) for row in rows]
         with naming(name):
             return text_array(texts)
@@ -108,7 +123,7 @@ class TokenizeChat(MaskingStep):
         messages, schemas = read_messages(conversation), read_tools(tools or None)
         template, finder = self._templates[bool(schemas)]
         if schemas:
-            template = template.given({"tools": schemas})
+            template = template.with_variables({"tools": schemas})
         text, last_only = template.render(messages), self.train_on == "last"
         return text, finder.spans(
             template, messages, text, last_only=last_only

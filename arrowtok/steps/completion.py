@@ -24,11 +24,24 @@ _TO_THE_END = 2**31
 
 @settings
 class TokenizeCompletion(MaskingStep):
-    """Tokenize each prompt and its completion as one text, with `labels` for the completion.
+    """A step that tokenizes each prompt and its completion as one text, and trains the completion.
 
-    A token is trained if it has any character of the completion. So is the EOS, which is appended
-    if the tokenizer has one, unless `append_eos` is False; but not after a completion that was cut.
-    Padding and truncation are as in `Tokenize`.
+    A token gets a label if it has any character of the completion.
+
+    Args:
+        tokenizer: One of arrowtok, tokenizers or transformers.
+        prompt_column, completion_column: Where the two texts are read.
+        append_eos: By default an EOS is appended, if the tokenizer has one. It is trained, but not
+            after a completion that was cut.
+        add_special_tokens, split_special_tokens: As in `Tokenize`.
+        padding, pad_to_multiple_of, padding_side, pad_token: Likewise.
+        truncation, max_length, truncation_side, nulls, output_prefix: Likewise.
+        return_attention_mask, return_position_ids, return_length: Likewise.
+
+    Example:
+        >>> step = TokenizeCompletion(families.characters("ab"))
+        >>> step({"prompt": ["aa"], "completion": ["b"]})["labels"]
+        [[-100, -100, 6]]
     """
 
     _: KW_ONLY
@@ -99,5 +112,5 @@ class TokenizeCompletion(MaskingStep):
         short = flat_offsets(columns["offset_mapping"])[lasts, 1] < np.asarray(
             pc.utf8_length(texts)
         )
-        lost: Flags = short & (text_lengths[rows] == truncation.room)
+        lost: Flags = short & (text_lengths[rows] == truncation.text_budget)
         return lost

@@ -180,7 +180,7 @@ class Stream:
                 if made > known:
                     fresh = output.slice(max(len(output) - (made - known), 0))
                     yield fresh, replace(before, output_rows=made)
-            known = 0
+            known = max(known - made, 0)  # Another release may read smaller batches.
 
     def _rounds(
         self, one: ChainPass, start: Position

@@ -7,12 +7,12 @@ import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import tokenize
+from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS
 from arrowtok.engine.counting import WordCounts
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.bpe.symbols import FORMS, PREFIXED, SUFFIXED
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.models import BPE, WordPiece
-from arrowtok.models.vocabulary import BYTE_TOKENS
 from arrowtok.resources import release_memory
 from arrowtok.trainers.base import WordTrainer
 from arrowtok.trainers.characters import characters_of

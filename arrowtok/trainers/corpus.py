@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from arrowtok.core.columns.nested import exposed, overlaps
 from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
-from arrowtok.io.listing import EXTENSIONS
 from arrowtok.io.memory import is_in_memory
+from arrowtok.io.readers import EXTENSIONS
+from arrowtok.io.texts import read_texts, require_texts
 
 _ROW_OVERHEAD = 8
 _FILE_NAME = re.compile(rf".+({'|'.join(map(re.escape, EXTENSIONS))})(\.\w{{2,4}})?", re.IGNORECASE)
@@ -49,8 +48,10 @@ def open_files(inputs: Inputs, column: str, options: ReadOptions) -> Corpus:
 
 
 def corpus_of(source: Source, column: str) -> Corpus:
-    require_text_column(exposed(source.schema.empty_table(), [column]).schema, column)
-    return Corpus(_read(source, column), source.rows)
+    require_texts(source, column)
+    return Corpus(
+        (t for unit in source.units for _, t in read_texts(source, unit, column)), source.rows
+    )
 
 
 def _names_files(source: Any, options: ReadOptions) -> bool:
@@ -66,13 +67,6 @@ def _names_files(source: Any, options: ReadOptions) -> bool:
             "To train on the names themselves, pass iter(names)."
         )
     return False
-
-
-def _read(source: Source, column: str) -> Iterator[pa.LargeStringArray]:
-    names = [name for name in source.schema.names if overlaps(name, [column])]
-    for unit in source.units:
-        columns = (exposed(batch, [column])[column] for batch in source.read(unit, names))
-        yield from _text_arrays(columns, partial(source.locate, unit))
 
 
 def _batches(items: Iterable[Any], column: str) -> Iterator[Any]:
@@ -114,14 +108,12 @@ def _is_frame(value: Any) -> bool:
     return type(value).__name__ == "DataFrame" and hasattr(value, "__arrow_c_stream__")
 
 
-def _text_arrays(
-    batches: Iterable[Any], locate: Callable[[RowError], ArrowtokError] = lambda error: error
-) -> Iterator[pa.LargeStringArray]:
-    """Each batch that has rows, as checked text. `locate` adds its file to a bad row's error."""
+def _text_arrays(batches: Iterable[Any]) -> Iterator[pa.LargeStringArray]:
+    """Each batch that has rows, as checked text."""
     rows = 0
     for batch in filter(len, batches):
         try:
             yield text_array(batch)
         except RowError as error:
-            raise locate(error.relocated(row=rows + error.row)) from None
+            raise error.relocated(row=rows + error.row) from None
         rows += len(batch)

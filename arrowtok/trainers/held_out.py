@@ -28,7 +28,7 @@ class HeldOut:
     def __init__(self) -> None:
         self._texts: list[pa.LargeStringArray] = []
 
-    def taken_from(self, corpus: Corpus) -> Corpus:
+    def split_off(self, corpus: Corpus) -> Corpus:
         """The corpus without the held-out rows, which are set aside as it is read."""
         return Corpus(self._rest(corpus.texts), corpus.rows)
 

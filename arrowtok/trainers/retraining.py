@@ -3,10 +3,10 @@
 from arrowtok.core.byte_alphabet import BYTE_ALPHABET
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import vocabulary_of
+from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.tokenizer_json import components_to_json, members
 from arrowtok.models import BPE, Unigram, WordLevel, WordPiece
-from arrowtok.models.vocabulary import BYTE_TOKENS
 from arrowtok.trainers.base import WordTrainer
 from arrowtok.trainers.bpe import BpeTrainer, WordPieceTrainer
 from arrowtok.trainers.renumbering import tokens_in_use

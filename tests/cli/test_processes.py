@@ -18,8 +18,7 @@ COMMAND = [sys.executable, "-m", "arrowtok"]
 IN_SMALL_UNITS = [
     sys.executable,
     "-c",
-    "import arrowtok.cli, arrowtok.io.source as s;"
-    "s.SMALLEST_UNIT_BYTES = 1000; arrowtok.cli.main()",
+    "import arrowtok.cli, arrowtok.io.units as s;s.SMALLEST_UNIT_BYTES = 1000; arrowtok.cli.main()",
 ]
 STALLING = """\
 import pathlib, time

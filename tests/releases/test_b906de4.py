@@ -14,6 +14,7 @@ import pytest
 from datasets.fingerprint import Hasher
 
 from arrowtok import ArrowtokError
+from arrowtok.io import batching
 from tests.support import FIXTURES
 
 RELEASE = FIXTURES / "release-b906de4"
@@ -93,7 +94,9 @@ def test_map_dataset_finds_its_cache(tmp_path):
     assert times_written(cache) == before
 
 
-def test_a_stream_goes_on_from_its_state():
+@pytest.mark.parametrize("batch_bytes", [batching.BATCH_BYTES, 1])
+def test_a_stream_goes_on_from_its_state(batch_bytes, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_BYTES", batch_bytes)
     stream = cases.stream()
     stream.load_state_dict(stored_json("stream-state.json"))
     rest = [row for batch in stream for row in batch["input_ids"].to_pylist()]

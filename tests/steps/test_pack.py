@@ -202,7 +202,9 @@ def test_best_fit_fills_99_percent_on_real_text():
     steps = [Tokenize(tokenizer, append_eos=True), Pack(4096, strategy="best_fit")]
     one = Chain(steps, batch.schema).start()
     count = sum(map(len, one.feed(batch))) + sum(map(len, one.flush()))
-    assert one.counts[1]["tokens"] == one.counts[0]["tokens"] >= 0.99 * 4096 * count
+    assert (
+        one.counts[1].reported["tokens"] == one.counts[0].reported["tokens"] >= 0.99 * 4096 * count
+    )
 
 
 def test_padding_that_no_mask_shows_is_refused():

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from, valid_rows
+from arrowtok.core.columns.nested import is_list_type
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Flags, Positions
 
 TypeTest = Callable[[pa.DataType], bool]
-_LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 class GivenLists(NamedTuple):
@@ -32,7 +32,7 @@ def read_rows(lists: Any, what: str, is_item: TypeTest) -> GivenLists:
         lists = _from_python(lists, what, is_item)
     if lists.type == pa.null():
         lists = lists.cast(pa.list_(pa.null()))
-    if not isinstance(lists.type, _LIST_TYPES):
+    if not is_list_type(lists.type):
         raise ArrowtokError(f"Expected lists of {what}, not {lists.type}.")
     if isinstance(lists, pa.ChunkedArray):
         lists = lists.cast(pa.large_list(lists.type.value_type)).combine_chunks()

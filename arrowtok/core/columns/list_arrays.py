@@ -74,16 +74,24 @@ def real_tokens(attention_mask: pa.Array) -> Flags | None:
     return None if np.count_nonzero(mask) == len(mask) else mask != 0
 
 
+def pad_values(pad_id: int, pad_type_id: int = 0) -> dict[str, Any]:
+    """What each column that a tokenizer makes holds at padding."""
+    return {
+        "input_ids": pad_id,
+        "token_type_ids": pad_type_id,
+        "attention_mask": 0,
+        "special_tokens_mask": 1,
+        "offset_mapping": (0, 0),
+        "word_ids": None,
+        "sequence_ids": None,
+        "position_ids": 0,
+    }
+
+
 def filler_for(column: str, kind: pa.DataType, pad_id: int, pad_type_id: int = 0) -> Any:
-    """What a per-token column with values of type `kind` holds at padding."""
-    known = {"input_ids": pad_id, "token_type_ids": pad_type_id, "labels": IGNORED}
-    known |= {"special_tokens_mask": 1}
-    if column in known:
-        return known[column]
-    if column == "offset_mapping":
-        return [0, 0]
-    if column in ("word_ids", "sequence_ids"):
-        return None
+    """What any per-token column, with values of type `kind`, holds at padding."""
     if pa.types.is_boolean(kind):
         return False
+    if column in (known := pad_values(pad_id, pad_type_id) | {"labels": IGNORED}):
+        return known[column]
     return 0 if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None

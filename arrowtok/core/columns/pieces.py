@@ -12,7 +12,7 @@ from arrowtok.kernels.batch.extents import bounds_of_owners, measure
 from arrowtok.kernels.batch.ranges import join_ranges
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
 from arrowtok.kernels.text.output import Output
-from arrowtok.kernels.text.utf8 import number_characters
+from arrowtok.kernels.text.utf8 import initial_origins
 
 
 class Place(IntEnum):
@@ -66,7 +66,7 @@ class Pieces:
     def with_origins(self) -> "Pieces":
         """Start to track origins. Each string must still be one untouched piece."""
         origins = allocate(2 * len(self.data), np.int32).reshape(-1, 2)
-        number_characters(self.data, self.starts, self.ends, origins)
+        initial_origins(self.data, self.starts, self.ends, origins)
         return Pieces(self.data, self.starts, self.ends, self.owners, self.places, origins)
 
     def narrowed(self, starts: Positions, ends: Positions, parents: Positions) -> "Pieces":

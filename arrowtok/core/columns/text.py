@@ -9,7 +9,7 @@ import pyarrow as pa
 from arrowtok.core.columns.buffers import view
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.text.validation import TAIL_BYTES, holds_text
+from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
 
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
@@ -93,7 +93,7 @@ def _require_utf8(array: pa.LargeStringArray) -> None:
     try:
         array.validate()  # Checks that the buffers are large enough for the kernel.
         tail = np.zeros(TAIL_BYTES, np.uint8)
-        if not array.null_count and holds_text(*text_buffers(array), tail):
+        if not array.null_count and is_valid_utf8(*text_buffers(array), tail):
             return
         rows = array.view(pa.large_binary())
         rows.validate(full=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from arrowtok.core.definition import Side, Strategy
 from arrowtok.settings import check_at_least, settings
 
-Padding = Literal["longest", "max_length", "do_not_pad"]
+PaddingStrategy = Literal["longest", "max_length", "do_not_pad"]
 Nulls = Literal["error", "keep", "empty", "drop"]
 
 
@@ -18,7 +18,7 @@ class EncodeOptions:
     """
 
     _: KW_ONLY
-    padding: bool | Padding | None = None
+    padding: bool | PaddingStrategy | None = None
     pad_to_multiple_of: int | None = None
     padding_side: Side | None = None
     pad_token: str | None = None

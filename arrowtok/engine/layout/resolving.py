@@ -14,7 +14,7 @@ class Truncation:
     """How rows that are too long are cut, or divided into windows."""
 
     max_length: int
-    room: int  # The tokens left for the texts, once the template has its special tokens.
+    text_budget: int  # The tokens left for the texts, once the template has its special tokens.
     strategy: Strategy
     side: Side
     odd_token_to_first: bool
@@ -109,7 +109,7 @@ def _truncation(
     stride = inherited.stride if inherited and options.stride is None else options.stride or 0
     return Truncation(
         max_length=max_length,
-        room=max_length - inserted,
+        text_budget=max_length - inserted,
         strategy=strategy,
         side=options.truncation_side
         or (inherited.side if inherited else definition.truncation_side),

@@ -12,7 +12,7 @@ from arrowtok.core.template import Slot, Special
 from arrowtok.engine.layout.resolving import Layout, Padding
 from arrowtok.engine.layout.windows import Windows
 from arrowtok.errors import RowError
-from arrowtok.kernels.batch.rows import fill_rows, number_rows
+from arrowtok.kernels.batch.rows import fill_position_ids, fill_rows
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 
 
@@ -69,7 +69,7 @@ class OutputRows:
     def positions(self) -> Ids:
         """The column of position ids."""
         out = allocate(self.size, np.int32)
-        number_rows(out, self.bounds, self.pads, self._pad_left)
+        fill_position_ids(out, self.bounds, self.pads, self._pad_left)
         return out
 
     def as_lists(self, values: pa.Array) -> pa.ListArray:

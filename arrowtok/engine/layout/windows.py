@@ -42,7 +42,7 @@ def choose_windows(
 
 def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:
     """How many tokens of each text fit in one output row, by the truncation strategy."""
-    budget = truncation.room
+    budget = truncation.text_budget
     if len(lengths) == 1 or budget == 0:
         return np.minimum(lengths, budget)
     if truncation.strategy == "longest_first":

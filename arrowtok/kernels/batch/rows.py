@@ -51,7 +51,7 @@ def fill_rows(
 
 
 @kernel
-def number_rows(out: Ids, bounds: Positions, pads: Positions, pad_left: bool) -> None:
+def fill_position_ids(out: Ids, bounds: Positions, pads: Positions, pad_left: bool) -> None:
     """Write position ids: count each row's items from 0, and give its padding 0."""
     for row in range(len(pads)):
         _fill(out, bounds[row], bounds[row + 1] - bounds[row], 0)

@@ -23,7 +23,7 @@ GONE = -1
 _NEVER = MOST_RANKS * LANES
 
 
-class Bench(NamedTuple):
+class LockstepScratch(NamedTuple):
     """Scratch for `merge_words`. The first two have an entry for each symbol, and `LANES` more."""
 
     # Of the pair that starts at a symbol: `rank * LANES`, and what it would make.
@@ -40,7 +40,7 @@ class Bench(NamedTuple):
 
 
 @inlined
-def rank_all(symbols: Ids, scratch: Bench, table: PairTable) -> None:
+def rank_all(symbols: Ids, scratch: LockstepScratch, table: PairTable) -> None:
     """Look up each symbol with the next, whether or not that is in the same word."""
     for first in range(0, len(symbols) - 1, 2 * WORDS):
         count = min(2 * WORDS, len(symbols) - 1 - first)
@@ -53,7 +53,7 @@ def rank_all(symbols: Ids, scratch: Bench, table: PairTable) -> None:
 
 @subroutine
 def merge_words(
-    symbols: Ids, bounds: Positions, scratch: Bench, table: PairTable, wide: bool
+    symbols: Ids, bounds: Positions, scratch: LockstepScratch, table: PairTable, wide: bool
 ) -> None:
     """Fully merge those of the words that have 17 to 64 symbols if `wide`, or else 2 to 16."""
     least, most = (FEW_LANES + 1, LANES) if wide else (2, FEW_LANES)
@@ -71,7 +71,7 @@ def merge_words(
 
 
 @inlined
-def _choose_pairs(scratch: Bench, count: int, wide: bool) -> int:
+def _choose_pairs(scratch: LockstepScratch, count: int, wide: bool) -> int:
     """Find each word's next pair, drop the words that have none, and count the rest."""
     unfinished = 0
     for word in range(count):
@@ -88,7 +88,7 @@ def _choose_pairs(scratch: Bench, count: int, wide: bool) -> int:
 
 
 @inlined
-def _join_pairs(symbols: Ids, scratch: Bench, count: int) -> int:
+def _join_pairs(symbols: Ids, scratch: LockstepScratch, count: int) -> int:
     """Merge each word's chosen pair. List the pairs that this makes, and count them."""
     listed = 0
     for word in range(count):
@@ -114,7 +114,7 @@ def _join_pairs(symbols: Ids, scratch: Bench, count: int) -> int:
 
 
 @inlined
-def _rank_changed(scratch: Bench, table: PairTable, count: int) -> None:
+def _rank_changed(scratch: LockstepScratch, table: PairTable, count: int) -> None:
     """Look up the pairs listed in `scratch.changed`, and store their ranks and results."""
     for index in range(count):  # In two loops, more look-ups are under way at once.
         slot = slot_of(table, get(scratch.hashes, index))

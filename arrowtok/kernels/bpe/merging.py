@@ -7,7 +7,7 @@ which keeps a word of a million symbols at n log n.
 
 from typing import NamedTuple
 
-from arrowtok.kernels.bpe.lockstep import GONE, WORDS, Bench, merge_words, rank_all
+from arrowtok.kernels.bpe.lockstep import GONE, WORDS, LockstepScratch, merge_words, rank_all
 from arrowtok.kernels.bpe.pair_table import NO_RANK, PairTable, find_merge
 from arrowtok.kernels.runtime.intrinsics import get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel
@@ -33,7 +33,11 @@ class Word(NamedTuple):
 
 @kernel
 def merge_symbols(
-    buffer: TokenBuffer, table: PairTable, scratch: Bench, links: Positions, tree: Positions
+    buffer: TokenBuffer,
+    table: PairTable,
+    scratch: LockstepScratch,
+    links: Positions,
+    tree: Positions,
 ) -> None:
     """Merge in place. For n symbols in a word, `links` has three rows of n, and `tree` has 4n."""
     warm(table.slots, buffer.bounds[-1])

@@ -7,8 +7,8 @@ from arrowtok.kernels.text.utf8 import read_character
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import look_up
 
-# Classes of characters, besides 0. A LONER is a fragment by itself; other classes form runs.
-DIGIT, LONER = 1, 2
+# Classes of characters, besides 0. A ISOLATED is a fragment by itself; other classes form runs.
+DIGIT, ISOLATED = 1, 2
 
 
 @kernel
@@ -43,7 +43,7 @@ def split_fragments(
 def _fragment_end(data: Bytes, start: int, end: int, classes: Bytes) -> int:
     code, position = read_character(data, start)
     own = classes[code]
-    while own != LONER and position < end:
+    while own != ISOLATED and position < end:
         code, after = read_character(data, position)
         if classes[code] != own:
             break

@@ -12,7 +12,7 @@ LONGEST_WHOLE_GRAPHEME = 5  # bytes
 
 
 @subroutine
-def _replace(
+def _write_replacement(
     data: Bytes, start: int, end: int, pool: Bytes, found: int, out: Output, written: int
 ) -> tuple[int, int]:
     """Write the replacement at `pool[found]`. Each new character comes from the next old one.
@@ -95,7 +95,9 @@ def apply_charsmap(
                     # tokenizers pairs the tail of an expansion with a deletion that follows it.
                     set_source(out, unpaired, written, position)
                 written = keep(data, copied, position, out, written)
-                written, unpaired = _replace(data, position, after, pool, found, out, written)
+                written, unpaired = _write_replacement(
+                    data, position, after, pool, found, out, written
+                )
                 copied = after
             position = after
         written = out.bounds[piece + 1] = keep(data, copied, end, out, written)

@@ -81,7 +81,7 @@ def write_character(out: Bytes, position: int, code: int) -> int:
 
 
 @kernel
-def number_characters(data: Bytes, starts: Positions, ends: Positions, origins: Ids) -> None:
+def initial_origins(data: Bytes, starts: Positions, ends: Positions, origins: Ids) -> None:
     """Give each byte its first origin: its character's (start, end) within the piece."""
     for piece in range(len(starts)):
         seen = 0

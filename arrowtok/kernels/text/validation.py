@@ -16,7 +16,7 @@ _below_90, _below_a0 = bytes_within(0x80, 0x8F), bytes_within(0x80, 0x9F)
 
 
 @kernel
-def holds_text(data: Bytes, starts: Positions, ends: Positions, tail: Bytes) -> bool:
+def is_valid_utf8(data: Bytes, starts: Positions, ends: Positions, tail: Bytes) -> bool:
     """Whether `data` is valid UTF-8, and the rows that fill it are in order and on characters.
 
     `tail` is zeroed scratch for a padded copy of the last block, so that no load passes the end.

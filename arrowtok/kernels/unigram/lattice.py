@@ -19,7 +19,7 @@ _WIDTH_SHIFT, _PLACE_SHIFT = 27, 55
 WINDOW = 1 << 64 - _PLACE_SHIFT
 
 
-class Walks(NamedTuple):
+class EdgeScratch(NamedTuple):
     """Scratch for `find_edges`. The first three have `WINDOW` entries, the others one an edge."""
 
     # For each walk: its trie node, and its edge so far, without an id.
@@ -52,7 +52,7 @@ def id_of(edge: int) -> int:
 
 
 @inlined
-def find_edges(text: Bytes, places: int, trie: Positions, walks: Walks) -> int:
+def find_edges(text: Bytes, places: int, trie: Positions, walks: EdgeScratch) -> int:
     """List in `walks.edges` the tokens that start in the first `places` bytes, and count them.
 
     They are sorted by place, then width. A character that is no token has an edge too, with id -1.
@@ -77,7 +77,7 @@ def find_edges(text: Bytes, places: int, trie: Positions, walks: Walks) -> int:
 
 
 @inlined
-def _read_characters(text: Bytes, places: int, trie: Positions, walks: Walks) -> int:
+def _read_characters(text: Bytes, places: int, trie: Positions, walks: EdgeScratch) -> int:
     """Start a walk at each character, and list that character's own edge. Counts them."""
     count, root = 0, trie[0]
     for place in range(places):
@@ -97,7 +97,7 @@ def _read_characters(text: Bytes, places: int, trie: Positions, walks: Walks) ->
 
 
 @inlined
-def _sort_by_place(walks: Walks, places: int, count: int) -> None:
+def _sort_by_place(walks: EdgeScratch, places: int, count: int) -> None:
     for place in range(places):
         put(walks.counters, place, 0)
     for index in range(count):

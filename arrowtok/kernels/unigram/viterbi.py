@@ -11,7 +11,7 @@ from arrowtok.kernels.runtime.types import Bytes, Floats, Ids, Positions
 from arrowtok.kernels.unigram.lattice import (
     WINDOW,
     WORD_END,
-    Walks,
+    EdgeScratch,
     find_edges,
     id_of,
     make_edge,
@@ -27,7 +27,7 @@ UNKNOWN = -1
 GROUP_BYTES = 2 * WINDOW - 64
 
 
-class Group(NamedTuple):
+class PathScratch(NamedTuple):
     """Scratch for a group of words: `GROUP_BYTES` entries, plus the longest word, plus two."""
 
     text: Bytes
@@ -43,8 +43,8 @@ def best_paths(
     ends: Positions,
     trie: Positions,
     scores: Floats,
-    group: Group,
-    walks: Walks,
+    group: PathScratch,
+    walks: EdgeScratch,
     buffer: TokenBuffer,
 ) -> None:
     """Write each word's best segmentation. Of equal paths, that with the longest last token wins.
@@ -69,7 +69,7 @@ def best_paths(
 
 
 @inlined
-def _reset(group: Group, size: int) -> None:
+def _reset(group: PathScratch, size: int) -> None:
     """Mark every place as unreached (NaN), except word starts, reached over a `WORD_END`."""
     group.totals[0] = 0.0
     for place in range(size):
@@ -91,7 +91,12 @@ def _relax(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -
 
 @inlined
 def _trace_back(
-    group: Group, size: int, starts: Positions, ends: Positions, word: int, buffer: TokenBuffer
+    group: PathScratch,
+    size: int,
+    starts: Positions,
+    ends: Positions,
+    word: int,
+    buffer: TokenBuffer,
 ) -> None:
     """Write the tokens of the group that begins with `word`."""
     place = top = size

@@ -13,7 +13,7 @@ import pyarrow as pa
 from arrowtok.core.columns.buffers import valid_rows
 from arrowtok.core.columns.list_arrays import numbers, row_lengths, sums_by_row
 from arrowtok.core.definition import Side
-from arrowtok.engine.layout.options import EncodeOptions, Nulls, Padding
+from arrowtok.engine.layout.options import EncodeOptions, Nulls, PaddingStrategy
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
@@ -47,7 +47,7 @@ class MaskingStep(TokenizingStep):
 
     tokenizer: Any = field()  # With no default, though `Step` has one.
     _: KW_ONLY
-    padding: bool | Padding | None = None
+    padding: bool | PaddingStrategy | None = None
     pad_to_multiple_of: int | None = None
     padding_side: Side | None = None
     pad_token: str | None = None

@@ -83,7 +83,7 @@ class TokenizingStep(BuiltinStep):
         limit = truncation.max_length if truncation else None
         tokens: Positions = np.maximum(own.clip(0, limit), width)
         if truncation is not None and truncation.stride is not None:
-            more = own // max(truncation.room - truncation.stride, 1)
+            more = own // max(truncation.text_budget - truncation.stride, 1)
             tokens += more * max(width, truncation.max_length)
         names = (name.removeprefix(self.output_prefix) for name in self.columns_written)
         return tokens * sum(_COLUMN_BYTES.get(name, 1) for name in names)

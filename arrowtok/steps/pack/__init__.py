@@ -19,16 +19,26 @@ from arrowtok.tokenizer import snapshot_of
 
 @settings
 class Pack(PackOptions, BuiltinStep):
-    """Join tokenized rows into rows of `length` tokens, and write each one's `seq_lengths`.
+    """A step that joins tokenized rows into rows of one length, and writes their `seq_lengths`.
 
-    `strategy` "concat", the default for rows without `labels`, cuts wherever a row is full.
-    "best_fit" keeps rows whole, but for `long_rows`. `remainder` is what becomes of the last, short
-    row; "pad" fills every short row with `pad_token_id`: by default that of the job's tokenizer,
-    or 0 outside a job. Besides `input_ids`, the `token_columns` are packed: by default all lists of
-    numbers. Other columns, and padding in the input, are dropped.
+    `stream`, `run` and `map_dataset` carry the remainder from batch to batch, through `start()`.
+    A direct call, as from `dataset.map`, packs each batch on its own.
 
-    `stream`, `run` and `map_dataset` carry the remainder from batch to batch. A direct call, as
-    from `dataset.map`, packs each batch on its own.
+    Args:
+        length: The tokens in a packed row.
+        strategy: "concat" cuts wherever a row is full, and is the default for rows without
+            `labels`. "best_fit" keeps rows whole.
+        long_rows: Whether "best_fit" should "split", "truncate" or "drop" a row over `length`.
+        remainder: Whether to "keep" or "drop" the last, short row, or to "pad" every short row.
+        pad_token_id: What to pad with. By default that of the job's tokenizer, or 0 outside a job.
+        return_labels: Write the ids as `labels` too, with -100 at the start of each document.
+        return_position_ids: Write positions that restart with each document, in place of a mask.
+        token_columns: What to pack besides `input_ids`. By default all lists of numbers. Other
+            columns, and padding in the input, are dropped.
+
+    Example:
+        >>> Pack(3)({"input_ids": [[1, 2], [3, 4]]})["input_ids"]
+        [[1, 2, 3], [4]]
     """
 
     columns_written = ("seq_lengths", "position_ids")

@@ -23,13 +23,31 @@ from arrowtok.steps.tokenize.targets import Targets
 
 @settings
 class Tokenize(EncodeOptions, TokenizingStep):
-    """Append the token columns of `column`, or of its pairs with `pair_column`, to each batch.
+    """A step that appends the token columns of a text column to each batch.
 
-    It takes the options of `Tokenizer.encode_batch`, and keeps the tokenizer as it is now.
-    `text_prefix` goes before each text, and `output_prefix` before the name of each new column.
+    Call it on a record batch or a table, pass it to `dataset.map(..., batched=True)`, or give it to
+    `stream`, `run` or `map_dataset`.
 
-    Two options write `labels`. `word_labels_column` has an integer for each pre-split word, which
-    goes to the word's first token. `target_column` is text, cut to `max_target_length` tokens.
+    Args:
+        tokenizer: One of arrowtok, tokenizers or transformers. It is kept as it is now.
+        column, pair_column: Where the text is read, and a second text for pairs.
+        text_prefix: Text to put before each row of `column`.
+        output_prefix: Put before the name of each new column.
+        word_labels_column: Has an integer for each pre-split word, which becomes the `labels` of
+            the word's first token.
+        target_column, max_target_length: Text to encode as `labels`, and the most tokens of it.
+        padding, pad_to_multiple_of, padding_side, pad_token: As in `Tokenizer.encode_batch`.
+        truncation, max_length, truncation_side, return_overflowing_tokens, stride: Likewise.
+        add_special_tokens, append_eos, split_special_tokens, is_split_into_words, nulls: Likewise.
+        return_attention_mask, return_token_type_ids, return_special_tokens_mask: Likewise.
+        return_offsets_mapping, return_word_ids, return_sequence_ids: Likewise.
+        return_position_ids, return_length: Likewise.
+
+    Example:
+        >>> import pyarrow as pa
+        >>> step = Tokenize(families.characters("ab"), padding="longest")
+        >>> step(pa.record_batch({"text": ["a", "ab"]})).to_pydict()
+        {'text': ['a', 'ab'], 'input_ids': [[5, 0], [5, 6]], 'attention_mask': [[1, 0], [1, 1]]}
     """
 
     tokenizer: Any = field()  # With no default, though `Step` has one.

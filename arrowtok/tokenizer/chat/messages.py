@@ -37,23 +37,23 @@ def read_tools(tools: Any) -> list[dict[str, Any]] | None:
     return None if tools is None else _read_objects(tools, "list of tools")
 
 
-def plain(value: Any) -> Any:
+def as_json_types(value: Any) -> Any:
     """`value` in JSON's types, so that a template can call no method of a user's object."""
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
+        return {as_json_types(key): as_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [as_json_types(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        return as_json_types(value.tolist())
     if isinstance(value, str):
         return str.__str__(value)  # A plain copy of a subclass, whatever that overrides.
     raise ArrowtokError(f"A chat template takes JSON's types only, not {type(value).__name__}.")
 
 
 def _read_objects(value: Any, what: str) -> list[dict[str, Any]]:
-    listed = _parsed(plain(value), what)
+    listed = _parsed(as_json_types(value), what)
     if isinstance(listed, list):
         objects = [_parsed(each, what) for each in listed]
         if all(isinstance(each, dict) for each in objects):

@@ -7,7 +7,7 @@ from typing import Any
 
 from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError, did_you_mean
-from arrowtok.tokenizer.chat.messages import Message, plain
+from arrowtok.tokenizer.chat.messages import Message, as_json_types
 from arrowtok.tokenizer.chat.sandbox import GENERATION_MARKS, compiled
 
 _GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
@@ -44,9 +44,9 @@ class ChatTemplate:
     def has_generation_tags(self) -> bool:
         return bool(_GENERATION_TAG.search(self.source))
 
-    def given(self, variables: Mapping[str, Any]) -> "ChatTemplate":
+    def with_variables(self, variables: Mapping[str, Any]) -> "ChatTemplate":
         """This template with more variables, such as `tools` or `enable_thinking`."""
-        return replace(self, variables={**self.variables, **plain(variables)})
+        return replace(self, variables={**self.variables, **as_json_types(variables)})
 
     def render(
         self, messages: list[Message], *, add_generation_prompt: bool = False, marks: str = ""

@@ -72,7 +72,9 @@ class Chatter(Caller):
             raise ArrowtokError("return_assistant_tokens_mask needs tokenize and return_dict.")
         template = ChatTemplate.of(self._definition, chat_template, has_tools=tools is not None)
         _refuse_misspellings(variables, template.source)
-        template = template.given({"tools": read_tools(tools), "documents": documents, **variables})
+        template = template.with_variables(
+            {"tools": read_tools(tools), "documents": documents, **variables}
+        )
         batched = _is_batch(conversation)
         chats = [read_messages(each) for each in (conversation if batched else [conversation])]
         texts = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from arrowtok.decoders.ids import clean_up_spaces
+from arrowtok.decoders.cleanup import clean_up_spaces
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.models import BPE
 from arrowtok.settings import check_value, strict_options

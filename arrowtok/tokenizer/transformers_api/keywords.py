@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Any, Literal, TypedDict
 
 from arrowtok.core.definition import Side, Strategy
-from arrowtok.engine.layout.options import EncodeOptions, Nulls, Padding
+from arrowtok.engine.layout.options import EncodeOptions, Nulls, PaddingStrategy
 from arrowtok.settings import refuse_unknown
 
 
 class EncodeKeywords(TypedDict, total=False):
-    padding: bool | Padding | None
+    padding: bool | PaddingStrategy | None
     pad_to_multiple_of: int | None
     padding_side: Side | None
     pad_token: str | None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from arrowtok.core.columns.list_arrays import pad_values
 from arrowtok.core.definition import Side
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Padding
@@ -16,15 +17,6 @@ from arrowtok.tokenizer.transformers_api.tensors import (
     to_python,
     to_tensor,
 )
-
-_PAD_VALUES = {
-    "attention_mask": 0,
-    "special_tokens_mask": 1,
-    "offset_mapping": (0, 0),
-    "word_ids": None,
-    "sequence_ids": None,
-    "position_ids": 0,
-}
 
 
 class Padder(Holder):
@@ -105,7 +97,7 @@ def padded(columns: dict[str, list[Any]], padding: Padding) -> dict[str, list[An
     """Pad columns that are lists of lists. Rows longer than a fixed width stay as they are."""
     lengths = [len(row) for row in columns["input_ids"]]
     width = padding.width_for(max(lengths, default=0))
-    fills = {**_PAD_VALUES, "input_ids": padding.id, "token_type_ids": padding.type_id}
+    fills = pad_values(padding.id, padding.type_id)
     result = dict(columns)
     for name in fills.keys() & columns.keys():
         if [len(row) for row in columns[name]] != lengths:

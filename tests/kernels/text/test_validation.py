@@ -9,7 +9,7 @@ import pytest
 
 from arrowtok import ArrowtokError
 from arrowtok.core.columns.text import text_array
-from arrowtok.kernels.text.validation import TAIL_BYTES, holds_text
+from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
 
 # Both ends of every range of bytes that UTF-8 tells apart.
 EDGES = bytes.fromhex("007f808f909fa0bfc0c1c2dfe0e1ecedeeeff0f1f3f4f5ff")
@@ -17,7 +17,7 @@ EDGES = bytes.fromhex("007f808f909fa0bfc0c1c2dfe0e1ecedeeeff0f1f3f4f5ff")
 
 def accepted(data, bounds):
     bounds, tail = np.array(bounds), np.zeros(TAIL_BYTES, np.uint8)
-    return holds_text(np.frombuffer(bytearray(data), np.uint8), bounds[:-1], bounds[1:], tail)
+    return is_valid_utf8(np.frombuffer(bytearray(data), np.uint8), bounds[:-1], bounds[1:], tail)
 
 
 def decodes(data):
