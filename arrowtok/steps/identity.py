@@ -11,6 +11,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -147,7 +148,8 @@ def _contents(value: Any) -> list[Any] | None:
     if isinstance(value, type):
         return _class_contents(value)
     if not is_library(type(value).__module__):
-        return [type(value), value.__getstate__()]
+        with suppress(Exception):  # A class may refuse to be pickled in any way.
+            return [type(value), value.__getstate__()]
     return [value.__wrapped__] if hasattr(value, "__wrapped__") else None
 
 

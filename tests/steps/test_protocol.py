@@ -140,7 +140,7 @@ def test_an_unknown_need_is_refused(data):
         stream(data, step)
 
 
-def test_attributes_of_a_plain_object_are_not_taken_for_the_protocol(data, tmp_path):
+def test_attributes_of_a_plain_object_are_not_taken_for_the_protocol(tmp_path):
     class Own:
         tokenizer, describe, columns_read = "mine", "mine", ()
 
@@ -197,3 +197,12 @@ def test_rows_in_and_out_of_each_step(data, tmp_path, options):
     assert Inspection(tmp_path / "out").report == report
     manifest = json.loads((tmp_path / "out/.arrowtok/manifest.json").read_text())
     assert manifest["result"]["steps"][0]["rows_out"] == 250
+
+
+def test_a_step_that_refuses_to_be_pickled_runs_with_a_warning(data, tmp_path):
+    class Refusing(Lookup):
+        def __getstate__(self):
+            raise TypeError("no")
+
+    with pytest.warns(ArrowtokWarning, match="Refusing.*cannot be pickled"):
+        assert run(data, tmp_path / "out", Refusing()).rows == 500
