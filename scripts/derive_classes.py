@@ -1,4 +1,4 @@
-"""Write arrowtok/unicode/classes.txt by asking tokenizers about every character.
+"""Write arrowtok/core/unicode/classes.txt by asking tokenizers about every character.
 
 Each line is the names of one set, a tab, and the code points at which membership changes.
 """

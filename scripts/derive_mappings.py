@@ -1,4 +1,4 @@
-"""Write arrowtok/unicode/mappings.json by asking tokenizers about every code point.
+"""Write arrowtok/core/unicode/mappings.json by asking tokenizers about every code point.
 
 Its normalizers rest on several versions of Unicode, none of them Python's.
 """

@@ -3,6 +3,8 @@
 import ast
 from collections import defaultdict
 
+import pytest
+
 from tests.support import ROOT
 
 # Of datasets and Numba, which offer no other way. Classes of ours use the same names.
@@ -13,6 +15,7 @@ def is_private(name):
     return name.startswith("_") and not name.endswith("__") and name not in OF_LIBRARIES
 
 
+@pytest.mark.slow
 def test_no_package_uses_a_private_member_of_another():
     owners, uses = defaultdict(set), []
     for path in ROOT.glob("arrowtok/**/*.py"):

@@ -111,6 +111,7 @@ def test_megatron(example):
     assert np.fromfile(file, "<u2").tolist() == expected
 
 
+@pytest.mark.slow
 def test_chat(example):
     model = hub_folder("HuggingFaceTB/SmolLM2-135M-Instruct")
     written, theirs = (

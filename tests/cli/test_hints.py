@@ -20,6 +20,7 @@ def awkward_inputs(workplace):
     Path("ranks.tiktoken").write_text("YQ== 0\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "hint", "mended"),
     [

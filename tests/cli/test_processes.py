@@ -75,6 +75,7 @@ def test_each_command_has_its_own_help(arrowtok, name):
     assert all(each.help for each in command.params if each.param_type_name == "option")
 
 
+@pytest.mark.slow
 def test_an_unknown_model_is_one_message():
     line = f"tokenize {REVIEWS} --tokenizer nobody/nothing --output out"
     result = finished(*COMMAND, *line.split(), env=os.environ | {"HF_HUB_OFFLINE": "1"})
@@ -83,6 +84,7 @@ def test_an_unknown_model_is_one_message():
     assert message.startswith("error: ") and "nobody/nothing" in message
 
 
+@pytest.mark.slow
 def test_the_bar_then_ctrl_c_then_the_rest(arrowtok):
     Path("recipes/stalling.py").write_text(STALLING)
     Path("stall").touch()
@@ -116,6 +118,7 @@ def test_the_bar_then_ctrl_c_then_the_rest(arrowtok):
     assert columns("recipes/out/own-step")["input_ids"] == ids_of("bpe", TEXTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_warning_is_shown_once(workers):
     line = f"tokenize {REVIEWS} --tokenizer fixtures/characters --output out --num-proc {workers}"
@@ -124,6 +127,7 @@ def test_a_warning_is_shown_once(workers):
     assert result.stderr.count("warning: Rows were cut") == 1
 
 
+@pytest.mark.slow
 def test_warmup_reaches_every_kernel():
     result = finished(sys.executable, "-c", EVERY_KERNEL_IS_LOADED)
     assert result.returncode == 0, result.stderr

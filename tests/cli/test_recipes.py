@@ -71,6 +71,7 @@ def test_a_dry_run_scales_up_a_sample(arrowtok, monkeypatch, inputs):
     assert tokens == pytest.approx(sum(map(len, IDS)), rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("override", "cause"),
     [

@@ -47,6 +47,7 @@ def test_the_summary_counts_truncation_padding_and_nulls(arrowtok):
     assert summary["Null rows"] == "1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flag", "end"), [("", [EOS]), ("--no-append-eos", [])])
 @pytest.mark.parametrize("format", ["megatron", "nanogpt", "datatrove"])
 def test_flat_formats_end_rows_with_eos(arrowtok, format, flag, end):
@@ -98,6 +99,7 @@ def test_other_settings_need_overwrite(arrowtok, refused):
     assert columns("out")["input_ids"] == [row[:3] for row in IDS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

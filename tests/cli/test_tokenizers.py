@@ -70,6 +70,7 @@ def test_verify_never_passes_on_nothing(refused):
     assert "nothing to compare" in refused(f"verify {REVIEWS} --tokenizer fixtures/ernie-m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["bpe", "wordpiece", "unigram", "wordlevel"])
 def test_train_saves_what_tokenizers_opens(arrowtok, model):
     size = 300 if model == "bpe" else 150

@@ -29,6 +29,7 @@ def decoder_of(reference, folder):
     return IdDecoder(Tokenizer.from_file(folder / "tokenizer.json")._definition)
 
 
+@pytest.mark.slow
 def test_random_chains_equal_tokenizers():
     rng = random.Random(0)
     special = {9: AddedToken("<pad>", special=True)}
@@ -47,6 +48,7 @@ def test_common_decoders_are_run_in_advance(decoder):
     assert id_decoder(decoder)._table_decoder is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "locate",
     [
@@ -68,6 +70,7 @@ def test_real_tokenizers(locate):
         assert decoded.to_pylist() == reference.decode_batch(rows, skip)
 
 
+@pytest.mark.slow
 def test_an_added_token_is_text_and_not_stand_ins_for_bytes(tmp_path):
     reference = tokenizers.Tokenizer.from_file(
         str(hub_folder("openai-community/gpt2") / "tokenizer.json")

@@ -13,6 +13,7 @@ from arrowtok.decoders import ByteLevel, Fuse, Metaspace, Sequence, Strip, WordP
 from tests.decoders.oracle import TOKENS, random_decoder, random_ids, reference_tokenizer
 
 
+@pytest.mark.slow
 def test_random_chains_equal_tokenizers():
     rng = random.Random(0)
     for decoder in (random_decoder(rng) for _ in range(300)):

@@ -77,6 +77,7 @@ def test_a_run_of_blanks_leaves_its_last_space_to_the_word(cuts):
     assert spans == [["a", " \n ", " b", "   "], ["c"], [" "], ["d", "  é"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [1, 200, 3000, 1 << 24, sys.maxsize])
 def test_the_cache_gives_what_it_would_compute(budget):
     draw, cache = random.Random(budget), SpanCache(AT_SPACES)
@@ -144,6 +145,7 @@ def test_long_spans_with_one_hash_are_told_apart():
     assert keys[0] == keys[1]
 
 
+@pytest.mark.slow
 def test_threads_share_one_tokenizer_while_its_table_fills_and_restarts():
     tok = arrowtok.Tokenizer.from_pretrained(FIXTURES / "bpe")
     draw = random.Random(0)
@@ -155,6 +157,7 @@ def test_threads_share_one_tokenizer_while_its_table_fills_and_restarts():
         assert list(pool.map(tok.encode_batch, batches)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_child_forked_while_threads_encode_can_encode():
     tok = arrowtok.Tokenizer.from_pretrained(FIXTURES / "bpe")
@@ -173,6 +176,7 @@ def test_a_child_forked_while_threads_encode_can_encode():
     assert all(each.result() == expected for each in busy)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 @pytest.mark.parametrize("name", ["bpe", "wordpiece"])
 @pytest.mark.parametrize("cache_bytes", [0, 1 << 20])

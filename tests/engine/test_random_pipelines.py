@@ -12,6 +12,7 @@ from tests.parity import EVERY_OUTPUT, as_columns, assert_same_rows, ids_of, our
 SEEDS = range(int(os.environ.get("ARROWTOK_TEST_SEEDS", "300")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_pipeline(seed):
     draw = random.Random(seed)
@@ -26,6 +27,7 @@ def test_random_pipeline(seed):
             assert_same_rows(ours.to_pydict(), expected, texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS[::5])
 def test_long_rows_are_sliced_and_clipped_without_a_trace(seed, monkeypatch):
     draw = random.Random(seed)

@@ -61,6 +61,7 @@ def sample(characters):
     return texts
 
 
+@pytest.mark.slow
 def test_ids_of_real_text(both):
     tok, oracle = both
     texts = sample(120_000)
@@ -69,6 +70,7 @@ def test_ids_of_real_text(both):
         assert_same_rows({"input_ids": ids_of(tok, texts, **WHOLE)}, expected, texts)
 
 
+@pytest.mark.slow
 def test_every_output_of_real_text(both):
     tok, oracle = both
     texts = sample(15_000)
@@ -77,6 +79,7 @@ def test_every_output_of_real_text(both):
         assert_same_rows(tok.encode_batch(texts, **WHOLE, **options).to_pydict(), expected, texts)
 
 
+@pytest.mark.slow
 def test_arbitrary_unicode_on_any_path(both):
     tok, oracle = both
     added = [token.content for token in oracle.get_added_tokens_decoder().values()][-4:]
@@ -101,6 +104,7 @@ def test_arbitrary_unicode_on_any_path(both):
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_truncated_ids_are_an_end_of_the_full_ids(both, side):
     tok, _ = both
@@ -112,6 +116,7 @@ def test_truncated_ids_are_an_end_of_the_full_ids(both, side):
     assert cut == [row[:16] if side == "right" else row[-16:] for row in full]
 
 
+@pytest.mark.slow
 def test_o200k_is_not_cut_at_newlines():
     tok, oracle = with_pattern("o200k")
     texts = ["x" * letters + "end;\n//x\t\n \n" * 20_000 for letters in range(16)]
@@ -121,6 +126,7 @@ def test_o200k_is_not_cut_at_newlines():
         assert ids_of(tok, texts) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openai-community/gpt2", "distilbert/distilbert-base-uncased"])
 @pytest.mark.parametrize(
     "text", ["ACGT" * 250_000, "=" * 10**6, " " * 10**6], ids=["dna", "=", "_"]

@@ -38,6 +38,7 @@ def paddle_words(text, lowercase):
     ).split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowercase", [True, False])
 def test_split_symbols_gives_paddles_words(tmp_path, lowercase):
     vocab = write_distilbert_vocab(tmp_path)
@@ -88,6 +89,7 @@ def test_a_folder_of_paddles_gets_paddles_ids(tmp_path, config, splits):
     assert ours.model_max_length == 512
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["uncased", "cased"])
 def test_the_real_vocabularies(case):
     import tokenizers

@@ -44,6 +44,7 @@ def plain_tokens(library, text, lowercase):
             yield from fragments(piece)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_golden_rows(lowercase):
     rows = [row for row in golden("ernie-m.jsonl") if row["do_lower_case"] == lowercase]
@@ -66,6 +67,7 @@ def test_golden_rows(lowercase):
         assert encoded == {"input_ids": row["input_ids_shifted"]}
 
 
+@pytest.mark.slow
 def test_golden_tokens_of_the_real_model(tmp_path):
     model = hub_folder("FacebookAI/xlm-roberta-base") / "sentencepiece.bpe.model"
     library = SentencePieceProcessor(model_file=str(model))

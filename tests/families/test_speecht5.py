@@ -80,6 +80,7 @@ def test_no_value_is_lost(text, spoken):
     assert ours.decode(ours.encode(text)) == f"{spoken}</s>"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("normalize", [False, True])
 def test_random_texts_against_transformers_and_through_its_folder(tmp_path, normalize):
     from transformers import AutoTokenizer, SpeechT5Tokenizer

@@ -42,6 +42,7 @@ def test_each_split_is_padded_to_its_longest_row_and_keeps_its_features():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"padding": "longest"}, {"max_length": 8, "return_overflowing_tokens": True}],
@@ -53,6 +54,7 @@ def test_workers_give_the_rows_of_one_call(options, small_units):
     assert result[:] == step(pa.table(dataset[:])).to_pydict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["concat", "best_fit"])
 def test_packing_carries_its_remainder_whatever_the_workers(strategy, small_units):
     dataset, tokenize = Dataset(reviews()), Tokenize(fixture("bpe"), append_eos=True)

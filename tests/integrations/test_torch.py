@@ -37,6 +37,7 @@ def ids(batches):
     return [id for batch in batches for id in batch["id"].tolist()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("equal_steps", "seed"), [(True, None), (True, 1), (False, 1)])
 def test_each_row_reaches_one_worker_of_one_rank(rows, tokenizer, equal_steps, seed):
     batches = stream(rows, Tokenize(tokenizer, padding="longest"), batch_size=4)
@@ -52,6 +53,7 @@ def test_each_row_reaches_one_worker_of_one_rank(rows, tokenizer, equal_steps, s
         assert batch["input_ids"].dtype == batch["attention_mask"].dtype == torch.int64
 
 
+@pytest.mark.slow
 def test_packed_ranks_take_equal_steps_and_lose_no_token(rows, tokenizer):
     batches = stream(rows, [Tokenize(tokenizer), Pack(8)], batch_size=3)
     ranks = [list(loader(batches.to_torch(rank=rank, world_size=2))) for rank in range(2)]
@@ -76,6 +78,7 @@ def test_rows_that_cannot_be_shared_out_are_reported():
         assert ids(dataset) == [1, 4]
 
 
+@pytest.mark.slow
 def test_seed_and_epoch_decide_the_order(rows):
     batches = stream(rows, [], batch_size=4)
     assert ids(batches.to_torch()) == list(range(53))

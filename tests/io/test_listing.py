@@ -134,6 +134,7 @@ def test_a_file_that_grows_after_planning(data):
         list(source.read(source.units[0]))
 
 
+@pytest.mark.slow
 def test_importing_sources_is_light():
     code = (
         "import sys, arrowtok.io.inputs; print({'datasets', 'numba', 'torch'} & set(sys.modules))"

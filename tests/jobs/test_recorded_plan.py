@@ -33,6 +33,7 @@ def test_a_new_option_makes_another_job_only_where_it_is_used(data, tmp_path):
         write(Plan.of(data, steps(), LaterOptions(deduplicate=True)), folder, Execution())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"shuffle": True, "validation_share": 0.2, "limit": 333}])
 def test_new_defaults_and_new_units_leave_a_begun_job_as_it_was(
     data, tmp_path, monkeypatch, options

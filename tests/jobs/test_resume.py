@@ -79,6 +79,7 @@ def assert_cannot_be_mistaken(out, unbroken):
         assert not Inspection(out).report.finished
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", JOBS)
 def test_killed_at_ten_random_points_for_each_of_five_jobs(data, tmp_path, name):
     report = run(data, tmp_path / "unbroken", **job(name))
@@ -102,6 +103,7 @@ def test_killed_at_ten_random_points_for_each_of_five_jobs(data, tmp_path, name)
         assert contents(out) == unbroken
 
 
+@pytest.mark.slow
 def test_killed_while_overwriting(data, tmp_path):
     run(data, tmp_path / "old", **job("packed"))
     run(data, tmp_path / "new", **job("padded"), limit=1)
@@ -152,6 +154,7 @@ def stalled(flags, processes):
     return [int(path.name.partition("-")[2]) for path in flags.glob("stalled-*")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize(
     ("send", "signal_number", "code"),
@@ -183,6 +186,7 @@ def test_no_worker_outlives_a_stopped_job(
     assert first.stat().st_ino == written
 
 
+@pytest.mark.slow
 def test_a_dead_worker_ends_the_job_at_once(stalling, tmp_path):
     start, flags, unbroken = stalling
 
@@ -199,6 +203,7 @@ def test_a_dead_worker_ends_the_job_at_once(stalling, tmp_path):
     assert contents(tmp_path / "out") == unbroken
 
 
+@pytest.mark.slow
 def test_two_jobs_cannot_write_the_same_units(stalling, tmp_path):
     start, flags, unbroken = stalling
     with in_child(lambda: start(shard=(0, 2))) as child:
@@ -215,6 +220,7 @@ def test_two_jobs_cannot_write_the_same_units(stalling, tmp_path):
     assert contents(tmp_path / "out") == unbroken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["padded", "packed", "megatron"])
 def test_shards_at_once_and_a_last_run_give_the_same_bytes(data, tmp_path, name):
     report = run(data, tmp_path / "unbroken", **job(name))
@@ -234,6 +240,7 @@ def test_shards_at_once_and_a_last_run_give_the_same_bytes(data, tmp_path, name)
     assert contents(out) == contents(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["padded", "packed", "datatrove"])
 def test_a_disk_that_fills_at_any_file(data, tmp_path, monkeypatch, name):
     run(data, tmp_path / "unbroken", **job(name))
@@ -256,6 +263,7 @@ def test_a_disk_that_fills_at_any_file(data, tmp_path, monkeypatch, name):
     assert contents(out) == contents(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [None, 2])
 @pytest.mark.parametrize("name", ["plain", "padded"])
 def test_a_disk_that_fills_in_the_middle_of_a_part(data, tmp_path, capfd, name, workers):
@@ -273,6 +281,7 @@ def test_a_disk_that_fills_in_the_middle_of_a_part(data, tmp_path, capfd, name, 
     assert contents(out) == contents(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", JOBS)
 def test_a_finished_job_is_not_done_again_unless_a_file_is_lost(data, tmp_path, name):
     report = run(data, out := tmp_path / "out", **job(name))

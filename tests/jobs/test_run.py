@@ -45,6 +45,7 @@ def test_ids_are_the_oracles_in_input_order(data, tmp_path):
     assert report.lengths.percentile(90) == np.percentile(lengths, 90, method="inverted_cdf")
 
 
+@pytest.mark.slow
 def test_each_row_once_for_any_number_of_workers(tmp_path, monkeypatch):
     use_small_units(monkeypatch, unit_bytes=1)
     numbered = save({"text": [f"row {each}" for each in range(23)]}, tmp_path / "in.parquet", 1)
@@ -96,6 +97,7 @@ def test_windows_are_numbered_through_the_whole_input(data, tmp_path, kind):
     assert column(tmp_path / "out", "overflow_to_sample_mapping") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["concat", "best_fit"])
 def test_packing_loses_no_token_between_units(data, tmp_path, strategy):
     steps = [Tokenize(tokenizer(), append_eos=True), Pack(256, strategy=strategy)]
@@ -133,6 +135,7 @@ def test_report_follows_a_users_last_step(data, tmp_path):
     assert (report.rows, report.tokens) == (0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [0, 1, 100, 234, 9999])
 @pytest.mark.parametrize("kind", ["parquet", "jsonl"])
 def test_limit_takes_the_first_rows(data, tmp_path, kind, limit):
@@ -144,6 +147,7 @@ def test_limit_takes_the_first_rows(data, tmp_path, kind, limit):
     assert report.input_rows == min(limit, 500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [None, 2])
 def test_progress_rises_to_each_phases_total(data, tmp_path, workers):
     seen = []
@@ -157,6 +161,7 @@ def test_progress_rises_to_each_phases_total(data, tmp_path, workers):
         assert {each.total for each in seen if each.phase == phase} == {done[-1]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [None, 2])
 def test_survey_reports_what_run_would(data, tmp_path, workers):
     steps = [Tokenize(tokenizer(), max_length=30), Pack(64)]
@@ -188,6 +193,7 @@ def test_a_workers_warning_is_given_once(data, tmp_path):
     assert sum(each.category is UserWarning for each in caught) == 1
 
 
+@pytest.mark.slow
 def test_spawned_workers_write_the_same_and_datasets_is_not_imported(data, tmp_path):
     script = f"""
 import sys, multiprocess, arrowtok, arrowtok.io.units as units
@@ -246,6 +252,7 @@ def test_bad_input_is_refused_before_the_folder_is_made(data, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", [3, 321])
 @pytest.mark.parametrize(
     "options", [{}, {"num_proc": 2}, {"validation_share": 0.5}, {"limit": 400, "padding": True}]

@@ -17,6 +17,7 @@ from tests.jobs.folders import (
 )
 
 
+@pytest.mark.slow
 def test_shuffle_keeps_rows_whole_and_follows_only_the_seed(data, tmp_path):
     for name, seed, workers in (("a", 0, 1), ("b", 0, 3), ("c", 1, 1)):
         run(data, tmp_path / name, Tokenize(tokenizer()), shuffle=True, seed=seed, num_proc=workers)
@@ -30,6 +31,7 @@ def test_shuffle_keeps_rows_whole_and_follows_only_the_seed(data, tmp_path):
     assert pq.read_table(tmp_path / "a").sort_by("id")["input_ids"].to_pylist() == oracle_ids()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", [1 << 30, 3000])
 def test_shuffle_mixes_the_whole_job(tmp_path, monkeypatch, memory):
     use_small_units(monkeypatch)
@@ -45,6 +47,7 @@ def test_shuffle_mixes_the_whole_job(tmp_path, monkeypatch, memory):
     assert 0.48 < np.mean(np.diff(order) > 0) < 0.52
 
 
+@pytest.mark.slow
 def test_a_large_bucket_is_permuted_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(shuffling, "PERMUTE_BYTES", 1 << 20)
     monkeypatch.setattr(shuffling, "DEAL_BYTES", 1 << 20)
@@ -70,6 +73,7 @@ def test_rows_larger_than_the_shuffles_memory(tmp_path, monkeypatch):
     assert sorted(column(tmp_path, "text")) == texts
 
 
+@pytest.mark.slow
 def test_split_is_of_documents_whatever_the_steps(data, tmp_path):
     options = {"validation_share": 0.2, "seed": 7}
     report = run(data, tmp_path / "rows", Tokenize(tokenizer()), **options)

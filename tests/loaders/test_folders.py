@@ -43,6 +43,7 @@ def folder_with(tmp_path, source, *, without=(), **files):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_settings_are_those_of_transformers(name):
     assert settings_of(ours(name)) == settings_of(theirs(name))
@@ -125,6 +126,7 @@ def test_a_damaged_config(tmp_path, config, cause):
         Tokenizer.from_pretrained(folder_with(tmp_path, "bpe", tokenizer_config=config))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -156,6 +158,7 @@ def test_subfolder_and_file():
     assert Tokenizer.from_pretrained(str(file)) == Tokenizer.from_file(file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["FacebookAI/roberta-base", "openai-community/gpt2", "google-bert/bert-base-cased"]
 )

@@ -36,6 +36,7 @@ def test_from_a_transformers_class_with_a_pipeline_of_its_own():
     assert as_tokenizer(live)(TEXTS, TEXTS, padding=True) == live(TEXTS, TEXTS, padding=True)
 
 
+@pytest.mark.slow
 def test_a_live_unigram_model_breaks_ties_by_the_scores_that_it_holds():
     live = transformers.AutoTokenizer.from_pretrained(hub_folder("google-t5/t5-small"))
     texts = [character * count for character in "-=.0z*" for count in range(1, 40)]

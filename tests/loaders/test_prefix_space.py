@@ -21,6 +21,7 @@ def file(request, tmp_path):
     return tmp_path / "tokenizer.json"
 
 
+@pytest.mark.slow
 def test_words_are_encoded_as_after_a_space(file, tmp_path):
     tok = Tokenizer.from_file(file, add_prefix_space=True)
     original = tokenizers.Tokenizer.from_file(str(file))
@@ -36,6 +37,7 @@ def test_words_are_encoded_as_after_a_space(file, tmp_path):
     assert ids(tok) == auto(tmp_path / "saved")(TEXTS).input_ids == columns["input_ids"]
 
 
+@pytest.mark.slow
 def test_it_is_added_once_and_can_be_taken_back(tmp_path):
     plain = Tokenizer.from_file(tokenizer_file(SMOL))
     spaced = Tokenizer.from_file(tokenizer_file(SMOL), add_prefix_space=True)

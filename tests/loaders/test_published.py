@@ -36,6 +36,7 @@ def texts():
     return [*TEXTS, *(text[:300] for text in sample(8000)[:60])]
 
 
+@pytest.mark.slow
 def test_decoded_text(both, texts):
     tok, oracle = both
     rows = [each.ids for each in oracle.encode_batch_fast(texts)]
@@ -46,6 +47,7 @@ def test_decoded_text(both, texts):
         assert decoded.to_pylist() == oracle.decode_batch(rows, skip)
 
 
+@pytest.mark.slow
 def test_pairs_cut_and_padded(both, texts):
     tok, oracle = both
     oracle.enable_truncation(41)
@@ -68,6 +70,7 @@ def test_windows(both, texts):
     assert ours.to_pydict() == expected
 
 
+@pytest.mark.slow
 def test_words_that_are_already_split(both, texts):
     tok, oracle = both
     words = [text.split(" ") for text in texts]

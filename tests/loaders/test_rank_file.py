@@ -27,6 +27,7 @@ def both(tmp_path, ranks, pattern, special):
     return Tokenizer.from_tiktoken(path, pattern=pattern, special_tokens=special), oracle
 
 
+@pytest.mark.slow
 def test_real_ranks(tmp_path):
     vocabulary = json.loads((hub_folder("openai-community/gpt2") / "vocab.json").read_bytes())
     del vocabulary["<|endoftext|>"]
@@ -44,6 +45,7 @@ def test_real_ranks(tmp_path):
     assert tok.eos_token_id == oracle.eot_token
 
 
+@pytest.mark.slow
 def test_ranks_in_any_order_with_many_ways_to_one_token(tmp_path):
     rng = random.Random(0)
 

@@ -18,6 +18,7 @@ def edited(name):
     return tok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bpe", "wordpiece", "google-t5/t5-small"])
 def test_every_library_reads_the_same_ids(tmp_path, name):
     tok = edited(name)

@@ -17,6 +17,7 @@ from tests.support import FIXTURES
 from tests.tokenizer.common import TEXTS, ids, ours
 
 
+@pytest.mark.slow
 def test_the_pickle_is_the_same_after_use_in_another_process_and_from_another_path(tmp_path):
     tok = Tokenizer.from_pretrained(FIXTURES / "bpe")
     fresh = pickle.dumps(tok)

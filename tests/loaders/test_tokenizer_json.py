@@ -18,6 +18,7 @@ def changed(**entries):
     return json.dumps(json.loads(GOOD) | entries).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["char-wordlevel", "clip", "falcon", "mistral-v1.converted"])
 def test_what_is_written_is_what_tokenizers_writes(name):
     path = reference_file(f"{name}.tokenizer.json")

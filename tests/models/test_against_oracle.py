@@ -17,6 +17,7 @@ from tests.models.random_models import (
 from tests.support import CORPORA, corpus_sample, hub_folder, reference_file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [random_word_level, random_word_piece, random_bpe, random_unigram])
 def test_random_models_give_the_oracles_ids_and_ranges(draw):
     for seed in range(250):
@@ -27,6 +28,7 @@ def test_random_models_give_the_oracles_ids_and_ranges(draw):
         assert_same_tokens(models.from_json(description), oracle_model(description), words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -26,6 +26,7 @@ def words_of(rng, sizes, letters):
     return ["".join(rng.choices(letters, k=size)) for size in sizes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [random_bpe, random_unigram])
 @pytest.mark.parametrize("count", [WORDS, WORDS + 1, 2 * WORDS + 1])
 def test_many_words_give_the_oracles_ids_and_ranges(draw, count):

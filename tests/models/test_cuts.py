@@ -12,6 +12,7 @@ from tests.support import reference_file
 CHARACTERS = "ab1 ▁é中😀?\t"
 
 
+@pytest.mark.slow
 def test_a_word_cut_where_the_model_allows_keeps_its_ids_and_ranges():
     checked = 0
     for seed in range(300):
@@ -33,6 +34,7 @@ def test_a_word_cut_where_the_model_allows_keeps_its_ids_and_ranges():
     assert checked > 5000
 
 
+@pytest.mark.slow
 def test_a_llama_style_model_is_cut_before_each_word():
     file = json.loads(reference_file("mistral-v1.converted.tokenizer.json").read_bytes())
     safe = models.from_json(file["model"])._cuts().safe

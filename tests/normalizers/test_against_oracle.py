@@ -20,12 +20,14 @@ from tests.normalizers.oracle import (
 from tests.support import corpus_sample
 
 
+@pytest.mark.slow
 def test_a_sample_of_all_characters():
     codes = [*range(0x250), *range(0x250, 0x3400, 7), *range(0x3400, 0x110000, 997)]
     for normalizer in swept_normalizers():
         assert_same_on_characters(normalizer, codes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_pipelines(seed):
     rng = random.Random(seed)
@@ -41,6 +43,7 @@ def test_marks_are_sorted_and_composed(normalizer):
     assert_same(normalizer, [base + "".join(pair) for pair in marks for base in ("", "a", "ǖ")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [t5_normalizer, grapheme_counter, odd_charsmap, uncuttable_charsmap]
 )

@@ -69,6 +69,7 @@ def random_cuts(rng):
     return cuts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_cuts_of_random_pipelines_are_safe(seed):
     rng = random.Random(seed)
@@ -76,6 +77,7 @@ def test_cuts_of_random_pipelines_are_safe(seed):
     assert sum(assert_safe(*case, [random_text(rng) for _ in range(80)]) for case in cases) > 3000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [NFC, NFD, NFKC, NFKD, BertNormalizer, t5_normalizer, odd_charsmap]
 )
@@ -89,6 +91,7 @@ def test_the_kinds_that_meet_are_foretold(make):
     assert checked > 1000
 
 
+@pytest.mark.slow
 def test_cuts_of_english_numbers_are_safe():
     rng = random.Random(0)
     for _ in range(40):
@@ -97,6 +100,7 @@ def test_cuts_of_english_numbers_are_safe():
     assert EnglishNumbers()._cuts(Cuts.between()).safe[WORD_ENDS, Kind.SPACE].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

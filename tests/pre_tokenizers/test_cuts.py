@@ -55,6 +55,7 @@ def random_cuts(rng):
     return Cuts(np.array([[rng.random() < share for _ in range(KINDS)] for _ in range(KINDS)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_every_cut_of_a_random_pre_tokenizer_is_safe(seed):
     rng = random.Random(seed)
@@ -65,6 +66,7 @@ def test_every_cut_of_a_random_pre_tokenizer_is_safe(seed):
     assert checked > 3000
 
 
+@pytest.mark.slow
 def test_every_cut_of_a_published_pattern_is_safe():
     rng = random.Random(0)
     texts = [random_text(rng, 8) for _ in range(200)]

@@ -32,6 +32,7 @@ from tests.pre_tokenizers.oracle import (
 from tests.support import CORPORA, corpus_sample, reference_file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pre_tokenizer", SWEPT, ids=lambda each: type(each).__name__)
 def test_characters_at_the_edges_of_every_table(pre_tokenizer):
     """scripts/sweep_pre_tokenizers.py tries all the others."""
@@ -42,6 +43,7 @@ def test_characters_at_the_edges_of_every_table(pre_tokenizer):
     assert_same_on_characters(pre_tokenizer, sorted(codes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_random_pre_tokenizers_give_the_same_words_and_offsets(seed):
     rng = random.Random(seed)
@@ -49,6 +51,7 @@ def test_random_pre_tokenizers_give_the_same_words_and_offsets(seed):
         assert_same_words(random_pre_tokenizer(rng), [random_text(rng) for _ in range(40)])
 
 
+@pytest.mark.slow
 def test_published_pre_tokenizers_on_real_and_random_text():
     rng = random.Random(0)
     texts = [text[:1000] for name in CORPORA for text in corpus_sample(name, 20)]

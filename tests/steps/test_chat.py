@@ -81,6 +81,7 @@ def test_ids_and_masks_equal_transformers(style, form):
     assert result["labels"].type == pa.list_(pa.int32())
 
 
+@pytest.mark.slow
 def test_smollm2():
     folder = hub_folder("HuggingFaceTB/SmolLM2-135M-Instruct")
     oracle = transformers.AutoTokenizer.from_pretrained(folder)

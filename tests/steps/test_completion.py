@@ -11,6 +11,7 @@ def pairs(*given):
     return {"prompt": [each[0] for each in given], "completion": [each[1] for each in given]}
 
 
+@pytest.mark.slow
 def test_a_token_across_the_border_is_trained():
     tokenizer = arrowtok.Tokenizer.from_pretrained(hub_folder("openai-community/gpt2"))
     batch, whole = pairs(("Colour: ", "green")), tokenizer.encode("Colour: green")

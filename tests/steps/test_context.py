@@ -45,6 +45,7 @@ def write_files(folder, kind, sizes):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "jsonl", "csv", "txt"])
 def test_every_row_knows_its_file_and_number(tmp_path, monkeypatch, kind):
     shrink(monkeypatch, unit=500, block=120)
@@ -65,6 +66,7 @@ def test_every_row_knows_its_file_and_number(tmp_path, monkeypatch, kind):
         assert row["text"] == f"{row['source']}:{row['row']}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"validation_share": 0.3, "shuffle": True}])
 def test_the_same_for_any_workers_shards_and_resume(data, tmp_path, options):
     steps = [sample, sample_again, Tokenize(tokenizer(), padding="longest")]

@@ -156,6 +156,7 @@ def test_best_fit_fills_rows_as_its_naive_twin_does(lengths, capacity):
     assert sorted(map(len, result["input_ids"])) == naive_best_fit(lengths, capacity)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     st.lists(st.integers(0, 12), max_size=60),
@@ -195,6 +196,7 @@ def test_no_token_is_lost_wherever_batches_end_and_passes_resume(
                 assert end - start == length or row[end - 1] + 1 in starts
 
 
+@pytest.mark.slow
 def test_best_fit_fills_99_percent_on_real_text():
     tokenizer = arrowtok.Tokenizer.from_pretrained(hub_folder("openai-community/gpt2"))
     file = pq.ParquetFile(data_file("corpus/english.parquet"))

@@ -30,6 +30,7 @@ class Lowering(Tokenize):
         return super().__call__(lowered(batch))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [None, 2])
 @pytest.mark.parametrize("mask", [True, False])
 @pytest.mark.parametrize("given", [lambda b: b, lambda b: pa.Table.from_batches([b])])
@@ -54,6 +55,7 @@ def test_a_wrapped_pack_counts_too(data, tmp_path):
     assert report.dropped_tokens > 0 and report.fill_rate == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"padding": "longest"}, {"max_length": 8, "return_overflowing_tokens": True}],
@@ -186,6 +188,7 @@ def test_describing_a_step_is_the_remedy(data, tmp_path):
         run(data, tmp_path / "out", step)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"num_proc": 2, "validation_share": 0.3, "shuffle": True}])
 def test_rows_in_and_out_of_each_step(data, tmp_path, options):
     def even(batch):

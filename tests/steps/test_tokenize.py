@@ -164,6 +164,7 @@ def test_a_table_too_large_for_one_array_comes_in_chunks(monkeypatch):
         assert chunked == whole
 
 
+@pytest.mark.slow
 def test_a_table_of_more_than_two_gibibytes_of_text():
     chunk = pa.array(["a b " * 2**18] * 16)
     table = pa.table({"text": pa.chunked_array([chunk] * 129 + [["c"]])})

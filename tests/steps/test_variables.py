@@ -99,6 +99,7 @@ STEPS = {
 each_step = pytest.mark.parametrize("make", STEPS.values(), ids=STEPS)
 
 
+@pytest.mark.slow
 @each_step
 @pytest.mark.parametrize("padding", [False, "longest"])
 def test_workers_lose_no_row_and_warn(data, tmp_path, make, padding):
@@ -108,12 +109,14 @@ def test_workers_lose_no_row_and_warn(data, tmp_path, make, padding):
     assert sum(each.category is ArrowtokWarning for each in caught) == 1
 
 
+@pytest.mark.slow
 @each_step
 def test_measuring_in_one_process_leaves_no_trace(data, tmp_path, make):
     run(data, tmp_path / "out", [make(), Tokenize(tokenizer(), padding="longest")])
     assert column(tmp_path / "out", "id") == list(range(500))
 
 
+@pytest.mark.slow
 @each_step
 def test_learning_a_streams_schema_leaves_no_trace(data, make):
     assert stream(data, make()).to_reader().read_all()["id"].to_pylist() == list(range(500))

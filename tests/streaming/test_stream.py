@@ -81,6 +81,7 @@ def test_without_a_mask_a_batch_still_has_one_width(rows, toy):
     assert [[id for id in row if id] for row in column(batches)] == IDS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [

@@ -39,6 +39,7 @@ def options_for(kind, **options):
     return {"special_tokens": ["<unk>"], **unknown, **options}
 
 
+@pytest.mark.slow
 def test_bpe_gives_the_oracles_vocabulary_and_merges():
     for seed in range(150):
         rng = random.Random(seed)
@@ -68,6 +69,7 @@ def test_word_level_gives_the_oracles_vocabulary():
         assert json_of(ours.model) == model_json(train_theirs("WordLevel", texts, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "split"), [("BPE", "ByteLevel"), ("WordLevel", "Whitespace")])
 def test_real_text_gives_the_oracles_model(kind, split):
     texts = corpus_sample("english", 100) + corpus_sample("multilingual", 100)
@@ -75,6 +77,7 @@ def test_real_text_gives_the_oracles_model(kind, split):
     assert json_of(ours.model) == model_json(train_theirs(kind, texts, split, vocab_size=4000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("corpus", "size"), [("english", 2500), ("multilingual", 4000)])
 @pytest.mark.parametrize(("kind", "split"), [("WordPiece", "Whitespace"), ("Unigram", "Metaspace")])
 def test_held_out_text_takes_no_more_tokens_than_the_oracles(kind, split, corpus, size):
@@ -122,6 +125,7 @@ def test_counts_are_64_bits_wide():
     assert BpeTrainer(vocab_size=5)._learn(words, BPE(), []).merges == (("o", "n"),)
 
 
+@pytest.mark.slow
 def test_with_a_prefix_and_suffix_every_word_ends_as_one_token(tmp_path):
     for seed in range(40):
         rng = random.Random(seed)

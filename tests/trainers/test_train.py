@@ -171,6 +171,7 @@ def test_tokens_that_a_trainer_leaves_out_are_added_after_the_model(tmp_path):
     assert_opens_with_the_same_ids(new, tmp_path, ["a z [MASK]"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extend", [False, True])
 def test_byte_fallback_still_spells_any_text(extend, tmp_path):
     old = Tokenizer.from_file(reference_file("mistral-v1.converted.tokenizer.json"))

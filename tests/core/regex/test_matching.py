@@ -32,6 +32,7 @@ def assert_same_matches(pattern, texts):
         assert ours.decode() == replace.normalize_str(text), (pattern, text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backtracking", [False, True])
 @pytest.mark.parametrize("seed", range(2))
 def test_random_regexes(seed, backtracking):
@@ -79,6 +80,7 @@ def test_long_searches_that_fail_do_not_mislead_later_ones(pattern):
     assert_same_matches(Regex(pattern), ["".join(rng.choices(runs, k=6)) for _ in range(100)])
 
 
+@pytest.mark.slow
 def test_published_patterns_run_on_the_kernel_over_long_runs():
     published = published_patterns()
     patterns = [Regex(each) for family in published.values() for each in family]

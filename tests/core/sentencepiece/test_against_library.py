@@ -32,6 +32,7 @@ def real(name):
     return Tokenizer.from_file(path), SentencePieceProcessor(model_file=str(path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*REFERENCE, *HUB])
 def test_real_models_on_real_text(name):
     ours, library = real(name)
@@ -41,6 +42,7 @@ def test_real_models_on_real_text(name):
     assert [ours.tokenize(text) for text in AWKWARD] == library.encode(AWKWARD, return_type=str)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_random_models(algorithm):
     for seed in range(40):
@@ -68,6 +70,7 @@ def test_decoding_any_ids():
         assert ours.decode_batch(rows).to_pylist() == list(map(library.decode, rows))
 
 
+@pytest.mark.slow
 def test_every_character_is_normalized_as_by_the_library():
     ours, library = real("test_sentencepiece.model")
     characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
@@ -90,6 +93,7 @@ def test_unigram_ties_follow_the_running_score():
     assert ours.encode(text) == library.encode(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mistral-v1.tokenizer.model", "test_sentencepiece.model"])
 @pytest.mark.parametrize("unit", ["ACGT", "====", "    "])
 def test_a_word_of_a_million_characters(name, unit):

@@ -67,6 +67,7 @@ def test_a_damaged_file_is_refused_or_gives_valid_output(tmp_path):
     assert 0 < loaded < 150
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [protos.UNIGRAM, protos.BPE, protos.WORD, protos.CHAR])
 def test_a_saved_folder_loads_back_and_never_gives_tokenizers_other_ids(tmp_path, algorithm):
     exported = 0
@@ -83,6 +84,7 @@ def test_a_saved_folder_loads_back_and_never_gives_tokenizers_other_ids(tmp_path
     assert exported >= 12 if algorithm in (protos.BPE, protos.CHAR) else not exported
 
 
+@pytest.mark.slow
 def test_mistral_is_saved_for_transformers(tmp_path):
     from transformers import AutoTokenizer
 
@@ -95,6 +97,7 @@ def test_mistral_is_saved_for_transformers(tmp_path):
     assert AutoTokenizer.from_pretrained(tmp_path)(texts)["input_ids"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "FacebookAI/xlm-roberta-base"])
 def test_a_folder_without_its_json_gives_the_same_ids(tmp_path, name):
     source = hub_folder(name)

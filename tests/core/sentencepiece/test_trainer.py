@@ -29,6 +29,7 @@ def test_the_saved_model_gives_the_library_the_same_ids(tmp_path, kind):
     assert ours(TEXTS)["input_ids"] == library.encode(TEXTS, num_threads=1)
 
 
+@pytest.mark.slow
 def test_the_same_rows_give_the_same_bytes_from_any_source_and_process():
     sources = {"unigram": TEXTS, "bpe": pa.chunked_array([TEXTS[:7], [None, ""], TEXTS[7:]])}
     sources |= {"char": iter(TEXTS), "word": pa.table({"text": TEXTS})}

@@ -48,6 +48,7 @@ def random_settings(draw, oracle, pair):
     return options
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(400))
 def test_random_settings(seed):
     draw, oracle = random.Random(seed), toy_oracle()

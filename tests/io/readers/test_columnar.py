@@ -121,6 +121,7 @@ def test_the_largest_row(tmp_path, any_size):
     assert "a.parquet, row 9: the row is larger" in refusal_of(tmp_path, max_row_bytes=50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("short_rows", [0, 5000])
 @pytest.mark.parametrize("nested", [False, True])
 def test_a_small_row_group_that_holds_a_lot(tmp_path, short_rows, nested):

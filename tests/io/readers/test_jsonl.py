@@ -33,6 +33,7 @@ def test_fields_that_differ_between_rows_and_files(write):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("late", "cause"),
     [
@@ -89,6 +90,7 @@ def test_refusals(write, bad, cause):
 LONG = {"text": "é" * 10**6}
 
 
+@pytest.mark.slow
 def test_rows_longer_than_pyarrow_takes(write):
     rows = [
         {"text": "2020-01-01", "n": 1, "turns": []},
@@ -101,6 +103,7 @@ def test_rows_longer_than_pyarrow_takes(write):
     assert rows_of(path, []) == [{}] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("odd", "cause"),
     [

@@ -40,6 +40,7 @@ COMPRESSORS = {
 each_format = pytest.mark.parametrize("kind", CLEAN)
 
 
+@pytest.mark.slow
 @each_format
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_files_as_people_save_them(write, any_size, kind, way):
@@ -107,6 +108,7 @@ def test_the_largest_row(write, any_size, kind):
     assert texts_of(path, max_row_bytes=120) == TEXTS
 
 
+@pytest.mark.slow
 @each_format
 def test_a_row_larger_than_a_block(write, kind):
     long = "x" * (9 << 20)
@@ -137,6 +139,7 @@ def test_only_line_ends_end_a_line(write):
     assert texts_of(write("a.txt", line + "\n\u00a0\n")) == [line, "\u00a0"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 @settings(max_examples=60)
 @given(

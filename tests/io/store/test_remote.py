@@ -30,6 +30,7 @@ def store(request, tmp_path):
     return tmp_path, upload
 
 
+@pytest.mark.slow
 def test_every_format(store, monkeypatch):
     folder, publish = store
     shrink(monkeypatch, unit=100)

@@ -21,6 +21,7 @@ def without_locks(folder):
     return {name: data for name, data in contents(folder).items() if "/locks/" not in name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"format": "parquet"}, {"format": "megatron", "shuffle": True}], ids=str
 )
@@ -34,6 +35,7 @@ def test_a_bucket_gets_the_bytes_of_a_local_folder(data, tmp_path, s3_bucket, op
     assert Inspection(out).problems() == []
 
 
+@pytest.mark.slow
 def test_from_bucket_to_bucket_with_refusals_and_overwrite(data, s3_bucket):
     system, _ = fsspec.url_to_fs(s3_bucket)
     inputs, out = f"{s3_bucket}/out-source/reviews.parquet", f"{s3_bucket}/out"

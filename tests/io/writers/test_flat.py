@@ -116,6 +116,7 @@ def test_no_tokens(tmp_path, format, texts):
     assert Inspection(tmp_path).problems() == []
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", [None, "int32"])
 def test_megatrons_own_reader(data, tmp_path, dtype):
@@ -154,6 +155,7 @@ def test_packed_rows_are_the_documents_of_a_flat_file(data, tmp_path):
     assert sorted(lengths) == [total % 100] + [100] * (total // 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("last", [[], [lambda batch: batch]], ids=["own", "user's"])
 @pytest.mark.parametrize("packed", [False, True])

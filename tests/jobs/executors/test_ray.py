@@ -23,6 +23,7 @@ SLOW_START = re.compile("node timed out during startup|while waiting for node to
 STARTS = 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["two_nodes", "local_instance"])
 def test_on_ray(scenario):
     if find_spec("ray") is None:

@@ -43,6 +43,7 @@ def compilations(process, notice="first use on this machine; compiling"):
     return count
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp_path):
     assert sum(map(compilations, [start(tmp_path) for _ in range(3)])) == 1
     for pattern in ("*.nbc", "*.nbi"):
@@ -52,11 +53,13 @@ def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp
     assert compilations(start(tmp_path)) == 0
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
     (tmp_path / "file").touch()
     assert compilations(start(tmp_path / "file" / "cache"), "Set ARROWTOK_CACHE_DIR") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_during_compilation_can_compile(tmp_path):
     assert start(tmp_path, FORK_WHILE_COMPILING).communicate(timeout=300)[0] == "41\n"

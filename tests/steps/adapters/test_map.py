@@ -347,6 +347,7 @@ WORKERS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_of_a_parent_that_has_encoded(method, tmp_path):
     script, folder = tmp_path / "script.py", shutil.copytree(FIXTURES / "bpe", tmp_path / "copy")

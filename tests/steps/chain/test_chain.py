@@ -258,6 +258,7 @@ def described(source, folder):
     return describe_step(runpy.run_path(str(folder / "own.py"))["step"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -271,6 +272,7 @@ def test_a_function_is_described_by_all_that_it_uses(change, tmp_path):
     assert described(MODULE.replace(*change), tmp_path / "after") != before
 
 
+@pytest.mark.slow
 def test_a_description_is_the_same_in_another_process(tmp_path):
     here = described(MODULE, tmp_path / "own")
     code = (

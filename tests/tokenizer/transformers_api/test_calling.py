@@ -47,6 +47,7 @@ SHAPES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:`max_length` is ignored")
 @pytest.mark.parametrize("name", NAMES)
 def test_any_call_returns_what_transformers_does(name):
