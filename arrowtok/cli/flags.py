@@ -19,11 +19,13 @@ Decorator = Callable[[Command], Command]
 
 
 class Flag(click.Option):
+    """An option that belongs to a group, and is listed in the help under the group's heading."""
+
     heading = "Options"
 
 
 class Sectioned(click.Command):
-    """Its help lists the flags under their groups' headings."""
+    """A command whose help lists the flags under their groups' headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -50,6 +52,7 @@ def spelling(name: str) -> str:
 
 
 def group(name: str, heading: str, *flags: Flag) -> Decorator:
+    """A decorator that adds `flags` to a command, and passes those given as the dict `name`."""
     for each in flags:
         each.heading = heading
 
@@ -68,6 +71,7 @@ def group(name: str, heading: str, *flags: Flag) -> Decorator:
 
 
 def _shard(context: object, parameter: object, written: str | None) -> tuple[int, int] | None:
+    """Parse the I/N of --shard."""
     if written is None:
         return None
     index, _, count = written.partition("/")
@@ -84,6 +88,7 @@ def _limit_tokenizers(context: object, parameter: object, size: int | None) -> N
 
 
 def _text_of(context: object, parameter: object, path: Path | None) -> str | None:
+    """Read the file that a flag names."""
     try:
         return None if path is None else path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -1,6 +1,7 @@
-"""Messages name options as Python does. A hint after one says how to write them here.
+"""Hints that say how to write an option as a flag or a recipe key.
 
-The message itself is never rewritten, since it may hold the user's own text.
+Error messages name options as Python does. A hint is appended, and the message itself is never
+rewritten, since it may hold the user's own text.
 """
 
 import re
@@ -27,6 +28,7 @@ _TABLES = {"Input": "[read]", "Output": "[output]", "Tokenizer": "[tokenizer]"}
 
 
 def with_hints(message: str, command: click.Command | None) -> str:
+    """`message`, followed by the flags or recipe keys for the options that it mentions."""
     if command is None:
         return message
     own = _options(command)
@@ -49,7 +51,10 @@ def _options(command: click.Command) -> dict[str | None, click.Option]:
 
 
 def _mentions(message: str) -> Iterator[tuple[str, str]]:
-    """Words outside quotes that are code and not English, each with its value or ""."""
+    """The option names that a message may hold, each with its value or "".
+
+    Those are the words outside quotes that look like code: with an underscore, or as `name=value`.
+    """
     if _NO_DEFAULT_COLUMN.search(message):
         yield "column", ""
     for match in _MENTION.finditer(message):
@@ -68,7 +73,7 @@ def _as_flag(option: click.Option, value: str) -> str:
 
 
 def _as_key(option: click.Option, value: str, message: str) -> str:
-    """Nothing, where the message already shows what to write and where."""
+    """The hint for a recipe key. Empty if the message already shows what to write and where."""
     table = _TABLES.get(option.heading) if isinstance(option, flags.Flag) else None
     where = f" under {table}" if table and table not in message else ""
     if not value:

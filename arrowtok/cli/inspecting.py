@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from arrowtok.jobs.inspection import Inspection
 
 _SHOWN_CHARACTERS = 200
-# What only tells one job from another.
+# A step's settings that are not shown, since they only serve to tell one job from another.
 _FINGERPRINTS = ("tokenizer", "source", "behaviour")
 
 
@@ -70,6 +70,7 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
 
 
 def _settings(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The manifest's settings as names and values to print, without the empty ones."""
     for name, value in settings.items():
         if name == "steps":
             yield from ((f"steps.{number}", _step(step)) for number, step in enumerate(value))
@@ -91,6 +92,7 @@ def _options(options: dict[str, Any]) -> str:
 
 
 def _decoded(inspection: "Inspection", rows: int) -> list[str | None]:
+    """The text of the first rows, without padding. Empty if there are no ids or no tokenizer."""
     import pyarrow as pa
 
     try:

@@ -20,6 +20,7 @@ def check_workers(given: Given) -> None:
 
 
 def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> None:
+    """Run a job with a progress bar, and print its counts. `given` holds the worker flags."""
     _warn_of_lost_columns(plan)
     started = time.monotonic()
     try:
@@ -40,6 +41,7 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
 
 
 def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
+    """Run a job without writing, and print its counts and row lengths."""
     with shown_progress() as watcher:
         report = dry_run(plan, _execution(plan, given, watcher))
     if as_json:
@@ -52,6 +54,7 @@ def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
 
 
 def print_estimate(plan: Plan, given: Given) -> None:
+    """Run a job on a sample, and print what the whole would take."""
     guess = estimate(plan, Execution(**given).num_proc or resources.core_count())
     terminal.heading(f"Estimated from {guess.sampled_share:.1%} of the input; nothing was written")
     terminal.facts(
@@ -65,6 +68,7 @@ def print_estimate(plan: Plan, given: Given) -> None:
 
 
 def _warn_of_lost_columns(plan: Plan) -> None:
+    """Warn if the steps make columns that a flat format cannot hold."""
     if plan.writer.is_flat and plan.chain.schema is not None:
         made_anyway = ("input_ids", "attention_mask", "token_type_ids", "seq_lengths")
         if lost := [name for name in plan.chain.schema.names if name not in made_anyway]:
@@ -73,6 +77,7 @@ def _warn_of_lost_columns(plan: Plan) -> None:
 
 
 def _execution(plan: Plan, given: Given, watcher: Watcher) -> Execution:
+    """The worker flags as an `Execution`. Unlike `run`, the command uses every core by default."""
     if given.get("engine", "local") == "local":
         given = {"num_proc": min(resources.core_count(), len(plan.source.units)), **given}
     return Execution(**given, progress=watcher)

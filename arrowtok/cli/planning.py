@@ -33,6 +33,7 @@ def plan_from_flags(
     limit: int | None,
     keep_text: bool,
 ) -> Plan:
+    """Plan the job that the flag groups describe: one tokenizing step, and maybe `Pack`."""
     options, read_options = OutputOptions(**output, limit=limit), ReadOptions(**reading)
     kind = _step_kind(step)
     if keep_text and writer_class(options.format).is_flat:
@@ -47,6 +48,7 @@ def plan_from_flags(
 
 
 def _step_kind(given: Given) -> _Kind:
+    """The step class that the flags ask for. Refuses flags that it lacks, and pops "chat"."""
     kind: _Kind = Tokenize
     problem = "needs --chat"
     if given.pop("chat", False):

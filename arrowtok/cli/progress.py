@@ -23,7 +23,7 @@ _VERBS = {
 
 
 class _Pace:
-    """The speed of the current phase, leaving out what earlier runs did."""
+    """Measures the speed of the current phase, leaving out what earlier runs did."""
 
     def __init__(self) -> None:
         self._phase, self._started = "", 0.0
@@ -43,6 +43,7 @@ class _Pace:
 
 @contextmanager
 def shown_progress() -> Iterator[Watcher]:
+    """Yield a function that shows a job's progress: as a bar on a terminal, or else as lines."""
     console, pace = Console(stderr=True), _Pace()
     if not console.is_terminal:
         yield _logger(pace)
@@ -63,6 +64,7 @@ def shown_progress() -> Iterator[Watcher]:
 
 
 def _painter(bars: Bars, pace: _Pace) -> Watcher:
+    """A watcher that redraws the bar, at most ten times a second."""
     bar, last = bars.add_task("", pace="", visible=False), 0.0
 
     def paint(progress: Progress) -> None:
@@ -81,6 +83,7 @@ def _painter(bars: Bars, pace: _Pace) -> Watcher:
 
 
 def _logger(pace: _Pace) -> Watcher:
+    """A watcher that prints a line now and then."""
     last = time.monotonic()
 
     def log(progress: Progress) -> None:

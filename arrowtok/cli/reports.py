@@ -14,6 +14,8 @@ _BAR_WIDTH = 40
 
 
 def counts(report: Report) -> list[tuple[str, str]]:
+    """The report's totals as names and values to print. Rare ones are left out when zero."""
+
     def share(part: int, whole: int) -> str:
         return f"{part:,} ({part / max(whole, 1):.2%})"
 
@@ -55,6 +57,7 @@ def print_steps(report: Report) -> None:
 
 
 def print_lengths(report: Report) -> None:
+    """Print the percentiles of the row lengths, and a histogram by powers of two."""
     lengths = report.lengths
     if not lengths.rows:
         return

@@ -1,4 +1,4 @@
-"""Printing. Whatever came from a file or an argument is shown as text, and never acted on."""
+"""Printing. Text from a file or an argument is escaped, so it cannot control the terminal."""
 
 import json
 import sys
@@ -9,17 +9,19 @@ import click
 
 
 def printable(text: str) -> str:
-    """With control and invisible characters, escape codes among them, spelled out."""
+    """`text` with its control and invisible characters, such as escape codes, spelled out."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def say(line: str = "", *, to_stderr: bool = False) -> None:
+    """Print a line, escaping what the stream's encoding cannot hold."""
     stream = sys.stderr if to_stderr else sys.stdout
     encoding = stream.encoding or "utf-8"
     click.echo(line.encode(encoding, "backslashreplace").decode(encoding), stream)
 
 
 def complain(kind: str, message: str) -> None:
+    """Print a message on standard error, after a coloured label such as "error:"."""
     label = click.style(f"{kind}:", fg="red" if kind == "error" else "yellow", bold=True)
     lines = "\n".join(map(printable, message.split("\n")))
     say(f"{label} {lines}", to_stderr=True)
@@ -30,7 +32,7 @@ def heading(text: str) -> None:
 
 
 def facts(rows: Iterable[tuple[str, object]]) -> None:
-    """Names and values, in two columns."""
+    """Print names and values in two columns."""
     pairs = [(printable(name), printable(str(value))) for name, value in rows]
     width = max((len(name) for name, _ in pairs), default=0)
     for name, value in pairs:
@@ -46,6 +48,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def size(count: float) -> str:
+    """A number of bytes in decimal units, such as "1.5 MB"."""
     for unit in ("B", "kB", "MB", "GB", "TB"):
         if count < 1000 or unit == "TB":
             break

@@ -10,7 +10,10 @@ from arrowtok.decoders.tables import stages_of
 
 
 def readable(definition: Definition, ids: Iterable[int]) -> list[str]:
-    """A byte-level token is shown as its text, and part of a character as its bytes."""
+    """Each id's token, ready to print.
+
+    A byte-level token is shown as its text, and part of a character as its bytes.
+    """
     stages = () if definition.decoder is None else stages_of(definition.decoder)
     byte_level = any(isinstance(stage, decoders.ByteLevel) for stage in stages)
 

@@ -81,6 +81,7 @@ def train(
 
 
 def _like(name: str, model: str | None, extend: bool) -> "Definition":
+    """Load the tokenizer that --like names, and check that it suits the other flags."""
     from arrowtok.tokenizer import Tokenizer, definition_of
 
     definition = definition_of(Tokenizer.from_pretrained(name))
@@ -98,6 +99,7 @@ def _like(name: str, model: str | None, extend: bool) -> "Definition":
 
 
 def _check(model: str | None, like: str | None, options: Any, folder: str, overwrite: bool) -> None:
+    """Refuse flags that do not go together, and an unusable folder, before any training."""
     if not like and (model is None or "vocab_size" not in options):
         raise click.UsageError("Give --model and --vocab-size, or --like.")
     if not like and "extend" in options:

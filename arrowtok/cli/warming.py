@@ -27,7 +27,7 @@ def warmup(names: tuple[str, ...]) -> None:
     from arrowtok.tokenizer import Tokenizer
 
     folder = cache_folder()
-    try:  # Elsewhere a cache that cannot be written is passed over in silence.
+    try:  # Kernels run without a writable cache, so only this check would tell the user.
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
     except OSError as error:

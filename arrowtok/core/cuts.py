@@ -89,7 +89,6 @@ def _wide_kind(character: str) -> Kind:
     It is regular if it is old enough that every Unicode version in use agrees on its category, and
     keeps that category when normalized.
     """
-    # Regular: old enough that every table in use agrees on it, and alike when normalized.
     group = unicodedata.ucd_3_2_0.category(character)[0]
     forms = character + unicodedata.normalize("NFKC", character)
     if all(unicodedata.category(each)[0] == group for each in forms):

@@ -6,7 +6,7 @@ import numpy as np
 
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.lists import Lists
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.table import SpanStorage, SpanTable
 from arrowtok.kernels.cache.new_spans import number_new_spans, splice
@@ -18,7 +18,7 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 Compute = Callable[[Pieces], Lists]
 
 _NO_LISTS = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
-_INNER_PLACE = int(Place.CONTINUATION)
+_INNER_PLACE = int(PlaceInRow.CONTINUATION)
 
 
 class SpanCache:

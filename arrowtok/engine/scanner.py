@@ -27,12 +27,12 @@ class Spans(NamedTuple):
     text: Bytes
     marks: Positions
     firsts: Positions
-    # Each piece's `Place`, if they matter.
+    # Each piece's `PlaceInRow`, if they matter.
     places: Bytes
 
 
 class Scanner:
-    """Cuts text into spans by a rule. With `keeps_places`, spans carry their piece's `Place`."""
+    """Cuts text into spans by a rule. With `keeps_places`, spans carry their `PlaceInRow`."""
 
     def __init__(self, cuts: Cuts, *, keeps_places: bool = False) -> None:
         self.cuts = cuts = _useful_cuts(cuts)

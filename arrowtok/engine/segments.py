@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowtok.core.columns.lists import Lists
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.engine.scanner import Scanner
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 from arrowtok.kernels.text.added_tokens import TEXT
@@ -32,7 +32,7 @@ class Segments(NamedTuple):
         places = pieces.places[pieces.owners]
         follows = np.flatnonzero(pieces.owners[1:] == pieces.owners[:-1])
         places[follows + 1] = np.where(
-            is_text[follows], Place.CONTINUATION, Place.AFTER_ADDED_TOKEN
+            is_text[follows], PlaceInRow.CONTINUATION, PlaceInRow.AFTER_ADDED_TOKEN
         )
         texts = Pieces.whole(
             pieces.data, pieces.starts[is_text], pieces.ends[is_text], places[is_text]
@@ -88,8 +88,8 @@ class Segments(NamedTuple):
         places = pieces.places.copy()
         if from_end:
             starts[across] = cuts
-            places[pieces.owners[ends <= limits]] = Place.AFTER_ADDED_TOKEN
-            places[pieces.owners[across]] = Place.CONTINUATION
+            places[pieces.owners[ends <= limits]] = PlaceInRow.AFTER_ADDED_TOKEN
+            places[pieces.owners[across]] = PlaceInRow.CONTINUATION
             kept = np.flatnonzero(ends > limits)
         else:
             ends[across] = cuts

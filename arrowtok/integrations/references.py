@@ -15,12 +15,15 @@ from arrowtok.tokenizer import Tokenizer, definition_of
 
 
 class Reference(NamedTuple):
+    """A reference library's tokenizer, with a name to print."""
+
     name: str
     # Each text's ids, with the template, and neither cut nor padded.
     encode: Callable[[list[str]], list[list[int]]]
 
 
 def reference_for(named: Named, ours: Tokenizer) -> Reference:
+    """Load the files of `named` with the library that defines their format."""
     if named.pattern is not None:
         return _tiktoken(named)
     path = Path(named.name)
@@ -35,6 +38,7 @@ def reference_for(named: Named, ours: Tokenizer) -> Reference:
 
 
 def _tokenizer_json(named: Named) -> Path | None:
+    """The tokenizer's own tokenizer.json, if it has a real one."""
     if (path := Path(named.name)).is_file():
         return path if path.suffix == ".json" and not path.name.endswith("vocab.json") else None
     folder = pretrained.open_folder(

@@ -1,4 +1,4 @@
-"""A stream as a PyTorch dataset. Nothing else in the package imports this module at its top."""
+"""A stream as a PyTorch dataset. Imported only on use, since PyTorch is optional."""
 
 import os
 import warnings
@@ -28,6 +28,8 @@ SHUFFLE_BYTES = 128 << 20
 
 @settings
 class TorchOptions:
+    """The options of `Stream.to_torch`."""
+
     seed: int | None
     rank: int | None
     world_size: int | None
@@ -52,7 +54,7 @@ class TorchOptions:
 
 
 class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
-    """What `Stream.to_torch` returns."""
+    """The dataset that `Stream.to_torch` returns. It splits batches among ranks and workers."""
 
     def __init__(
         self, source: Source, chain: Chain, batch_size: int, options: TorchOptions
@@ -73,8 +75,8 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
         info = torch.utils.data.get_worker_info()
         worker, workers = (0, 1) if info is None else (info.id, info.num_workers)
         if self._options.equal_steps:
-            # No rank can know how many rows the steps make of another's input. So the ranks'
-            # workers of one number all make the same rows, and each keeps its own batches.
+            # No rank can know how many rows the steps make of another's input. So worker `n` of
+            # every rank makes the same rows, and keeps only its own rank's batches.
             outputs = self._outputs(worker, workers, int(self._epoch))
             batches = self._dealt(outputs, self._rank, self._ranks)
         else:
@@ -84,6 +86,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return ({name: _tensor(batch[name]) for name in batch.schema.names} for batch in batches)
 
     def _outputs(self, share: int, shares: int, epoch: int) -> Iterator[pa.RecordBatch]:
+        """The steps' output for one share of the input, shuffled if there is a seed."""
         units, seed = self._source.units, self._options.seed
         if seed is None:
             return self._run(units, share, shares)
@@ -92,10 +95,10 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return _shuffled(outputs, np.random.default_rng([seed, epoch, 1 + share]))
 
     def _run(self, units: Sequence[Unit], share: int, shares: int) -> Iterator[pa.RecordBatch]:
-        """The output for one of several shares of the input."""
+        """Run the steps over one of `shares` equal shares of the units."""
         one, turns = self._chain.start(), count()
         watch = ChangeWatch(self._chain.steps if shares > 1 else ())
-        # Whole units while there is one for everybody. The others are shared, batch by batch.
+        # Each share takes as many whole units. Those left over are divided batch by batch.
         whole = len(units) - len(units) % shares
         work = [(unit, 0, 1) for unit in units[share:whole:shares]]
         for unit, part, parts in work + [(unit, share, shares) for unit in units[whole:]]:
@@ -114,7 +117,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
     def _dealt(
         self, outputs: Iterable[pa.RecordBatch], rank: int, ranks: int
     ) -> Iterator[pa.RecordBatch]:
-        """This rank's batch of each round in which every rank gets one."""
+        """Cut the outputs into batches, deal them to the ranks in rounds, and yield this rank's."""
         queue, size = RowQueue(self._chain), self._batch_size
         # The last two rounds share their rows, so that the last has some for every rank.
         reserve = size * ranks if ranks > 1 else 0
@@ -134,6 +137,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
 
 def _one_of(queue: RowQueue, sizes: list[int], rank: int) -> pa.RecordBatch:
+    """Take one round's batches, of these sizes, off the queue, and return that of `rank`."""
     queue.remove(sum(sizes[:rank]))
     batch = queue.pop(sizes[rank])
     queue.remove(sum(sizes[rank + 1 :]))
@@ -141,7 +145,7 @@ def _one_of(queue: RowQueue, sizes: list[int], rank: int) -> pa.RecordBatch:
 
 
 def _last_rounds(rows: int, batch_size: int, ranks: int) -> list[list[int]]:
-    """Sizes of batches, none of them empty, that hold as many of these rows as can be."""
+    """The batch sizes of each final round. None is 0, and they hold as many `rows` as can be."""
     rounds = min(-(-rows // (batch_size * ranks)), rows // ranks)
     batches = rounds * ranks
     rows = min(rows, batches * batch_size)
@@ -152,6 +156,8 @@ def _last_rounds(rows: int, batch_size: int, ranks: int) -> list[list[int]]:
 def _shuffled(
     batches: Iterable[pa.RecordBatch], random: np.random.Generator
 ) -> Iterator[pa.RecordBatch]:
+    """The rows shuffled within windows of `SHUFFLE_BYTES`."""
+
     def mixed() -> pa.RecordBatch:
         batch = concatenate(held)
         held.clear()
@@ -170,12 +176,16 @@ def _shuffled(
 
 
 def _tensor(array: pa.Array) -> Any:
-    """Numbers as a tensor; lists of unequal length as a list of them; the rest as Python values."""
+    """Convert a column for PyTorch.
+
+    Numbers become a tensor, lists of unequal length a list of tensors, and the rest Python values.
+    """
     tensor = _numbers(array)
     return array.to_pylist() if tensor is None else tensor
 
 
 def _numbers(array: pa.Array) -> Any:
+    """A column of numbers, or of lists of them, as tensors. None for any other column."""
     kind = array.type
     if array.null_count or kind == pa.uint64():
         return None

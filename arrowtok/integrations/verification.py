@@ -16,6 +16,8 @@ _MOST_UNITS = 16
 
 
 class Difference(NamedTuple):
+    """A row whose ids differ. `place` says where it is in the input."""
+
     place: str
     text: str
     ours: list[int]
@@ -23,6 +25,7 @@ class Difference(NamedTuple):
 
     @property
     def token(self) -> int:
+        """The index of the first token that differs."""
         pairs = enumerate(zip(self.ours, self.theirs, strict=False))
         shorter = min(len(self.ours), len(self.theirs))
         return next((index for index, (ours, theirs) in pairs if ours != theirs), shorter)
@@ -31,7 +34,10 @@ class Difference(NamedTuple):
 def compare(
     source: Source, column: str, rows: int, tokenizer: Tokenizer, reference: Reference
 ) -> tuple[int, int, Difference | None]:
-    """How many rows and tokens were equal, and the first difference. Nulls count as empty text."""
+    """Encode a sample of rows with both tokenizers. Nulls count as empty text.
+
+    Returns how many rows and tokens were equal, and the first difference.
+    """
     equal = tokens = 0
     for given, texts in _sample(source, column, rows):
         ours = tokenizer.encode_batch(texts, padding=False, truncation=False)["input_ids"]

@@ -31,6 +31,8 @@ _FILES_AT_ONCE = 8
 
 
 class FileSource(Source):
+    """The source that lists files, finds their common schema, and divides them into work units."""
+
     def __init__(self, inputs: Inputs, options: ReadOptions, text_columns: Collection[str]) -> None:
         self.files = find_files(inputs, options.input_format)
         name = options.input_format or format_of(self.files)
@@ -89,6 +91,7 @@ class FileSource(Source):
     def _slices(
         self, fragment: Fragment, schema: pa.Schema
     ) -> Iterator[tuple[pa.RecordBatch, int]]:
+        """A fragment's rows in `schema`, as batches of a bounded size, each with its bytes."""
         file, options = self.files[fragment.file], self._reader.options
         rows = 0
         with reading(file.name):
@@ -102,7 +105,7 @@ class FileSource(Source):
                 rows += batch.num_rows
 
     def _count(self, fragment: Fragment, enough: int) -> int:
-        """The rows of a fragment, or some number above `enough`."""
+        """Count the rows of a fragment, stopping early once there are more than `enough`."""
         if fragment.rows is not None:
             return fragment.rows
         rows = 0

@@ -19,11 +19,12 @@ from arrowtok.io.readers import EXTENSIONS, READERS
 from arrowtok.io.store.input_file import InputFile, file_system, reading
 from arrowtok.io.writers import unfinished_markers
 
-# What tools and people leave beside their data.
+# The names of files and folders that are often found beside data, and are not read.
 _NOT_DATA = re.compile(
     r"\..*|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|__MACOSX|__pycache__"
     r"|(README|LICEN[CS]E)(\.\w+)?|dataset_infos?\.json|Thumbs\.db|desktop\.ini"
 )
+# The keys under which file systems give a file's version, the best first.
 _STAMPS = ("ETag", "etag", "blob_id", "md5Hash", "mtime", "LastModified", "last_modified", "CRC")
 
 
@@ -69,7 +70,10 @@ def format_of(files: list[InputFile]) -> str:
 
 
 def _refuse_repeats(files: list[InputFile]) -> None:
-    """A link to a file was made to be read; a second way into its folder is an accident."""
+    """Raise if the inputs name one file twice, even through a link to its folder.
+
+    A link to the file itself is allowed, since it was made on purpose.
+    """
     real_folder = cache(os.path.realpath)
     seen: dict[tuple[str, str], str] = {}
     for file in files:
@@ -118,6 +122,7 @@ class _Listing:
         return list(dict.fromkeys(files))  # A glob can match a file and its folder.
 
     def _matches(self) -> list[dict[str, Any]]:
+        """The file system's entries for the address: itself, or its matches if it is a glob."""
         try:
             return [self._system.info(self._path)]
         except FileNotFoundError:
@@ -146,6 +151,10 @@ class _Listing:
         return {path: self._system.info(path) for path in glob.glob(pattern, recursive=True)}  # noqa: PTH207
 
     def _folder(self, folder: str) -> list[InputFile]:
+        """A folder's files of a known format, with a warning for the rest.
+
+        All, if none is known.
+        """
         files = list(self._walk(folder))
         known = [file for file in files if file.extension in EXTENSIONS]
         chosen = [file for file in known if self._format in (None, EXTENSIONS[file.extension])]
@@ -161,6 +170,7 @@ class _Listing:
         return chosen
 
     def _walk(self, folder: str) -> Iterator[InputFile]:
+        """The data files in a folder and its subfolders, sorted by name."""
         listed = self._system.ls(folder, detail=True)
         entries = {posixpath.basename(each["name"].rstrip("/")): each for each in listed}
         if not entries.keys().isdisjoint(self._markers):
@@ -193,6 +203,7 @@ class _Listing:
         return InputFile(self._name(path), self._address, path, entry["size"], stamp)
 
     def _name(self, path: str) -> str:
+        """A path as messages show it: with its protocol, if the address has one."""
         return str(self._system.unstrip_protocol(path)) if "://" in self._address else path
 
     def _json(self, folder: str, name: str) -> Any:

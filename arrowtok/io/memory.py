@@ -18,7 +18,8 @@ _MOST_ROWS_GATHERED = 16_384
 
 
 def is_in_memory(inputs: object) -> bool:
-    # Whoever holds a Dataset has imported `datasets`, which is too slow to import just to ask.
+    """Whether `inputs` is a Table, a RecordBatch or a Dataset. A DatasetDict is an error."""
+    # `datasets` is slow to import, and it is already loaded if `inputs` is a Dataset.
     datasets = sys.modules.get("datasets")
     if datasets is not None and isinstance(inputs, datasets.DatasetDict):
         splits = ", ".join(map(repr, inputs))
@@ -29,14 +30,17 @@ def is_in_memory(inputs: object) -> bool:
 
 
 class MemorySource(Source):
-    """A Dataset is read as it is stored, in the order of its indices, whatever its format."""
+    """The source for a Table, a RecordBatch or a Dataset.
+
+    A Dataset is read as it is stored, in the order of its indices, whatever its format.
+    """
 
     names = ("",)
 
     def __init__(self, data: Any) -> None:
         if isinstance(data, pa.RecordBatch):
             data = pa.Table.from_batches([data])
-        # A memory-mapped Dataset pickles as the names of its files, which its table would not.
+        # Keep the Dataset, not its table: if memory-mapped, it pickles as just its file names.
         self._data = data
         stored = data if isinstance(data, pa.Table) else data.data.table
         self.schema = data.schema if stored is data else data.features.arrow_schema
@@ -46,7 +50,7 @@ class MemorySource(Source):
         self._divide(
             grouped([Fragment(at, at + rows, rows * row_size, rows) for at, rows in counts])
         )
-        # An excerpt has the fingerprint of the whole.
+        # Kept for the fingerprint, which an excerpt of this source shares with the whole.
         self._whole = [fragment for unit in self.units for fragment in unit.fragments]
 
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -75,6 +79,7 @@ class MemorySource(Source):
         return [file["filename"] for file in mapped]
 
     def _tables(self, fragment: Fragment, names: list[str]) -> Iterator[pa.Table]:
+        """A fragment's rows, with only the columns `names`."""
         data = self._data
         if isinstance(data, pa.Table) or data._indices is None:
             table = data if isinstance(data, pa.Table) else data.data.table

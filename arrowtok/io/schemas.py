@@ -11,7 +11,7 @@ FEATURES_KEY = b"huggingface"
 
 
 def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
-    """Every column of the files of these names, in a type that holds its values in all of them."""
+    """One schema for these files: every column, in a type that holds its values in all of them."""
     fields: dict[str, pa.Field] = {}
     origins: dict[str, str] = {}
     for file, schema in schemas.items():
@@ -56,7 +56,7 @@ def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
-    """Dictionaries and views are ways to store values, which each file and batch picks anew."""
+    """`kind` without dictionary or view encoding, which each file and batch may choose anew."""
     if pa.types.is_dictionary(kind):
         return _plain(kind.value_type)
     if pa.types.is_string_view(kind):

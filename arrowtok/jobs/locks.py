@@ -15,18 +15,19 @@ from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
 LOCKS = f"{BOOKKEEPING}/locks"
 
 _SHARD_LOCK = re.compile(r"(\d+)-of-(\d+)")
-# A job that was killed a moment ago may not have let go yet.
+# How long to wait for a shard's lock: a job that was killed a moment ago may still hold it.
 _PATIENCE_SECONDS = 1
 
 
 class Shard(NamedTuple):
-    """Every `step`-th unit, from unit `first` on."""
+    """The work units that one run takes: every `step`-th, from unit `first` on."""
 
     first: int = 0
     step: int = 1
 
     @classmethod
     def of(cls, shard: object) -> "Shard":
+        """Check the `shard` option of `run`. None means all units."""
         match shard:
             case None:
                 return cls()
@@ -35,12 +36,13 @@ class Shard(NamedTuple):
         raise ArrowtokError(f"shard must be a pair (i, n) with 0 <= i < n, not {shard!r:.80}.")
 
     def overlaps(self, other: "Shard") -> bool:
+        """Whether the two shards can have a unit in common."""
         return (self.first - other.first) % gcd(self.step, other.step) == 0
 
 
 @contextmanager
 def folder_lock(folder: OutputFolder) -> Iterator[None]:
-    """Let one run at a time look at a local folder and set it up."""
+    """Lock a local output folder, so that one run at a time reads its state and sets it up."""
     with ExitStack() as held:
         if folder.local is not None:
             with folder.system():
@@ -51,7 +53,7 @@ def folder_lock(folder: OutputFolder) -> Iterator[None]:
 
 @contextmanager
 def shard_lock(folder: OutputFolder, shard: Shard) -> Iterator[None]:
-    """Hold a shard's units in a local folder. The system lets go of it if this process dies."""
+    """Lock a shard's units in a local folder. The system unlocks them if this process dies."""
     with ExitStack() as held:
         if folder.local is not None:
             own = folder.local / LOCKS / f"{shard.first}-of-{shard.step}"
@@ -64,6 +66,7 @@ def shard_lock(folder: OutputFolder, shard: Shard) -> Iterator[None]:
 
 
 def _refuse_rivals(folder: OutputFolder, locks: Path, shard: Shard) -> None:
+    """Raise if a running job holds an overlapping shard. Delete the lock files of dead ones."""
     for path in sorted(locks.iterdir()):
         name = _SHARD_LOCK.fullmatch(path.name)
         if name and shard.overlaps(Shard(*map(int, name.groups()))):
@@ -79,8 +82,9 @@ def _refuse_rivals(folder: OutputFolder, locks: Path, shard: Shard) -> None:
 
 
 def _release(folder: OutputFolder, path: Path, lock: FileLock) -> None:
+    """Unlock a shard, and delete its lock file unless another run has taken it since."""
     lock.release()
-    # Only under the folder's lock can a lock's file go: a rival may have taken it since.
+    # Under the folder's lock, or a rival could take the file between the test and the deletion.
     with suppress(OSError, ArrowtokError), folder_lock(folder):
         with FileLock(path, timeout=0):
             pass

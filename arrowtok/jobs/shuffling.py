@@ -22,7 +22,7 @@ from arrowtok.io.inputs import Source
 # Each bucket reads a piece of every unit's file, so more buckets would mean ever smaller reads.
 MOST_BUCKETS = 256
 BUCKET_INPUT_BYTES = 64 << 20
-# Rows held before they are dealt, and the most that is permuted in memory.
+# How many bytes of rows are gathered before they are dealt, and the most permuted in memory.
 DEAL_BYTES = 32 << 20
 PERMUTE_BYTES = 128 << 20
 _SPILL_BUCKETS = 16
@@ -38,6 +38,7 @@ class RandomUse(IntEnum):
 
 
 def bucket_count(source: Source) -> int:
+    """How many buckets a shuffle of this input uses."""
     return min(max(len(source.units), source.size // BUCKET_INPUT_BYTES), MOST_BUCKETS)
 
 
@@ -65,7 +66,7 @@ def dealt_to(file: Any, bucket: int, buckets: int) -> Iterator[pa.RecordBatch]:
 
 
 def permuted(batches: Iterable[pa.RecordBatch], random: Generator) -> Iterator[pa.RecordBatch]:
-    """The rows in random order. Too many for memory are dealt again, into a temporary file."""
+    """The rows in random order. If they do not fit in memory, they go through a temporary file."""
     batches = iter(batches)
     held: list[pa.RecordBatch] = []
     size = rows = 0

@@ -1,4 +1,4 @@
-"""Small work that makes each kernel compile."""
+"""Compiling the kernels ahead of time, by running each on a little text."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,12 +23,12 @@ from arrowtok.trainers.presets import untrained
 
 _TEXTS = ["A short  row, of 12 words: cafe\u0301, 中文 and $3.50.", "longer " * 30 + "x" * 300, ""]
 _EVERY_COLUMN = {name: True for name in vars(EncodeOptions()) if name.startswith("return_")}
-# Enough to make the tables of spans and of pairs grow.
+# Enough words to make the span cache and the trainer's pair table grow, which has its own kernels.
 _MANY_WORDS = 100_000
 
 
 def exercise(tokenizer: Tokenizer) -> None:
-    """Encode in every way, pack, and decode."""
+    """Compile what one tokenizer needs: encode in every way, pack, and decode."""
     definition = definition_of(tokenizer)
     texts = [*_TEXTS, *(f"a {token} b" for token in list(definition.added_tokens.values())[:2])]
     cut: Any = {"max_length": 8, "padding": True, "pad_token": next(iter(definition.vocabulary))}
@@ -48,6 +48,7 @@ def exercise(tokenizer: Tokenizer) -> None:
 
 
 def exercise_everything() -> None:
+    """Compile every kernel, with small tokenizers that are made here."""
     for tokenizer in (*_trained(), *_sentencepieces()):
         exercise(tokenizer)
     for component in (
@@ -60,13 +61,14 @@ def exercise_everything() -> None:
 
 
 def _many_words() -> str:
-    """Of two Chinese characters, so that they have many distinct pairs too."""
+    """A text of random words, each two Chinese characters, so it has many distinct pairs too."""
     codes = np.random.default_rng(0).integers(0x4E00, 0x5000, (_MANY_WORDS, 3), dtype="<u4")
     codes[:, -1] = ord(" ")
     return codes.tobytes().decode("utf-32-le")
 
 
 def _trained() -> Iterator[Tokenizer]:
+    """A small trained tokenizer for each kind of tokenizer.json model, and BPE with dropout."""
     trimming = processors.ByteLevel(trim_offsets=True)
     bpe = untrained("bpe")
     others = untrained("wordpiece"), untrained("unigram"), untrained("wordlevel")
@@ -78,6 +80,7 @@ def _trained() -> Iterator[Tokenizer]:
 
 
 def _llama() -> Definition:
+    """An untrained pipeline like Llama 2's, with byte fallback."""
     spaces = [normalizers.Strip(), normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
     joining = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
     return Definition(
@@ -88,6 +91,7 @@ def _llama() -> Definition:
 
 
 def _sentencepieces() -> Iterator[Tokenizer]:
+    """Small SentencePiece tokenizers of each algorithm, and those that build on them."""
     for kind in ("bpe", "char", "unigram"):
         trainer = trainers.SentencePieceTrainer(
             model_type=kind, vocab_size=40, hard_vocab_limit=False, show_progress=False

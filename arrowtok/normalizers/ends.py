@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, field
 import numpy as np
 
 from arrowtok.core.checks import refuse_surrogates
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import JsonForm
 from arrowtok.core.cuts import Cuts, Kind
 from arrowtok.core.rewriting import prepend, strip
@@ -77,5 +77,5 @@ class Strip(Normalizer):
 
 def _starts_text(pieces: Pieces) -> Flags:
     """Which pieces really start a text, and do not just follow a cut that the engine made."""
-    starts: Flags = pieces.places[pieces.owners] != Place.CONTINUATION
+    starts: Flags = pieces.places[pieces.owners] != PlaceInRow.CONTINUATION
     return starts

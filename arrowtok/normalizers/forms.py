@@ -21,7 +21,7 @@ from arrowtok.kernels.text.normal_forms import (
     SUSPECT,
     normalize_form,
 )
-from arrowtok.kernels.text.output import Output
+from arrowtok.kernels.text.output import NewText
 from arrowtok.normalizers.character_map import CharacterMap, edges, spell
 from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings
 from arrowtok.settings import settings
@@ -53,7 +53,7 @@ class Form:
     def __call__(self, pieces: Pieces) -> Pieces:
         return rewrite(pieces, self._run)
 
-    def _run(self, text: TextRanges, out: Output) -> int:
+    def _run(self, text: TextRanges, out: NewText) -> int:
         """The kernel, with scratch that grows with the output when `rewrite` retries."""
         tables = self._traits, self.decompose.entries, self.decompose.replacements, self._pairs
         items = allocate(len(out.data), np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import allocate
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import as_base64
 from arrowtok.core.cuts import Cuts, Kind, edge_kinds, kind_table
 from arrowtok.core.rewriting import utf8
@@ -126,7 +126,7 @@ def apply_rules(normalizer: SentencePiece, pieces: Pieces, *, tiled: bool) -> Pi
     If `tiled`, each character belongs to exactly one token, as in the library. Otherwise each token
     covers all the characters that it came from.
     """
-    continues = pieces.places[pieces.owners] == Place.CONTINUATION
+    continues = pieces.places[pieces.owners] == PlaceInRow.CONTINUATION
     continues[1:] &= pieces.owners[1:] != pieces.owners[:-1]  # Only a string's first piece.
     tracks = pieces.origins is not None
     old = TextBuffers(pieces.data, _NO_ORIGINS if pieces.origins is None else pieces.origins)

@@ -8,7 +8,7 @@ import numpy as np
 
 from arrowtok.core.byte_alphabet import space_respelling
 from arrowtok.core.checks import require_one_character
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import Json
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.core.roles import PreTokenizer
@@ -55,7 +55,7 @@ class Metaspace(PreTokenizer):
         edge_characters(pieces.data, pieces.starts, pieces.ends, firsts, lasts)
         needs: Flags = (firsts != ord(" ")) & (firsts != ord(self.replacement))
         if self.prepend_scheme == "first":
-            needs &= pieces.places[pieces.owners] == Place.ROW_START
+            needs &= pieces.places[pieces.owners] == PlaceInRow.ROW_START
             if pieces.origins is not None:
                 needs &= pieces.origins[pieces.starts, 0] == 0
         return needs

@@ -3,9 +3,7 @@
 from dataclasses import KW_ONLY, field, replace
 from typing import Literal
 
-import numpy as np
-
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import as_component
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer, cuts_before, reads_places
@@ -35,8 +33,9 @@ class SentencePieceStretches(PreTokenizer):
 
     def _split(self, pieces: Pieces) -> Pieces:
         if self.prefix == "first":
-            places = np.where(pieces.places == Place.ROW_START, Place.ROW_START, Place.CONTINUATION)
-            pieces = replace(pieces, places=places.astype(np.uint8))
+            places = pieces.places.copy()
+            places[places != PlaceInRow.ROW_START] = PlaceInRow.CONTINUATION
+            pieces = replace(pieces, places=places)
         return apply_rules(self.normalizer, pieces, tiled=self.offsets == "tiled").without_empty()
 
     def _cuts(self, after: Cuts) -> Cuts:

@@ -63,7 +63,7 @@ class TokenizeChat(MaskingStep):
 
     @cached_property
     def _templates(self) -> list[tuple[ChatTemplate, TurnFinder]]:
-        """For rows without tools, and for rows with them."""
+        """The template and its turn finder: for rows without tools, then for rows with them."""
         definition, variables = self._snapshot.definition, self.chat_template_kwargs or {}
         templates = [
             ChatTemplate.of(definition, self.chat_template, has_tools=has_tools).with_variables(
@@ -87,7 +87,7 @@ class TokenizeChat(MaskingStep):
                 raise ArrowtokError(f"Column {name!r} holds {kind}, not lists of {of}.")
 
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
-        """As JSON, because Arrow would force one shape on all messages and tools."""
+        """Convert messages and tools to JSON, since Arrow would force one shape on all rows."""
         if name not in self._columns_read or isinstance(values, pa.Array | pa.ChunkedArray):
             return super()._to_arrow(name, values)
         require_rows(name, values)
@@ -118,6 +118,7 @@ class TokenizeChat(MaskingStep):
     def _render(
         self, conversation: Any, tools: Any, *, with_spans: bool
     ) -> tuple[str | None, list[Span]]:
+        """One conversation's text, and the spans of its trained turns."""
         if conversation is None:
             return None, []
         messages, schemas = read_messages(conversation), read_tools(tools or None)

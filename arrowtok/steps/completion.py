@@ -19,6 +19,7 @@ from arrowtok.steps.builtin.labels import flat_offsets
 from arrowtok.steps.builtin.masked import MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.tokenizing import naming
 
+# The end of a span that reaches the end of any text.
 _TO_THE_END = 2**31
 
 
@@ -82,6 +83,7 @@ class TokenizeCompletion(MaskingStep):
             return text_array(batch[name])
 
     def _trained(self, columns: Mapping[str, pa.Array], marked: MarkedTexts) -> Flags:
+        """The completion's tokens, and the closing ones such as EOS unless the text was cut."""
         trained = super()._trained(columns, marked)
         lengths = row_lengths(columns["input_ids"])
         in_text = numbers(columns["special_tokens_mask"].flatten()) == 0
@@ -105,6 +107,7 @@ class TokenizeCompletion(MaskingStep):
         lasts: Positions,
         text_lengths: Positions,
     ) -> Flags:
+        """Which of `rows` were truncated on the right. `lasts` has each one's last text token."""
         truncation = self._layout.truncation
         if truncation is None or truncation.side == "left":
             return np.zeros(len(rows), np.bool_)

@@ -25,14 +25,14 @@ _LONGEST_WORD_BYTES = 1 << 14
 
 
 @dataclass(frozen=True)
-class Shard:
+class WordShard:
     """One thread's words. Sums over shards are of integers, so their number changes no result."""
 
     text: tuple[Bytes, Positions, Positions]
     counts: Positions
 
 
-def shards_of(words: WordCounts) -> list[Shard]:
+def shards_of(words: WordCounts) -> list[WordShard]:
     """Divide the words among the threads by bytes, after cutting very long ones into parts."""
     data, starts, ends = text_buffers(words.words)
     parts = -(-(ends - starts) // _LONGEST_WORD_BYTES)  # Rounded up.
@@ -43,7 +43,8 @@ def shards_of(words: WordCounts) -> list[Shard]:
         starts -= data[starts] & 0xC0 == 0x80
     ends, counts = np.append(starts[1:], len(data)), words.counts[owners]
     edges = starts.searchsorted(np.linspace(0, len(data), thread_count() + 1))
-    return [Shard((data, starts[a:b], ends[a:b]), counts[a:b]) for a, b in pairwise(edges) if a < b]
+    runs = (slice(first, stop) for first, stop in pairwise(edges) if first < stop)
+    return [WordShard((data, starts[run], ends[run]), counts[run]) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def refitted(self, shards: list[Shard], max_length: int) -> "Candidates":
+    def refitted(self, shards: list[WordShard], max_length: int) -> "Candidates":
         """The candidates after one round of expectation-maximization, less the rarest."""
         expected = self._expected_counts(shards, max_length)
         kept = expected >= _LEAST_EXPECTED
@@ -67,7 +68,7 @@ class Candidates:
         scores = _digamma(expected) - _digamma(expected.sum(keepdims=True))
         return Candidates(self.spellings.filter(kept), scores, self.characters)
 
-    def pruned(self, shards: list[Shard], size: int) -> "Candidates":
+    def pruned(self, shards: list[WordShard], size: int) -> "Candidates":
         """At most `size` pieces: those that the best paths use most.
 
         Held-out text then takes 8% fewer tokens than if they were ranked by the likelihood lost.
@@ -82,13 +83,13 @@ class Candidates:
     def _segmenter(self) -> Segmenter:
         return Segmenter.of(self.spellings, self.scores, 0.0)
 
-    def _expected_counts(self, shards: list[Shard], max_length: int) -> Floats:
+    def _expected_counts(self, shards: list[WordShard], max_length: int) -> Floats:
         """How often each piece is expected to occur, over all segmentations of the words."""
         volume = sum(int((each.text[2] - each.text[1]) @ each.counts) for each in shards)
         # Counts are summed in fixed point, with the finest `unit` that cannot overflow 64 bits.
         unit, trie = 2.0 ** (62 - volume.bit_length()), self._segmenter.trie
 
-        def expect(shard: Shard) -> Positions:
+        def expect(shard: WordShard) -> Positions:
             longest = int((shard.text[2] - shard.text[1]).max())
             scratch = np.empty(longest * min(max_length, longest), EDGE), np.empty(longest + 1)
             expected = np.zeros(len(self), np.int64)
@@ -99,11 +100,11 @@ class Candidates:
         total: Positions = np.sum(in_threads(expect, shards), axis=0)
         return total / unit
 
-    def _uses(self, shards: list[Shard]) -> Positions:
+    def _uses(self, shards: list[WordShard]) -> Positions:
         """How often each piece is on a best path."""
         segmenter = self._segmenter
 
-        def count(shard: Shard) -> Positions:
+        def count(shard: WordShard) -> Positions:
             ids, bounds, _ = segmenter.segment(shard.text)
             uses = np.zeros(len(self), np.int64)
             np.add.at(uses, ids[: bounds[-1]], np.repeat(shard.counts, np.diff(bounds)))

@@ -18,7 +18,7 @@ import pytest
 import arrowtok
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.lists import Lists
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.columns.text import text_array
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.engine.cache import SpanCache
@@ -103,10 +103,10 @@ def test_places_and_bounds_hold_across_groups_of_blocks(values_per_span):
         sizes = draw.choices([0, 0, 1, 20, 511, 512, 513, 1024], k=draw.randrange(7))
         texts = [draw.choice("aa1") * size for size in sizes]
         pieces = pieces_of(texts)
-        pieces.places = np.array(draw.choices(list(Place), k=len(texts)), np.uint8)
+        pieces.places = np.array(draw.choices(list(PlaceInRow), k=len(texts)), np.uint8)
         expected = [
             [
-                1000 * (Place.CONTINUATION if index else place) + len(span)
+                1000 * (PlaceInRow.CONTINUATION if index else place) + len(span)
                 for index, span in enumerate(spans)
                 for _ in range(values_per_span)
             ]

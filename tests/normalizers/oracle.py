@@ -8,7 +8,7 @@ import pyarrow as pa
 import tokenizers
 
 from arrowtok import Regex, normalizers
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.normalizers import (
     NFC,
     NFD,
@@ -110,7 +110,7 @@ def theirs(normalizer, texts):
     return [(normalize(text), reference.encode(text).offsets) for text in texts]
 
 
-def ours(normalizer, texts, place=Place.ROW_START):
+def ours(normalizer, texts, place=PlaceInRow.ROW_START):
     pieces = Pieces.of(pa.array(texts, pa.large_string())).with_origins()
     pieces.places[:] = place
     pieces = normalizer._normalize(pieces)

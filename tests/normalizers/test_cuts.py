@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from arrowtok import Regex
-from arrowtok.core.columns.pieces import Place
+from arrowtok.core.columns.pieces import PlaceInRow
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.normalizers import (
     NFC,
@@ -46,10 +46,10 @@ def assert_safe(normalizer, after, texts):
         for at in range(1, len(text))
         if safe[kind(text[at - 1]), kind(text[at])]
     ]
-    for place in (Place.ROW_START, Place.CONTINUATION):
+    for place in (PlaceInRow.ROW_START, PlaceInRow.CONTINUATION):
         wholes = ours(normalizer, [text for text, _ in cuts], place)
         lefts = ours(normalizer, [text[:at] for text, at in cuts], place)
-        rights = ours(normalizer, [text[at:] for text, at in cuts], Place.CONTINUATION)
+        rights = ours(normalizer, [text[at:] for text, at in cuts], PlaceInRow.CONTINUATION)
         for (text, at), whole, left, right in zip(cuts, wholes, lefts, rights, strict=True):
             case = normalizer, ascii(text), at
             shifted = [(start + at, end + at) for start, end in right[1]]

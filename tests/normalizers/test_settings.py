@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, normalizers
-from arrowtok.core.columns.pieces import Place
+from arrowtok.core.columns.pieces import PlaceInRow
 from arrowtok.normalizers import (
     NFKC,
     BertNormalizer,
@@ -63,8 +63,8 @@ def test_a_record_batch_gets_its_column_replaced():
 def test_the_start_of_a_continuation_is_left_alone():
     normalizer = Sequence([Strip(), Prepend("_")])
     assert normalizer._reads_places
-    assert ours(normalizer, [" a "], Place.CONTINUATION)[0][0] == " a"
-    assert ours(normalizer, [" a "], Place.AFTER_ADDED_TOKEN)[0][0] == "_a"
+    assert ours(normalizer, [" a "], PlaceInRow.CONTINUATION)[0][0] == " a"
+    assert ours(normalizer, [" a "], PlaceInRow.AFTER_ADDED_TOKEN)[0][0] == "_a"
 
 
 @pytest.mark.parametrize(

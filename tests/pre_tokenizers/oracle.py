@@ -6,7 +6,7 @@ import pyarrow as pa
 import tokenizers
 
 from arrowtok import Regex
-from arrowtok.core.columns.pieces import Pieces, Place
+from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.pre_tokenizers import (
     BertPreTokenizer,
     ByteLevel,
@@ -52,7 +52,7 @@ def their_words(pre_tokenizer, texts):
     return [reference.pre_tokenize_str(text) for text in texts]
 
 
-def our_words(pre_tokenizer, texts, place=Place.ROW_START):
+def our_words(pre_tokenizer, texts, place=PlaceInRow.ROW_START):
     pieces = Pieces.of(pa.array(texts, pa.large_string())).with_origins()
     pieces.places[:] = place
     pieces = pre_tokenizer._split(pieces)

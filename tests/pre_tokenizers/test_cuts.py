@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from arrowtok import Regex
-from arrowtok.core.columns.pieces import Place
+from arrowtok.core.columns.pieces import PlaceInRow
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
 from arrowtok.core.regex import from_tiktoken_syntax
 from arrowtok.pre_tokenizers import (
@@ -38,7 +38,7 @@ def check_cuts(pre_tokenizer, after, texts):
     ]
     wholes = our_words(pre_tokenizer, [left + right for left, right in cases])
     lefts = our_words(pre_tokenizer, [left for left, _ in cases])
-    rights = our_words(pre_tokenizer, [right for _, right in cases], Place.CONTINUATION)
+    rights = our_words(pre_tokenizer, [right for _, right in cases], PlaceInRow.CONTINUATION)
     for case, whole, left, right in zip(cases, wholes, lefts, rights, strict=True):
         shift = len(case[0])
         right = [(word, (start + shift, end + shift)) for word, (start, end) in right]

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from arrowtok import ArrowtokError, Regex, pre_tokenizers
-from arrowtok.core.columns.pieces import Place
+from arrowtok.core.columns.pieces import PlaceInRow
 from arrowtok.core.unicode.classes import CODE_POINTS, code_set, code_sets
 from arrowtok.pre_tokenizers import (
     ByteLevel,
@@ -78,8 +78,8 @@ def test_behaviors(behavior, words):
 def test_metaspace_first_marks_only_the_start_of_a_row():
     first = Sequence([WhitespaceSplit(), Metaspace(prepend_scheme="first")])
     assert first(["go on", " on"]).to_pylist() == [["▁go", "on"], ["on"]]
-    assert our_words(first, ["on"], Place.AFTER_ADDED_TOKEN) == [[("on", (0, 2))]]
-    assert our_words(Metaspace(), ["on"], Place.AFTER_ADDED_TOKEN) == [[("▁on", (0, 2))]]
+    assert our_words(first, ["on"], PlaceInRow.AFTER_ADDED_TOKEN) == [[("on", (0, 2))]]
+    assert our_words(Metaspace(), ["on"], PlaceInRow.AFTER_ADDED_TOKEN) == [[("▁on", (0, 2))]]
 
 
 @pytest.mark.parametrize("pre_tokenizer", [*SWEPT, Split("b", "removed"), Sequence([])], ids=repr)

@@ -11,11 +11,11 @@ from arrowtok.core.columns.text import text_buffers
 from arrowtok.kernels.batch.extents import bounds_of_owners, measure
 from arrowtok.kernels.batch.ranges import join_ranges
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
-from arrowtok.kernels.text.output import Output
+from arrowtok.kernels.text.output import NewText
 from arrowtok.kernels.text.utf8 import initial_origins
 
 
-class Place(IntEnum):
+class PlaceInRow(IntEnum):
     """Where a string stands in its row, for the few components that treat starts specially."""
 
     ROW_START = 0
@@ -38,7 +38,7 @@ class Pieces:
     ends: Positions
     # For each piece, the string that it is part of.
     owners: Positions
-    # For each string, its `Place`.
+    # For each string, its `PlaceInRow`.
     places: Bytes
     # For each byte of `data`, the (start, end) of the characters of the original string that it
     # came from. None unless someone needs offsets.
@@ -82,14 +82,14 @@ class Pieces:
     def text_ranges(self) -> TextRanges:
         return TextRanges(self.data, self.starts, self.ends)
 
-    def new_output(self, capacity: int) -> Output:
+    def new_output(self, capacity: int) -> NewText:
         """The buffers for a kernel to rewrite these pieces into, in at most `capacity` bytes."""
         bounds = allocate(len(self) + 1, np.int64)
         bounds[0] = 0
         sources = allocate(0 if self.origins is None else capacity, np.int64)
-        return Output(allocate(capacity, np.uint8), bounds, sources)
+        return NewText(allocate(capacity, np.uint8), bounds, sources)
 
-    def rewritten(self, out: Output) -> "Pieces":
+    def rewritten(self, out: NewText) -> "Pieces":
         """The same pieces, with the text that a kernel wrote to `out`."""
         data, bounds, sources = out
         size = bounds[-1]

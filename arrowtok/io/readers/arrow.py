@@ -49,6 +49,7 @@ class ArrowReader(Reader):
 
 @contextmanager
 def _opened(file: InputFile) -> Iterator[tuple[Any, Any]]:
+    """Yield a reader of the file, and the stream under it if that must be checked at its end."""
     with file.decompressed() as stream:
         is_file_form = stream.read(len(_FILE_MAGIC)) == _FILE_MAGIC
     if file.codec:
@@ -70,6 +71,7 @@ def _opened(file: InputFile) -> Iterator[tuple[Any, Any]]:
 
 
 def _to_the_end(file: InputFile, reader: Any, stream: Any) -> Iterator[pa.RecordBatch]:
+    """The reader's batches. Raises if more data follows them, which pyarrow would ignore."""
     yield from reader
     if stream is not None and stream.read(1):
         raise ArrowtokError(f"{file.name} holds more than one Arrow stream. Pass them one by one.")

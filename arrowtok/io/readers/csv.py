@@ -15,15 +15,16 @@ from arrowtok.io.readers.base import Survey
 from arrowtok.io.readers.csv_syntax import Syntax, syntax
 from arrowtok.io.readers.lines import (
     FULL_SCAN_ADVICE,
-    Block,
     LineReader,
     Malformed,
+    RowBlock,
     fragments_between,
 )
 from arrowtok.io.schemas import unify
 from arrowtok.io.store.input_file import InputFile, printable
 
-# From narrow to wide. Not "007" or "+1"; and at most 15 digits, which a float still holds.
+# The text that each type accepts, from narrow to wide. "007" and "+1" are not numbers, and nor are
+# more than 15 digits, which a float may not hold.
 _SPELLINGS = {
     pa.null(): "^$",
     pa.int64(): r"^(0|-?[1-9]\d{0,14})?$",
@@ -39,6 +40,8 @@ _QUOTE_ADVICE = (
 
 
 class CsvReader(LineReader):
+    """Reads CSV and TSV. Each column gets the narrowest type that all its sampled values fit."""
+
     own_options = ("encoding", "delimiter", "quoting", "header_line", "full_scan")
 
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
@@ -59,7 +62,7 @@ class CsvReader(LineReader):
         )
         if not self.options.quoting or not decoding.is_seekable(file, self.options.encoding):
             return Survey(schema, self.fragments(file))
-        # Only a reading from the top can tell the end of a row from a line end inside quotes.
+        # Cut only where the sample saw rows end: elsewhere a line end may be inside quotes.
         return Survey(schema, fragments_between([*cuts, file.size]))
 
     def common_schema(self, schemas: dict[str, pa.Schema]) -> pa.Schema:
@@ -102,7 +105,7 @@ class CsvReader(LineReader):
                 raise Malformed(f"a quote in this row is not closed{within}. {advice}")
         return end, b"".join(runs)
 
-    def rows_of(self, block: Block) -> list[re.Match[bytes]]:
+    def rows_of(self, block: RowBlock) -> list[re.Match[bytes]]:
         return [found for found in self._syntax.row.finditer(block.raw) if found[1]]
 
     def rows_offset(self, file: InputFile) -> int:
@@ -130,6 +133,7 @@ class CsvReader(LineReader):
         return [], start
 
     def _refuse_other_delimiter(self, file: InputFile, offset: int, name: str) -> None:
+        """Raise if the only column's name holds a common delimiter, which was probably meant."""
         if likely := max(";\t|,", key=name.count) if re.search("[;\t|,]", name) else None:
             cause = (
                 f"there is no {self._delimiter!r} between fields. Pass delimiter={likely!r}, or "
@@ -138,7 +142,7 @@ class CsvReader(LineReader):
             raise self.fault(file, offset, cause)
 
     def _refuse_title(self, file: InputFile) -> None:
-        """If a row near the top names a column that is needed, what stands above it is a title."""
+        """Raise if a row near the top names a needed column: the header line is then a title."""
         start = self.rows_offset(file)
         for block in islice(self.blocks(file, start, None, _HEADER_BLOCK_BYTES), 1):
             for row in self.rows_of(block)[:_MOST_TITLE_ROWS]:
@@ -149,9 +153,11 @@ class CsvReader(LineReader):
                     raise self.fault(file, offset, cause)
 
     def _is_unnamed(self, name: str) -> bool:
+        """Whether `name` was made up for an empty cell of the header."""
         return bool(self.options.header_line and re.fullmatch(r"column_\d+", name))
 
     def _strings(self, data: bytes, header: list[str]) -> pa.Table:
+        """Parse rows with every column as text."""
         try:
             table = self._csv(data, header)
         except pa.ArrowInvalid as invalid:
@@ -181,6 +187,7 @@ class CsvReader(LineReader):
         )
 
     def _widened(self, field: pa.Field, table: pa.Table) -> pa.DataType:
+        """The narrowest type, no narrower than the field's, that fits its values in `table`."""
         if field.name in self.text_columns:
             return pa.string()
         wider = _WIDTHS[_WIDTHS.index(field.type) : -1]
@@ -188,15 +195,18 @@ class CsvReader(LineReader):
 
 
 def _skip(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
+    """Where the match of `pattern` at `start` ends."""
     found = pattern.match(data, start, stop)
     return found.end() if found else start
 
 
 def _all_spell(values: pa.ChunkedArray, kind: pa.DataType) -> bool:
+    """Whether every string is a value of the type `kind`, or empty."""
     return bool(pc.all(pc.match_substring_regex(values, _SPELLINGS[kind]), min_count=0).as_py())
 
 
 def _typed(values: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    """Convert strings to the field's type. An empty one becomes null, unless that is text."""
     if field.type == pa.string():
         return values
     if not _all_spell(values, field.type):

@@ -11,6 +11,8 @@ from functools import cache
 
 @dataclass(frozen=True)
 class Syntax:
+    """The patterns that find rows, for one delimiter and kind of quoting."""
+
     # Any number of rows. The parser itself skips the empty lines among them.
     rows: re.Pattern[bytes]
     # Any number of lines with nothing but spaces and delimiters, as spreadsheets write.

@@ -24,6 +24,7 @@ codecs.register_error(_SPOIL, lambda error: ("\ud800", error.end))
 
 
 def is_seekable(file: InputFile, encoding: str) -> bool:
+    """Whether offsets are places in the file itself, so that reading can start anywhere."""
     return file.codec is None and _is_utf8(encoding)
 
 
@@ -31,7 +32,11 @@ def is_seekable(file: InputFile, encoding: str) -> bool:
 def open_text(
     file: InputFile, encoding: str, start: int = 0, stop: int | None = None
 ) -> Iterator[Read]:
-    """A function that returns about so many more bytes, and none only at the end."""
+    """Yield a function `read(count)` over the text from `start`.
+
+    It returns about `count` more bytes, and none only at the end. `stop` applies to a seekable
+    file.
+    """
     with file.decompressed() as stream:
         if is_seekable(file, encoding):
             stream.seek(start)
@@ -65,7 +70,7 @@ def line_number(file: InputFile, encoding: str, offset: int) -> int:
 
 
 def line_offset(file: InputFile, encoding: str, line: int) -> int:
-    """Where a line near the top of the file starts; or the file's end, if it has fewer."""
+    """Where `line`, counted from 1 and near the top, starts. The file's end if it has fewer."""
     head = b""
     with open_text(file, encoding) as read:
         while chunk := read(max(_SCAN_BYTES, len(head))):
@@ -77,7 +82,7 @@ def line_offset(file: InputFile, encoding: str, line: int) -> int:
 
 
 def first_invalid(data: bytes, length: int) -> int | None:
-    """Where `data[:length]` stops being UTF-8."""
+    """The offset of the first byte of `data[:length]` that is not UTF-8, or None."""
     try:
         as_string(data, length).validate(full=True)  # Much faster than Python's decoder.
     except pa.ArrowInvalid:
@@ -89,7 +94,7 @@ def first_invalid(data: bytes, length: int) -> int | None:
 
 
 def with_newlines(data: bytes) -> bytes:
-    """With each line end as a line feed, as Python reads text."""
+    """`data` with each line end as a line feed, as Python reads text."""
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
@@ -104,6 +109,7 @@ def _is_utf8(encoding: str) -> bool:
 
 
 def _transcoding(stream: Any, encoding: str) -> Read:
+    """A `Read` that converts the stream from `encoding` to UTF-8."""
     decoder = codecs.getincrementaldecoder(encoding)(_SPOIL)
 
     def read(count: int) -> bytes:
@@ -116,6 +122,8 @@ def _transcoding(stream: Any, encoding: str) -> Read:
 
 
 def _skipping(read: Read, skip: int) -> Read:
+    """A `Read` that leaves out the first `skip` bytes."""
+
     def read_rest(count: int) -> bytes:
         nonlocal skip
         while (chunk := read(count)) and len(chunk) <= skip:

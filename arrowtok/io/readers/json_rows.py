@@ -30,7 +30,10 @@ _SURROGATE = "a string holds a lone surrogate, which UTF-8 cannot."
 
 
 def parse_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
-    """The needed fields: those of `known`, in its types or wider ones, and then any others."""
+    """Parse JSON Lines into a table of the fields that are needed.
+
+    The fields of `known` come first, in its types or wider ones, and then any others.
+    """
     data, tables, done = with_newlines(data), [], 0
     starts, ends = _lines(data)
     for row in np.flatnonzero(ends - starts > LONG_ROW_BYTES):
@@ -42,22 +45,27 @@ def parse_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
 
 
 def require_exact_integers(table: pa.Table, data: bytes) -> None:
-    """pyarrow rounds an integer that is too large for int64, or that stands among fractions."""
+    """Raise if an integer in `data` was rounded on its way into `table`.
+
+    pyarrow rounds one that is too large for int64, or that stands among fractions.
+    """
     chunks = (chunk for column in table.columns for chunk in column.chunks)
     if large := {value for chunk in chunks for value in _large_floats(chunk)}:
         list(_objects(data, lambda name: False, partial(_unrounded, floats=large)))
 
 
 def _lines(data: bytes) -> tuple[Positions, Positions]:
+    """Where each line starts and ends."""
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
     return np.append(0, ends)[:-1], ends
 
 
 def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
+    """Parse rows with pyarrow. If that fails, drop the fields not needed and try again."""
     try:
         table = _read(data, known)
     except pa.ArrowInvalid:
-        # pyarrow cannot pass over one field's faults and still tell us of fields we do not know.
+        # pyarrow can ignore unwanted fields only by ignoring unknown ones too, so Python does it.
         rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in _objects(data, is_needed))
         try:
             table = _read("".join(rows).encode(errors="backslashreplace"), known)
@@ -69,6 +77,7 @@ def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
 
 
 def _read(data: bytes, known: pa.Schema) -> pa.Table:
+    """pyarrow's JSON reader, with strings that look like times kept as text."""
     in_one_block = ReadOptions(use_threads=False, block_size=len(data) + 1)
     typed = partial(read_json, read_options=in_one_block)
     table = typed(pa.BufferReader(data or b"\n"), parse_options=ParseOptions(explicit_schema=known))
@@ -79,6 +88,7 @@ def _read(data: bytes, known: pa.Schema) -> pa.Table:
 
 
 def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
+    """Parse one row that is too long for pyarrow, with Python's `json`."""
     for row in _objects(line, is_needed):
         try:
             yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array([row]))])
@@ -89,6 +99,7 @@ def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
 
 
 def _joined(tables: list[pa.Table]) -> pa.Table:
+    """The tables as one, in types that hold the values of all."""
     try:
         schema = tables[0].schema
         for table in tables:
@@ -108,6 +119,7 @@ def _count_filled_lines(data: bytes) -> int:
 def _objects(
     data: bytes, is_needed: IsNeeded, parse_int: Callable[[str], int] = int
 ) -> Iterator[dict[str, object]]:
+    """Each line as a dict of its needed fields, parsed by Python's `json`."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=parse_int)
     for line in filter(lambda line: line.strip(b" \t"), data.splitlines()):
         try:
@@ -128,6 +140,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _explain(message: str) -> str:
+    """Reword an error of pyarrow's JSON reader, with advice."""
     if changed := re.search(r"Column\(/(.*)\) changed from (\w+) to (\w+)", message):
         path, old, new = changed.groups()
         cause = f"the field {path.replace('/', '.')!r} is of type {new} here, but {old} elsewhere."
@@ -154,6 +167,7 @@ def _times_as_text(kind: pa.DataType) -> pa.DataType:
 
 
 def _large_floats(array: pa.Array) -> list[float]:
+    """The floats, at any depth, that are large enough to be a rounded integer."""
     if pa.types.is_list(array.type):
         return _large_floats(array.values)
     if pa.types.is_struct(array.type):
@@ -164,6 +178,7 @@ def _large_floats(array: pa.Array) -> list[float]:
 
 
 def _unrounded(digits: str, floats: Collection[float]) -> int:
+    """A `parse_int` hook that raises for an integer that was rounded to one of `floats`."""
     if (rounded := float(digits)) in floats and rounded != int(digits):
         raise Malformed(f"{digits:.40} would be rounded. Write it as a string, or {_LEAVE_OUT}.")
     return 0

@@ -53,7 +53,10 @@ class JsonLinesReader(LineReader):
 def _novelties(
     found: pa.DataType, known: pa.DataType, path: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The fields that `known` lacks, and those that it has in a narrower type, with the new one."""
+    """How `found` goes beyond `known`: the path of each new or wider field, and a phrase for it.
+
+    The phrase is empty for a new field, and names the type of a wider one.
+    """
     if pa.types.is_list(found) and pa.types.is_list(known):
         yield from _novelties(found.value_type, known.value_type, path)
     elif pa.types.is_struct(found) and pa.types.is_struct(known):

@@ -36,14 +36,18 @@ class Malformed(Exception):
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
+    """Some whole rows of a file, the last with its line end. `offset` is where they start."""
+
     offset: int
-    # Whole rows, the last with its line end: as in the file, and as the parser gets them.
+    # The rows as they are in the file, and as the parser gets them.
     raw: bytes
     clean: bytes
 
 
 class LineReader(Reader):
+    """The base of readers of text formats. A subclass implements `survey` and `parser`."""
+
     @abstractmethod
     def parser(
         self, file: InputFile, schema: pa.Schema, names: list[str]
@@ -54,7 +58,8 @@ class LineReader(Reader):
         """Where the whole rows of `data[:lines_end]` end, and their clean form."""
         return lines_end, data[:lines_end]
 
-    def rows_of(self, block: Block) -> list[re.Match[bytes]]:
+    def rows_of(self, block: RowBlock) -> list[re.Match[bytes]]:
+        """Where each row is in `block.raw`. Blank lines are not rows."""
         return list(_FILLED_LINE.finditer(block.raw))
 
     def rows_offset(self, file: InputFile) -> int:
@@ -79,14 +84,14 @@ class LineReader(Reader):
         return error.relocated(within=file.name)
 
     def fragments(self, file: InputFile) -> list[Fragment]:
-        """Even ranges of bytes, for rows that hold no line ends."""
+        """Divide a file into even ranges of bytes. Right only if no row holds a line end."""
         cuts = [0]
         if decoding.is_seekable(file, self.options.encoding):
             step = max(file.size // _MOST_FRAGMENTS, LEAST_FRAGMENT_BYTES)
             cuts += range(step, file.size, step)
         return fragments_between([*cuts, file.size])
 
-    def sample(self, file: InputFile, sample_bytes: int) -> Iterator[Block]:
+    def sample(self, file: InputFile, sample_bytes: int) -> Iterator[RowBlock]:
         """The blocks that the schema is taken from."""
         start = self.rows_offset(file)
         for block in self.blocks(file, start, None, min(sample_bytes, BATCH_BYTES)):
@@ -96,7 +101,8 @@ class LineReader(Reader):
 
     def blocks(
         self, file: InputFile, start: int, stop: int | None, block_bytes: int
-    ) -> Iterator[Block]:
+    ) -> Iterator[RowBlock]:
+        """The text from `start` to `stop`, in checked blocks of about `block_bytes`."""
         with decoding.open_text(file, self.options.encoding, start, stop) as read:
             offset, pending, final = start, b"", False
             while pending or not final:
@@ -107,10 +113,11 @@ class LineReader(Reader):
                     offset, pending = len(codecs.BOM_UTF8), pending[len(codecs.BOM_UTF8) :]
                 end, clean = self._checked_cut(file, offset, pending, final=final)
                 if clean:
-                    yield Block(offset, pending[:end], clean)
+                    yield RowBlock(offset, pending[:end], clean)
                 offset, pending = offset + end, pending[end:]
 
-    def parsed(self, file: InputFile, block: Block, parse: Callable[[bytes], Parsed]) -> Parsed:
+    def parsed(self, file: InputFile, block: RowBlock, parse: Callable[[bytes], Parsed]) -> Parsed:
+        """Parse a block. If that fails, bisect for the first bad row, and raise with its line."""
         try:
             return parse(block.clean)
         except Malformed as malformed:
@@ -130,10 +137,11 @@ class LineReader(Reader):
         raise self.fault(file, block.offset + rows[culprit].start(), cause)
 
     def fault(self, file: InputFile, offset: int, cause: str, within: str = "") -> ArrowtokError:
+        """An error that names the file, and the line that holds `offset`."""
         line = decoding.line_number(file, self.options.encoding, offset)
         return ArrowtokError(f"{file.name}, line {line}{within and ', ' + within}: {cause}")
 
-    def _blocks_of(self, file: InputFile, fragment: Fragment) -> Iterator[Block]:
+    def _blocks_of(self, file: InputFile, fragment: Fragment) -> Iterator[RowBlock]:
         start = decoding.line_start(file, fragment.start)
         stop = decoding.line_start(file, fragment.stop)
         return self.blocks(file, max(start, self.rows_offset(file)), stop, BATCH_BYTES)
@@ -141,6 +149,7 @@ class LineReader(Reader):
     def _checked_cut(
         self, file: InputFile, offset: int, pending: bytes, *, final: bool
     ) -> tuple[int, bytes]:
+        """`cut`, after checking the encoding, and refusing a row over `max_row_bytes`."""
         lines_end = pending.rfind(b"\n") + 1
         lines_end = max(lines_end, pending.rfind(b"\r", lines_end, -1) + 1)
         if (invalid := decoding.first_invalid(pending, lines_end)) is not None:

@@ -13,6 +13,8 @@ _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit
 
 @settings
 class ReadOptions:
+    """The options for reading input files."""
+
     _: KW_ONLY
     # By default, what the files' extensions say.
     input_format: str | None = None
@@ -55,10 +57,14 @@ class ReadOptions:
         }
 
     def recorded(self) -> dict[str, Any]:
-        """`changed`, less `max_row_bytes`: a job that met that limit must be able to go on."""
+        """The options that a job records: `changed`, without `max_row_bytes`.
+
+        A job that stopped at that limit must be able to resume with a higher one.
+        """
         return {name: value for name, value in self.changed().items() if name != "max_row_bytes"}
 
     def refuse_all_but(self, usable: Collection[str], what: str) -> None:
+        """Raise if an option that is not `usable` is set. `what` names the input."""
         for name in self.changed():
             if name not in usable:
                 raise ArrowtokError(f"The option {name} does not apply to {what}.")

@@ -57,6 +57,7 @@ def _reader(stored: Any, **options: Any) -> pq.ParquetFile:
 
 
 def _rows_per_read(stored: Any, metadata: pq.FileMetaData, index: int, leaves: list[int]) -> int:
+    """How many rows of row group `index` to read at once, so that a batch stays small."""
     group = metadata.row_group(index)
     average = worst = 1.0
     for leaf in leaves:
@@ -78,7 +79,10 @@ def _has_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
 
 
 def _longest_entry(stored: Any, metadata: pq.FileMetaData, index: int, leaf: int) -> int | None:
-    """The longest value in a chunk's dictionary, all of which comes with its first value."""
+    """A bound on the length of the values in a column chunk's dictionary, or None without one.
+
+    Reading a few rows is enough, since the whole dictionary comes with the first value.
+    """
     reader = _reader(stored, metadata=metadata, read_dictionary=[leaf]).reader
     for batch in reader.iter_batches(_MOST_ROWS_PER_READ // 16, [index], [leaf], use_threads=False):
         array = batch.column(0)

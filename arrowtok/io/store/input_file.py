@@ -33,7 +33,7 @@ def file_system(address: str) -> tuple[Any, str]:
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Report a failure to read as the fault of this file or address."""
+    """Turn any failure inside into an `ArrowtokError` that names this file or address."""
     try:
         yield
     except (ArrowtokError, MemoryError):
@@ -50,9 +50,11 @@ def printable(message: str) -> str:
 
 @dataclass(frozen=True)
 class InputFile:
-    # For messages.
+    """A listed input file: where it is, and its size and version at the time."""
+
+    # The path or URL that messages show.
     name: str
-    # The input that led here. It stands for the file system, which cannot be shared across fork.
+    # The input that listed it. The file system is opened anew from this, as it cannot cross a fork.
     address: str
     path: str
     size: int
@@ -88,6 +90,7 @@ class InputFile:
 
     @contextmanager
     def decompressed(self) -> Iterator[Any]:
+        """The bytes as a stream, decompressed if the name has a suffix such as ".gz"."""
         with self.open() as stored:
             if self.codec is None or not self.size:
                 yield stored
@@ -99,7 +102,11 @@ class InputFile:
                     yield stream
 
     def version(self, *, portable: bool) -> str:
-        """Changes when the content does. Large files are sampled, never read through."""
+        """A fingerprint that changes with the content. Large files are only sampled.
+
+        If `portable`, a local file's time of change is left out, so that a copy has the same
+        version.
+        """
         digest = hashlib.sha256()
         if not self.is_local or (self.size > _HASHED_WHOLE_BYTES and not portable):
             digest.update(self.stamp.encode())
@@ -110,6 +117,7 @@ class InputFile:
         return f"{self.size}-{digest.hexdigest()[:24]}"
 
     def _samples(self) -> list[tuple[int, int]]:
+        """The (start, length) of each range that is hashed."""
         if self.size <= _HASHED_WHOLE_BYTES:
             return [(0, self.size)]
         last = self.size - _SAMPLE_BYTES

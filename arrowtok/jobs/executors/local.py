@@ -1,4 +1,7 @@
-"""Tasks on this machine. The workers are supervised: `multiprocess.Pool` hangs if one is killed."""
+"""Running tasks on this machine.
+
+The workers are supervised here, since `multiprocess.Pool` hangs if one is killed.
+"""
 
 import os
 import signal
@@ -60,10 +63,11 @@ class LocalExecutor(Executor):
             self._workers.pop().stop()
 
     def _start_workers(self, count: int) -> None:
+        """Have at least `count` workers, which share the threads evenly."""
         if count <= len(self._workers):
             return
         if self._workers:
-            self.close()  # They took a larger share of the cores than is now theirs.
+            self.close()  # Restart them, since each now gets fewer threads.
         else:
             self.job.warm_up()
         threads = max(1, resources.thread_count() // count)
@@ -90,6 +94,7 @@ class _Worker:
             raise self._death() from None
 
     def receive(self) -> tuple[Any, ...] | None:
+        """The worker's next message, or None if there is none yet. Raises if the worker died."""
         # The pipe alone does not show a death: a process that a step started may hold it open.
         alive = self._process.is_alive()
         try:
@@ -117,6 +122,7 @@ class _Worker:
 
 
 def _serve(connection: Any, job: Any, threads: int, cache_bytes: int) -> None:
+    """A worker's main loop: receive a task, run it, and send the outcome."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     resources.configure(num_threads=threads, cache_bytes=cache_bytes)
@@ -129,6 +135,8 @@ def _serve(connection: Any, job: Any, threads: int, cache_bytes: int) -> None:
 
 
 def _perform(task: Task, job: Any, connection: Any) -> tuple[Any, ...]:
+    """Run one task in a worker, and return the "finished" or "failed" message."""
+
     def advance(count: int) -> None:
         connection.send(("advanced", count))
 
@@ -153,8 +161,9 @@ def _portable(error: Exception) -> Exception:
 
 
 def _die_with_parent() -> None:
+    """Wait for the parent process to end, and then exit, so that no orphan goes on writing."""
     parent, parent_id = multiprocess.parent_process(), os.getppid()
-    # Anything else that the parent forked keeps the sentinel open, so watch for adoption too.
+    # `is_alive` watches a pipe that other children keep open, so check the parent's id too.
     while parent.is_alive() and os.getppid() == parent_id:
         parent.join(_WATCH_SECONDS)
     os._exit(1)

@@ -16,12 +16,15 @@ except ImportError:
 
 _RETRIES = 3
 
-# In a Ray worker: what the tasks of the latest job share, so that its span cache stays warm.
+# In a Ray worker: the latest job, kept between tasks so that its span cache stays warm.
 _shared_by_job: dict[str, Any] = {}
 
 
 class RayExecutor(Executor):
-    """Uses this process's connection to Ray. Without one it joins `address`, or starts its own."""
+    """Runs each task as a Ray task.
+
+    It uses this process's connection to Ray. Without one it joins `address`, or starts a local Ray.
+    """
 
     def __init__(self, job: Any, num_proc: int | None, address: str | None) -> None:
         super().__init__(job, num_proc, address)
@@ -90,6 +93,7 @@ class RayExecutor(Executor):
 def _perform_here(
     key: str, stored: list[Any], task: Task, cache_bytes: int
 ) -> tuple[Any, list[Notice]]:
+    """Run one task in a Ray worker, and return its result and its warnings."""
     resources.configure(num_threads=1, cache_bytes=cache_bytes)
     if key not in _shared_by_job:
         _shared_by_job.clear()

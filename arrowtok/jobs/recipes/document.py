@@ -17,7 +17,10 @@ _PATH_KEYS = {
 
 
 def read_document(path: Path, overrides: Iterable[str] = ()) -> Json:
-    """Paths in the file count from its folder, and those in `overrides` from the current one."""
+    """Parse a recipe, and apply the `key=value` overrides of --set.
+
+    Paths in the file count from its folder, and those in `overrides` from the current one.
+    """
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -34,7 +37,10 @@ def read_document(path: Path, overrides: Iterable[str] = ()) -> Json:
 
 
 def _anchor(document: Json, folder: Path) -> None:
-    """Also spells out the short forms. What is of the wrong type is left for the checks."""
+    """Make the document's paths absolute from `folder`, and expand its short forms, in place.
+
+    A value of the wrong type is left as it is, for the later checks to refuse.
+    """
     for table, key in (("tokenizer", "name"), ("output", "path")):
         if isinstance(document.get(table), str):
             document[table] = {key: document[table]}
@@ -51,21 +57,24 @@ def _anchor(document: Json, folder: Path) -> None:
 
 
 def _below(folder: Path, path: Any) -> Any:
+    """`path` made absolute from `folder`. A URL, or anything that is no path, stays as it is."""
     if not isinstance(path, str) or not path or "://" in path:
         return path
     return str(folder / os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for "~x")
 
 
 def _input_below(folder: Path, path: Any) -> Any:
+    """As `_below`, for an input that may be a glob. The folder's name is then escaped."""
     is_pattern = isinstance(path, str) and glob.has_magic(path) and not (folder / path).exists()
     return _below(Path(glob.escape(str(folder))) if is_pattern else folder, path)
 
 
 def _override(document: Json, assignment: str) -> None:
+    """Apply one `key=value` of --set to the document, in place."""
     key, equals, written = assignment.partition("=")
     if not equals:
         raise ArrowtokError(f"--set takes key=value, such as steps.0.max_length=64, not {key!r}.")
-    # The short form of the folder must not take the rest of [output] with it.
+    # `output=folder` sets only the path, and keeps the other keys of [output].
     is_folder = key.strip() == "output" and not written.lstrip().startswith("{")
     *parents, last = ["output", "path"] if is_folder else key.strip().split(".")
     holder: Any = document
@@ -76,6 +85,7 @@ def _override(document: Json, assignment: str) -> None:
 
 
 def _place(holder: Any, name: str, key: str) -> Any:
+    """The dict key or list index that `name`, one part of the dotted `key`, stands for."""
     if isinstance(holder, dict):
         return name
     if not isinstance(holder, list):
@@ -86,7 +96,7 @@ def _place(holder: Any, name: str, key: str) -> Any:
 
 
 def _value(written: str) -> Any:
-    """A TOML value, or else a string that a shell has stripped of its quotes."""
+    """Parse a TOML value. Anything else is taken as a string whose quotes a shell removed."""
     try:
         return tomllib.loads(f"value = {written}")["value"]
     except tomllib.TOMLDecodeError:

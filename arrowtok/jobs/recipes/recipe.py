@@ -26,6 +26,8 @@ OUTPUT_KEYS = {each.name for each in fields(OutputOptions)} - {"limit"} | {"path
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """A recipe's checked settings. No tokenizer is loaded, and no input opened, until `plan`."""
+
     inputs: list[str]
     reading: ReadOptions
     tokenizer: Named | Family | Trained | None
@@ -77,7 +79,11 @@ class Recipe:
         )
 
     def plan(self, *, limit: int | None, train_on_sample: bool) -> tuple[Plan, Tokenizer | None]:
-        """Check the steps against the tokenizer and the input, and only then train, if asked."""
+        """Load or train the tokenizer, and plan the job.
+
+        The steps are checked against the untrained tokenizer and the input first, so that a mistake
+        shows before the training.
+        """
         options = replace(self.options, limit=limit)
         with within("[tokenizer]"):
             configure(max_tokenizer_bytes=self.max_tokenizer_bytes)
@@ -99,6 +105,7 @@ class Recipe:
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
+    """Put `place`, a part of the recipe, before the message of any error raised inside."""
     try:
         yield
     except ArrowtokError as error:
@@ -110,6 +117,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _table(value: Any, keys: set[str] | None = None) -> Json:
+    """Check that `value` is a TOML table, with no keys but `keys` if they are given."""
     if not isinstance(value, dict):
         raise ArrowtokError(f"It must be a table, not {value!r:.80}.")
     if keys is not None:
@@ -118,6 +126,7 @@ def _table(value: Any, keys: set[str] | None = None) -> Json:
 
 
 def _list_of(kind: type, name: str, value: Any) -> list[Any]:
+    """Check that `value` is a list of `kind`. A lone string counts as a list of one."""
     values = [value] if isinstance(value, str) else value
     if not isinstance(values, list) or not all(isinstance(each, kind) for each in values):
         what = "tables, each under [[steps]]" if kind is dict else "strings"

@@ -26,12 +26,17 @@ _OWN = {each.__name__: each for each in (Tokenize, TokenizeChat, TokenizeComplet
 
 @dataclass(frozen=True)
 class StepRecipe:
+    """One `[[steps]]` table: the class or function that it names, and its other keys."""
+
     maker: Any
     options: Json
 
     @classmethod
     def read(cls, table: Json, folder: Path) -> "StepRecipe":
-        """A user's module is looked for in `folder` first."""
+        """Check a table, and import what it names.
+
+        A user's module is looked for in `folder` first.
+        """
         options = dict(table)
         name = options.pop("type", None)
         if name is None:
@@ -49,6 +54,7 @@ class StepRecipe:
         return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
 
     def make(self, tokenizer: Tokenizer | None, format: str) -> AnyStep:
+        """Build the step, for a job whose output has this `format`."""
         if not inspect.isclass(self.maker):
             return cast(
                 AnyStep, partial(self.maker, **self.options) if self.options else self.maker
@@ -62,7 +68,10 @@ class StepRecipe:
 
 
 def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:
-    """In a flat file only an EOS shows a model where a document ends."""
+    """A step's options, with `append_eos` on by default for `Tokenize` in a flat format.
+
+    In a flat file only an EOS shows a model where a document ends.
+    """
     if kind is not Tokenize or not writer_class(format).is_flat or "append_eos" in options:
         return options
     if definition_of(tokenizer).special_id("eos_token") is None:
@@ -81,6 +90,7 @@ def _own(name: str) -> type:
 
 
 def _imported(name: str, folder: Path) -> Any:
+    """The function or class that `module:name` names."""
     module_name, _, attribute = name.partition(":")
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))  # It stays, for workers that import the module again.

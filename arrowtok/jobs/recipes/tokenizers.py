@@ -15,13 +15,13 @@ from arrowtok.trainers.corpus import corpus_of
 from arrowtok.trainers.presets import ModelName, untrained
 from arrowtok.trainers.training import TrainOptions, train
 
-# Besides the fields of `Named`.
+# The keys of [tokenizer] that are not fields of `Named`.
 OTHER_KEYS = ("family", "train", "max_tokenizer_bytes")
 
 
 @settings
 class Named:
-    """A Hub name, a folder or a file. With `pattern`, a tiktoken rank file."""
+    """A tokenizer to load from the Hub, a folder or a file. With `pattern`, from a rank file."""
 
     _: KW_ONLY
     name: str
@@ -62,6 +62,8 @@ class Named:
 
 @dataclass(frozen=True)
 class Family:
+    """A tokenizer to build with the function `name` of `arrowtok.families`."""
+
     name: str
     options: Json
 
@@ -79,6 +81,8 @@ class Family:
 
 @settings
 class Trained:
+    """A tokenizer to train on the job's inputs, with the standard pipeline for its model."""
+
     _: KW_ONLY
     train: ModelName
     vocab_size: int
@@ -91,7 +95,7 @@ class Trained:
             raise ArrowtokError(f"save_to must be a local folder, not {self.save_to!r}.")
 
     def load(self) -> Tokenizer:
-        """As it is before training, which is enough to check the steps against."""
+        """The untrained tokenizer, which is enough to check the steps against."""
         return tokenizer_from(untrained(self.train))
 
     def learn(self, source: Source) -> Tokenizer:
@@ -100,6 +104,7 @@ class Trained:
 
 
 def read_tokenizer(table: Json) -> Named | Family | Trained:
+    """Check a `[tokenizer]` table. Its keys say which of the three kinds it is."""
     if "family" in table:
         options = dict(table)
         return Family(options.pop("family"), options)

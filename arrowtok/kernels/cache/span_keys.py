@@ -1,6 +1,6 @@
 """The keys of the span table: two 64-bit words for each span.
 
-A short span is its own key: 15 bytes, and one for its length and tag (its `Place` in the row). A
+A short span is its own key: 15 bytes, and one for its length and tag (its place in the row). A
 long one has a hash in the first word, so equal keys still need `same_bytes`. The second word is
 never zero, which marks an empty slot. Texts are padded, so words can be read past a span's end.
 """

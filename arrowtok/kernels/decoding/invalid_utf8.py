@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
-from arrowtok.kernels.text.output import Output, insert_character, keep
+from arrowtok.kernels.text.output import NewText, insert_character, keep
 from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii
 
 
@@ -45,7 +45,7 @@ def find_invalid(data: Bytes, starts: Positions, ends: Positions, invalid: Flags
 
 
 @kernel
-def replace_invalid(text: TextRanges, out: Output) -> int:
+def replace_invalid(text: TextRanges, out: NewText) -> int:
     """Replace each invalid sequence by U+FFFD, as `errors="replace"` does."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):

@@ -5,12 +5,12 @@ No token gets longer and no offsets are tracked, so these skip the checks of tex
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions, TextRanges
-from arrowtok.kernels.text.output import Output, keep
+from arrowtok.kernels.text.output import NewText, keep
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 
 @kernel
-def read_alphabet(text: TextRanges, byte_of: Positions, out: Output) -> int:
+def read_alphabet(text: TextRanges, byte_of: Positions, out: NewText) -> int:
     """Turn each character into `byte_of[code]`. A token with an unmapped one stays as it is."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):
@@ -45,7 +45,7 @@ def _named_byte(data: Bytes, start: int, end: int) -> int:
 
 
 @kernel
-def read_byte_names(text: TextRanges, is_byte: Flags, out: Output) -> int:
+def read_byte_names(text: TextRanges, is_byte: Flags, out: NewText) -> int:
     """Turn each token such as <0x0A> into its byte, and flag it in `is_byte`."""
     data, written = text.data, 0
     for piece in range(len(text.starts)):

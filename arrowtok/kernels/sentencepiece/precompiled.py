@@ -5,7 +5,7 @@ from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, Positions, TextRanges
 from arrowtok.kernels.sentencepiece.charsmap import NOT_FOUND, find_key, replacement_end
 from arrowtok.kernels.text.graphemes import CARRIAGE_RETURN, grapheme_end
-from arrowtok.kernels.text.output import Output, insert, keep, set_source
+from arrowtok.kernels.text.output import NewText, insert, keep, set_source
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 LONGEST_WHOLE_GRAPHEME = 5  # bytes
@@ -13,7 +13,7 @@ LONGEST_WHOLE_GRAPHEME = 5  # bytes
 
 @subroutine
 def _write_replacement(
-    data: Bytes, start: int, end: int, pool: Bytes, found: int, out: Output, written: int
+    data: Bytes, start: int, end: int, pool: Bytes, found: int, out: NewText, written: int
 ) -> tuple[int, int]:
     """Write the replacement at `pool[found]`. Each new character comes from the next old one.
 
@@ -74,7 +74,7 @@ def _anchor_start(data: Bytes, start: int, sources: Positions, first: int, last:
 
 @kernel
 def apply_charsmap(
-    text: TextRanges, units: Positions, pool: Bytes, traits: Ids, inert: Flags, out: Output
+    text: TextRanges, units: Positions, pool: Bytes, traits: Ids, inert: Flags, out: NewText
 ) -> int:
     """Rewrite text by the charsmap `units` and `pool`. `traits` are those of graphemes.py.
 

@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Flags, Ids, TextRanges
-from arrowtok.kernels.text.output import Output, insert
+from arrowtok.kernels.text.output import NewText, insert
 from arrowtok.kernels.text.utf8 import byte_at, read_character
 
 # A code point's entry is 0 if it stays, or else `start << START_SHIFT | MAPPED | length`.
@@ -26,7 +26,7 @@ def map_characters(
     entries: Ids,
     replacements: Bytes,
     met_watched: Flags,
-    out: Output,
+    out: NewText,
 ) -> int:
     data, written = text.data, 0
     for piece in range(len(text.starts)):

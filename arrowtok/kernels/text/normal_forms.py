@@ -7,7 +7,7 @@ one segment at a time: a base and all that may attach to it.
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
 from arrowtok.kernels.text.character_map import replacement_range
-from arrowtok.kernels.text.output import Output, insert_character, keep
+from arrowtok.kernels.text.output import NewText, insert_character, keep
 from arrowtok.kernels.text.utf8 import byte_at, eight_are_ascii, read_character
 
 # `traits[code point]` holds its combining class and these flags.
@@ -156,7 +156,7 @@ def normalize_form(
     parts: Bytes,
     pairs: Positions,
     items: Positions,
-    out: Output,
+    out: NewText,
 ) -> int:
     """Rewrite text to the normal form that the tables describe.
 

@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
-from arrowtok.kernels.text.output import Output, insert, keep
+from arrowtok.kernels.text.output import NewText, insert, keep
 from arrowtok.kernels.text.quantities import (
     COMMA,
     CURRENCY,
@@ -23,7 +23,7 @@ _CURRENCIES = _THOUSAND + _SCALES
 
 # What it takes to write one quantity: the words, each after a space; their offsets; the output;
 # and where the quantity begins in the old text and in the new.
-Writer = tuple[Bytes, Positions, Output, int, int]
+Writer = tuple[Bytes, Positions, NewText, int, int]
 
 
 @subroutine
@@ -108,7 +108,7 @@ def _say_units(
 
 @inlined
 def _drop_commas(
-    data: Bytes, copied: int, start: int, end: int, out: Output, written: int
+    data: Bytes, copied: int, start: int, end: int, out: NewText, written: int
 ) -> tuple[int, int]:
     """Copy the text from `copied` up to the last comma in a range, leaving those commas out."""
     for position in range(start, end):
@@ -119,7 +119,7 @@ def _drop_commas(
 
 @kernel
 def spell_numbers(
-    text: TextRanges, classes: Bytes, words: Bytes, offsets: Positions, origins: Ids, out: Output
+    text: TextRanges, classes: Bytes, words: Bytes, offsets: Positions, origins: Ids, out: NewText
 ) -> int:
     """Rewrite quantities as words, and collapse runs of spaces.
 

@@ -1,6 +1,6 @@
 """The output of kernels that rewrite text, whose length is not known beforehand.
 
-A rewriting kernel takes `(text: TextRanges, *tables, out: Output)` and returns the size of its
+A rewriting kernel takes `(text: TextRanges, *tables, out: NewText)` and returns the size of its
 result. Bytes that do not fit are counted but not written, so the caller can retry with a larger
 buffer. Each helper here takes the number of bytes `written` so far, and returns the new number.
 """
@@ -13,7 +13,7 @@ from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.text.utf8 import utf8_width, write_character
 
 
-class Output(NamedTuple):
+class NewText(NamedTuple):
     """The rewritten text. Piece `i` becomes `data[bounds[i]:bounds[i + 1]]`; `bounds[0]` is 0."""
 
     data: Bytes
@@ -23,7 +23,7 @@ class Output(NamedTuple):
 
 
 @inlined
-def keep(data: Bytes, start: int, end: int, out: Output, written: int) -> int:
+def keep(data: Bytes, start: int, end: int, out: NewText, written: int) -> int:
     """Copy a range of the old text unchanged. Each byte is its own source."""
     count = end - start
     if written + count <= len(out.data):
@@ -35,7 +35,7 @@ def keep(data: Bytes, start: int, end: int, out: Output, written: int) -> int:
 
 
 @inlined
-def insert(text: Bytes, start: int, end: int, source: int, out: Output, written: int) -> int:
+def insert(text: Bytes, start: int, end: int, source: int, out: NewText, written: int) -> int:
     """Write a short range of new text, all of which comes from the old byte `source`."""
     count = end - start
     if written + count <= len(out.data):
@@ -46,7 +46,7 @@ def insert(text: Bytes, start: int, end: int, source: int, out: Output, written:
 
 
 @inlined
-def insert_character(code: int, source: int, out: Output, written: int) -> int:
+def insert_character(code: int, source: int, out: NewText, written: int) -> int:
     after = written + utf8_width(code)
     if after <= len(out.data):
         write_character(out.data, written, code)
@@ -55,7 +55,7 @@ def insert_character(code: int, source: int, out: Output, written: int) -> int:
 
 
 @inlined
-def set_source(out: Output, start: int, end: int, source: int) -> None:
+def set_source(out: NewText, start: int, end: int, source: int) -> None:
     """Give a range of the new text one source, if sources are kept."""
     if end <= len(out.sources):
         for position in range(start, end):

@@ -2,7 +2,7 @@
 
 from arrowtok.kernels.runtime.jit import kernel
 from arrowtok.kernels.runtime.types import Bytes, Positions, TextRanges
-from arrowtok.kernels.text.output import Output, insert, keep
+from arrowtok.kernels.text.output import NewText, insert, keep
 
 
 @kernel
@@ -12,7 +12,7 @@ def replace_ranges(
     match_ends: Positions,
     parents: Positions,
     content: Bytes,
-    out: Output,
+    out: NewText,
 ) -> int:
     """Put `content` in place of each match. `parents` says which piece each match is in.
 

@@ -3,7 +3,7 @@
 from arrowtok.kernels.runtime.intrinsics import get, store_word
 from arrowtok.kernels.runtime.jit import kernel
 from arrowtok.kernels.runtime.types import Flags, Positions, TextRanges
-from arrowtok.kernels.text.output import Output
+from arrowtok.kernels.text.output import NewText
 from arrowtok.kernels.text.utf8 import SPACE, byte_at
 
 LENGTH_SHIFT = 32
@@ -12,7 +12,7 @@ SLACK = 8
 
 
 @kernel
-def respell_bytes(text: TextRanges, spaced: Flags, spellings: Positions, out: Output) -> None:
+def respell_bytes(text: TextRanges, spaced: Flags, spellings: Positions, out: NewText) -> None:
     """Write `spellings[byte]` for each byte: up to four bytes, and their count above LENGTH_SHIFT.
 
     Pieces flagged in `spaced`, which may be empty, first gain a space. `out` must be large enough.

@@ -15,7 +15,7 @@ from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 
 
 def require_lists(schema: pa.Schema, name: str, of: str) -> None:
-    """`of` is "words" or "integers"."""
+    """Raise unless column `name` holds lists of `of`, which is "words" or "integers"."""
     kind = require_column(schema, name)
     item = kind.value_type if is_list_type(kind) else kind if pa.types.is_null(kind) else None
     fits = is_text_type if of == "words" else pa.types.is_integer
@@ -24,10 +24,12 @@ def require_lists(schema: pa.Schema, name: str, of: str) -> None:
 
 
 def trained_where(ids: pa.ListArray, trained: Flags) -> pa.ListArray:
+    """The `labels` column: the ids where `trained` is true, and -100 elsewhere."""
     return like(ids, np.where(trained, numbers(ids.flatten()), np.int32(IGNORED)))
 
 
 def flat_offsets(offset_mapping: pa.ListArray) -> Ids:
+    """All tokens' offsets, as one array of (start, end)."""
     return numbers(offset_mapping.flatten().flatten()).reshape(-1, 2)
 
 
@@ -47,7 +49,7 @@ def in_spans(
 
 
 def unprefixed_offsets(columns: Mapping[str, pa.Array], prefix: int) -> pa.ListArray:
-    """Offsets into the first text as it was before it got a prefix, whose tokens get (0, 0)."""
+    """The offsets without a `text_prefix` of `prefix` characters. Its tokens get (0, 0)."""
     lists = columns["offset_mapping"]
     is_first = np.asarray(columns["sequence_ids"].flatten().fill_null(1)) == 0
     offsets = np.maximum(flat_offsets(lists) - (is_first * np.int32(prefix))[:, None], 0)
@@ -58,7 +60,10 @@ def unprefixed_offsets(columns: Mapping[str, pa.Array], prefix: int) -> pa.ListA
 def word_labels(
     word_ids: pa.ListArray, rows: Positions | None, words: pa.Array, labels: pa.Array
 ) -> pa.ListArray:
-    """Each word's label at its first token in each output row. A null label is not trained."""
+    """The `labels` column with each word's label at its first token in each output row.
+
+    Other tokens, and words with a null label, get -100.
+    """
     words, labels = (_as_lists(each) for each in (words, labels))
     given, wanted = row_lengths(labels), row_lengths(words)
     if len(uneven := np.flatnonzero((given != wanted) & np.asarray(words.is_valid()))):

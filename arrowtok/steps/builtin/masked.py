@@ -32,11 +32,11 @@ class MarkedTexts(NamedTuple):
     texts: pa.Array
     spans: Positions | None = None
     counts: Positions | None = None
-    # Nulls that are already replaced by empty text.
+    # How many null rows were already replaced by empty text.
     null_rows: int = 0
 
     def take(self, rows: Positions) -> "MarkedTexts":
-        """Without the rows that were dropped, which have no spans."""
+        """Only these rows. The others were dropped as null, so they have no spans to remove."""
         counts = None if self.counts is None else self.counts[rows]
         return self._replace(texts=self.texts.take(rows), counts=counts)
 
@@ -65,13 +65,15 @@ class MaskingStep(TokenizingStep):
         self._layout  # noqa: B018  # Options that do not suit the tokenizer raise now.
 
     @abstractmethod
-    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts: ...
+    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts:
+        """Each row's text. The spans may be left out unless `with_spans`."""
 
     @abstractmethod
     def _fixed_options(self) -> dict[str, Any]:
         """The `EncodeOptions` that the step decides itself."""
 
     def _trained(self, columns: Mapping[str, pa.Array], marked: MarkedTexts) -> Flags:
+        """For each flat token, whether it gets a label."""
         if marked.spans is None or marked.counts is None:
             real: Flags = numbers(columns["attention_mask"].flatten()) != 0
             return real
@@ -86,6 +88,7 @@ class MaskingStep(TokenizingStep):
 
     @cached_property
     def _working_options(self) -> EncodeOptions:
+        """`_options`, plus the columns that are needed to work out the labels."""
         return replace(
             self._options,
             return_attention_mask=True,
@@ -120,6 +123,7 @@ class MaskingStep(TokenizingStep):
 
 
 def _untrained(ids: pa.ListArray, trained: Flags) -> int:
+    """Count the rows with no trained token, and warn if there are any."""
     untrained, valid = sums_by_row(trained, row_lengths(ids)) == 0, valid_rows(ids)
     count = int(np.count_nonzero(untrained if valid is None else untrained & valid))
     if count:

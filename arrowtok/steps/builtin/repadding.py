@@ -1,4 +1,4 @@
-"""Rows that were padded in different batches, padded as one batch."""
+"""Padding rows anew to one width, after they were padded in different batches."""
 
 from collections.abc import Mapping
 
@@ -52,6 +52,7 @@ def _has_lengths(column: pa.Array, lengths: Positions) -> bool:
 def _unpadded_lengths(
     batch: pa.RecordBatch, roles: Mapping[str, str], widths: Positions
 ) -> Positions:
+    """Each row's length without padding, from the mask or the target labels if there are any."""
     for name, role in roles.items():
         if role in ("attention_mask", "target"):
             filler = IGNORED if role == "target" else 0
@@ -62,6 +63,7 @@ def _unpadded_lengths(
 def _resized(
     column: pa.ListArray, role: str, lengths: Positions, width: int, padding: Padding
 ) -> pa.ListArray:
+    """`column` with each row's `lengths` real values, padded to `width`."""
     left, valid, old = padding.side == "left", valid_rows(column), bounds_from(row_lengths(column))
     values = gather(column.flatten(), old[1:] - lengths if left else old[:-1], lengths)
     filler = filler_for(

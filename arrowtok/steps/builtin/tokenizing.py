@@ -20,6 +20,7 @@ from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.output import row_bytes
 from arrowtok.tokenizer import snapshot_of
 
+# The bytes that a token takes in each column. In any other it takes one.
 _COLUMN_BYTES = {"offset_mapping": 8, "input_ids": 4, "word_ids": 4, "position_ids": 4, "labels": 4}
 _TEXT_BYTES_PER_TOKEN = 2  # Low, so that the estimate of the output is high.
 
@@ -30,6 +31,7 @@ class TokenizingStep(BuiltinStep):
     output_prefix: str
 
     def _freeze_tokenizer(self) -> None:
+        """Replace the tokenizer by a snapshot, so that later changes to it leave the step alone."""
         object.__setattr__(self, "tokenizer", snapshot_of(self.tokenizer))
 
     @property
@@ -42,6 +44,7 @@ class TokenizingStep(BuiltinStep):
         return self._given_options()
 
     def _given_options(self, **fixed: Any) -> EncodeOptions:
+        """The step's fields as `EncodeOptions`, with `fixed` in place of any of them."""
         names = (each.name for each in fields(EncodeOptions) if hasattr(self, each.name))
         return EncodeOptions(**{name: getattr(self, name) for name in names} | fixed)
 
@@ -92,14 +95,17 @@ class TokenizingStep(BuiltinStep):
         return {self.output_prefix + name: column for name, column in columns.items()}
 
     def _with_rows(self, rows: Positions | None, count: int) -> Positions | None:
-        """`Output.rows`, which must not come and go with the data."""
+        """The value for `Output.rows`: an array whenever the options can add or drop rows.
+
+        Whether it is None must not depend on the data.
+        """
         may_change = self._options.return_overflowing_tokens or self._options.nulls == "drop"
         return np.arange(count) if rows is None and may_change else rows
 
 
 @contextmanager
 def naming(column: str, second: str | None = None) -> Iterator[None]:
-    """Say which column a fault in a row is in."""
+    """Put the column's name in a `RowError` raised inside. `second` is that of a pair's second."""
     try:
         yield
     except RowError as error:

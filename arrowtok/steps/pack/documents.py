@@ -28,13 +28,17 @@ _STANDARD_TYPES = {
 
 @dataclass
 class Documents:
-    """Each per-token column's values end to end, without padding. No document is empty."""
+    """Tokenized rows: each per-token column's values end to end, and the rows' lengths.
+
+    There is no padding, and no document is empty.
+    """
 
     columns: dict[str, pa.Array]
     lengths: Positions
 
     @classmethod
     def read(cls, batch: pa.RecordBatch, names: Sequence[str]) -> "Documents":
+        """The columns `names` of a batch, without padding and empty rows."""
         lengths = row_lengths(batch["input_ids"])
         columns = {name: _flat_column(batch, name, lengths) for name in names}
         real = real_tokens(batch["attention_mask"]) if "attention_mask" in names else None
@@ -68,6 +72,7 @@ class Documents:
         return Documents(head, self.lengths[:count]), Documents(tail, self.lengths[count:])
 
     def take(self, chosen: Positions, at_most: int | None = None) -> "Documents":
+        """The `chosen` documents, in that order, each cut to `at_most` tokens."""
         starts, lengths = bounds_from(self.lengths)[chosen], self.lengths[chosen].clip(0, at_most)
         columns = {name: gather(values, starts, lengths) for name, values in self.columns.items()}
         return Documents(columns, lengths)
@@ -102,6 +107,7 @@ def _looks_per_token(field: pa.Field) -> bool:
 
 
 def _flat_column(batch: pa.RecordBatch, name: str, lengths: Positions) -> pa.Array:
+    """A column's values in its standard type, checked to have one for each token."""
     own = lengths if name == "input_ids" else row_lengths(batch[name])
     if len(uneven := np.flatnonzero(own != lengths)):
         row = int(uneven[0])

@@ -50,13 +50,15 @@ class Packer:
             self._hold(self._read(state))
 
     def feed(self, batch: pa.RecordBatch) -> pa.RecordBatch | None:
-        _report(capacity=0)  # The tokens that come out now stand for those that went in.
+        """Take in more documents, and return the packed rows that are ready, if any."""
+        _report(capacity=0)  # Marks the step as packing, so its output tokens are the ones counted.
         self._hold(self._read(batch))
         if self._held_tokens < self._enough:
             return None
         return self._fit_windows() if self._whole_rows else self._cut_rows()
 
     def settle(self) -> pa.RecordBatch | None:
+        """With best fit, pack the waiting documents now, but for those of the emptiest row."""
         if not self._whole_rows or self._held_tokens <= self._length:
             return None
         rows, rest = self._fit(self._release())
@@ -64,6 +66,7 @@ class Packer:
         return rows
 
     def flush(self) -> pa.RecordBatch | None:
+        """Pack all the waiting documents. The last row may be short."""
         if not self._held:
             return None
         settled, rest = self.settle(), self._release()
@@ -74,6 +77,7 @@ class Packer:
         return last if settled is None else pa.concat_batches([settled, last])
 
     def state(self) -> pa.RecordBatch | None:
+        """The waiting documents, from which a new `Packer` can go on."""
         return Documents.joined(self._held).to_batch() if self._held_tokens else None
 
     def _hold(self, documents: Documents) -> None:
@@ -82,6 +86,7 @@ class Packer:
             self._held_tokens += documents.tokens
 
     def _release(self) -> Documents:
+        """Remove and return all the waiting documents."""
         parts = [part for part in self._held if part.tokens] or self._held
         self._held, self._held_tokens = [], 0
         return parts[0] if len(parts) == 1 else Documents.joined(parts)
@@ -97,7 +102,7 @@ class Packer:
         return self._shortened(documents) if self._whole_rows else documents
 
     def _shortened(self, documents: Documents) -> Documents:
-        """No document longer than a row."""
+        """Split, truncate or drop the documents that are longer than a row, as `long_rows` says."""
         lengths, long_rows = documents.lengths, self._pack.long_rows
         if lengths.max(initial=0) <= self._length:
             return documents
@@ -113,6 +118,7 @@ class Packer:
         return kept
 
     def _cut_rows(self) -> pa.RecordBatch:
+        """The "concat" strategy: cut the waiting tokens into full rows, and keep the rest."""
         places = np.arange(0, self._held_tokens + 1, self._length)
         documents = self._release().cut_at(places)
         firsts = bounds_from(documents.lengths).searchsorted(places)
@@ -121,7 +127,11 @@ class Packer:
         return self._rows(ready, firsts)
 
     def _fit_windows(self) -> pa.RecordBatch:
-        """A window is what the last one left, and as many documents more as make `_enough`."""
+        """The "best_fit" strategy: pack the waiting documents, one window at a time.
+
+        A window is what the last one left over, and as many more documents as make `_enough`
+        tokens.
+        """
         left, waiting = self._release().split(0)
         ready = []
         while left.tokens + waiting.tokens >= self._enough:
@@ -134,7 +144,10 @@ class Packer:
         return ready[0] if len(ready) == 1 else pa.concat_batches(ready)
 
     def _fit(self, window: Documents) -> tuple[pa.RecordBatch, Documents]:
-        """All rows but the emptiest, whose documents may yet find company."""
+        """Pack a window, and return its rows but the emptiest, and that row's documents.
+
+        Those are held back, since later documents may fill their row.
+        """
         rows = _best_fit_rows(window.lengths, self._length)
         firsts = bounds_from(np.bincount(rows))[:-1]
         ready, rest = window.take(rows.argsort(kind="stable")).split(firsts[-1])
@@ -157,6 +170,7 @@ class Packer:
         return pa.record_batch(lists)
 
     def _columns(self, documents: Documents) -> dict[str, pa.Array]:
+        """The flat output columns: the documents' own, and positions, mask and labels if due."""
         columns, pack = dict(documents.columns), self._pack
         if pack.return_position_ids or "position_ids" in columns:
             # Given a mask, a model ignores the positions, and documents attend to each other.
@@ -167,7 +181,7 @@ class Packer:
         if pack.return_labels or "labels" in columns:
             labels = allocate(documents.tokens, np.int32)
             labels[:] = numbers(columns.get("labels", columns["input_ids"]))
-            labels[bounds_from(documents.lengths)[:-1]] = IGNORED  # Nothing of its own precedes.
+            labels[bounds_from(documents.lengths)[:-1]] = IGNORED  # No token predicts a first one.
             columns["labels"] = number_array(labels)
         return columns
 
@@ -181,6 +195,7 @@ def _report(**counts: int) -> None:
 
 
 def _positions(lengths: Positions) -> pa.Array:
+    """Position ids that start again from 0 for each of these lengths."""
     positions = allocate(lengths.sum(), np.int32)
     count_within(lengths, positions)
     return number_array(positions)
@@ -188,7 +203,7 @@ def _positions(lengths: Positions) -> pa.Array:
 
 def _best_fit_rows(sizes: Positions, capacity: int) -> Positions:
     """Each document's row. Rows are in the order of their first documents, the emptiest last."""
-    capacity = min(capacity, int(sizes.sum()))  # It sizes the tables.
+    capacity = min(capacity, int(sizes.sum()))  # Smaller, since it sizes the tables below.
     rows, next_with = np.empty((2, len(sizes)), np.int64)
     tree = np.zeros(2 << capacity.bit_length(), np.int64)
     order = (-sizes).argsort(kind="stable")

@@ -88,7 +88,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
 
     @cached_property
     def _working_options(self) -> EncodeOptions:
-        """With the columns that this step needs for itself."""
+        """`_options`, plus the columns that are needed for word labels and for a text prefix."""
         options = self._options
         if self.word_labels_column is not None:
             options = replace(options, return_word_ids=True)
@@ -164,6 +164,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
         return self._repad_columns(batch, [*self._layout.columns, *labelled], added)
 
     def _texts(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
+        """A batch's texts, with the prefix, and the second texts if there are pairs."""
         self._check(batch.schema)
         texts = batch[self.column]
         if self.text_prefix:

@@ -18,7 +18,10 @@ from arrowtok.steps.output import take
 
 
 class Targets:
-    """A null in either the source or the target drops, or nulls, both sides of the row."""
+    """Encodes the `target_column` of `Tokenize`, with options derived from those of the source.
+
+    A null in either the source or the target drops, or nulls, both sides of the row.
+    """
 
     def __init__(
         self, encoder: Encoder, column: str, source: EncodeOptions, max_length: int | None
@@ -37,6 +40,7 @@ class Targets:
         self.layout = encoder.layout(self._options, pair=False)
 
     def sharing_nulls(self, batch: pa.RecordBatch, texts: pa.Array) -> pa.Array:
+        """The source `texts`, null also where the target is."""
         return self._nulled(texts, batch[self._column])
 
     def labels(
@@ -48,7 +52,7 @@ class Targets:
         longest: int | None,
         counts: Counter[str],
     ) -> pa.ListArray:
-        """For the output `rows` of these source texts."""
+        """The `labels` column for the output `rows` of these source texts. Updates `counts`."""
         targets = self._nulled(batch[self._column], texts, pairs)
         with naming(self._column):
             columns, _, count = self._encoder.encode(targets, None, self._options, longest=longest)
@@ -68,6 +72,7 @@ class Targets:
         return repadded(batch, {name: "target"}, self.layout.padding)
 
     def _nulled(self, column: pa.Array, *others: pa.Array | None) -> pa.Array:
+        """`column`, null also where any of `others` is, if the `nulls` option asks for that."""
         valid = _all_valid(*others) if self._shares_nulls else None
         if valid is None:
             return column
@@ -81,6 +86,7 @@ _SHARED_OPTIONS = (
 
 
 def _all_valid(*columns: pa.Array | None) -> Flags | None:
+    """Which rows are null in none of the columns, or None when all are."""
     masks = (valid_rows(column) for column in columns if column is not None)
     found = [mask for mask in masks if mask is not None]
     return np.logical_and.reduce(found) if found else None
