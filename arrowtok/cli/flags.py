@@ -3,8 +3,8 @@
 A flag is named as the Python option that it sets, and has no default of its own.
 """
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterable
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from arrowtok.io.writers import WRITERS
 from arrowtok.jobs.executors import EXECUTORS
 
 Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+# The flags of one group that were given, by the names of their Python options.
+Given = dict[str, Any]
 
 
 class Flag(click.Option):
@@ -37,12 +38,17 @@ class Sectioned(click.Command):
                 formatter.write_dl(lines)
 
 
-def flag(*names: str, **details: Any) -> Flag:
-    return Flag(names, default=None, **details)
+def flag(name: str, help: str, *, key: str | None = None, **details: Any) -> Flag:
+    """Declare a flag. `key` is the Python option that it sets, if that has another name."""
+    return Flag([name, key] if key else [name], default=None, help=help, **details)
 
 
-def choice(*values: str) -> click.Choice[str]:
-    return click.Choice(values)
+def choice(name: str, values: Iterable[str], help: str, **details: Any) -> Flag:
+    return flag(name, help, type=click.Choice(values), **details)
+
+
+switch = partial(flag, is_flag=True)
+number = partial(flag, type=int, metavar="N")
 
 
 def spelling(name: str) -> str:
@@ -51,7 +57,7 @@ def spelling(name: str) -> str:
     return next(each.opts[0] for each in parameters if each.name == name)
 
 
-def group(name: str, heading: str, *flags: Flag) -> Decorator:
+def group(name: str, heading: str, *flags: Flag) -> Callable[[Command], Command]:
     """A decorator that adds `flags` to a command, and passes those given as the dict `name`."""
     for each in flags:
         each.heading = heading
@@ -100,6 +106,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for 
 overwrite = click.option(
     "--overwrite", is_flag=True, help="First delete what arrowtok wrote in the output folder."
 )
+column = click.option("--column", default="text", help="The column with the text (text).")
 limit = click.option("--limit", type=int, metavar="N", help="Take only the first N input rows.")
 
 _TOKENIZER_LIMIT: dict[str, Any] = {
@@ -112,11 +119,11 @@ _TOKENIZER_LIMIT: dict[str, Any] = {
 tokenizer_limit = click.option("--max-tokenizer-bytes", **_TOKENIZER_LIMIT)
 
 _LOADING = (
-    flag("--tokenizer", "name", required=True, metavar="NAME", help="A Hub name, folder or file."),
-    flag("--revision", help="The Hub branch, tag or commit."),
-    flag("--subfolder", help="Where in the repository or folder the tokenizer is."),
-    flag("--add-prefix-space/--no-add-prefix-space", help="Put a space before the first word."),
-    flag("--pattern", help="Read NAME as a tiktoken rank file with this split pattern."),
+    flag("--tokenizer", "A Hub name, folder or file.", key="name", required=True, metavar="NAME"),
+    flag("--revision", "The Hub branch, tag or commit."),
+    flag("--subfolder", "Where in the repository or folder the tokenizer is."),
+    flag("--add-prefix-space/--no-add-prefix-space", "Put a space before the first word."),
+    flag("--pattern", "Read NAME as a tiktoken rank file with this split pattern."),
     flag("--max-tokenizer-bytes", **_TOKENIZER_LIMIT),
 )
 tokenizer = group("tokenizer", "Tokenizer", *_LOADING)
@@ -124,140 +131,120 @@ tokenizer_with_roles = group(
     "tokenizer",
     "Tokenizer",
     *_LOADING,
-    flag("--pad-token", metavar="TOKEN", help="Pad with this token of the vocabulary."),
-    flag("--eos-token", metavar="TOKEN", help="Use this token of the vocabulary as EOS."),
+    flag("--pad-token", "Pad with this token of the vocabulary.", metavar="TOKEN"),
+    flag("--eos-token", "Use this token of the vocabulary as EOS.", metavar="TOKEN"),
 )
 
 reading = group(
     "reading",
     "Input",
-    flag(
-        "--input-format",
-        type=choice(*READERS),
-        help="By default, what the files' extensions say.",
-    ),
-    flag(
-        "--input-columns", multiple=True, metavar="NAME", help="Read only this column. Repeatable."
-    ),
-    flag("--encoding", help="Of text files, if not UTF-8."),
-    flag("--delimiter", help="Of CSV files, if not a comma."),
-    flag("--quoting/--no-quoting", help="Whether double quotes enclose CSV fields."),
-    flag("--header-line", type=int, metavar="N", help="The CSV line with the names; 0 for none."),
-    flag("--sample-by", type=choice("line", "file"), help="What a row of a text file is."),
-    flag("--full-scan", is_flag=True, help="Find JSON and CSV columns and types from every row."),
-    flag("--max-row-bytes", type=int, metavar="N", help="The largest row accepted (64 MiB)."),
+    choice("--input-format", READERS, "By default, what the files' extensions say."),
+    flag("--input-columns", "Read only this column. Repeatable.", multiple=True, metavar="NAME"),
+    flag("--encoding", "Of text files, if not UTF-8."),
+    flag("--delimiter", "Of CSV files, if not a comma."),
+    flag("--quoting/--no-quoting", "Whether double quotes enclose CSV fields."),
+    number("--header-line", "The CSV line with the names; 0 for none."),
+    choice("--sample-by", ["line", "file"], "What a row of a text file is."),
+    switch("--full-scan", "Find JSON and CSV columns and types from every row."),
+    number("--max-row-bytes", "The largest row accepted (64 MiB)."),
 )
 
-num_proc = flag("--num-proc", type=int, metavar="N", help="Worker processes (one for each core).")
+num_proc = number("--num-proc", "Worker processes (one for each core).")
 
 execution = group(
     "execution",
     "Workers",
     num_proc,
-    flag("--engine", type=choice(*EXECUTORS), help="Where the work runs."),
-    flag("--address", help="The Ray cluster. By default one is started here."),
-    flag("--shard", metavar="I/N", callback=_shard, help="Do share I of N, counted from 0."),
+    choice("--engine", EXECUTORS, "Where the work runs."),
+    flag("--address", "The Ray cluster. By default one is started here."),
+    flag("--shard", "Do share I of N, counted from 0.", metavar="I/N", callback=_shard),
 )
 
 output = group(
     "output",
     "Output",
-    flag("--output", "path", required=True, metavar="DIR", help="The folder to write."),
-    flag(
-        "--format",
-        type=choice(*WRITERS),
-        help="Of the output (parquet).",
-    ),
-    flag(
-        "--parquet-encoding",
-        type=choice("byte_stream_split", "plain"),
-        help="plain suits older readers.",
-    ),
-    flag(
-        "--dtype",
-        type=choice("uint16", "int32", "uint32"),
-        help="Of a flat format's ids (the narrowest).",
-    ),
-    flag("--shuffle", is_flag=True, help="Shuffle the rows of the whole output."),
-    flag("--validation-share", type=float, help="Set this share of the input rows aside."),
-    flag("--seed", type=int, metavar="N", help="For the shuffle and the split (0)."),
+    flag("--output", "The folder to write.", key="path", required=True, metavar="DIR"),
+    choice("--format", WRITERS, "Of the output (parquet)."),
+    choice("--parquet-encoding", ["byte_stream_split", "plain"], "plain suits older readers."),
+    choice("--dtype", ["uint16", "int32", "uint32"], "Of a flat format's ids (the narrowest)."),
+    switch("--shuffle", "Shuffle the rows of the whole output."),
+    flag("--validation-share", "Set this share of the input rows aside.", type=float),
+    number("--seed", "For the shuffle and the split (0)."),
 )
 
-_SIDE = choice("left", "right")
+_SIDES = ["left", "right"]
 
 step = group(
     "step",
     "Tokenizing",
-    flag("--column", help="The column with the text (text; with --chat, messages)."),
-    flag("--pair-column", help="The column with each pair's second text."),
-    flag("--text-prefix", help="Text to put before each row."),
-    flag("--output-prefix", help="Put before the names of the new columns."),
-    flag("--padding", type=choice("longest", "max_length", "do_not_pad"), help="How far to pad."),
-    flag("--max-length", type=int, metavar="N", help="Truncate to N tokens."),
-    flag("--pad-to-multiple-of", type=int, metavar="N", help="Round the padded length up."),
-    flag("--padding-side", type=_SIDE, help="Where padding goes."),
-    flag(
+    flag("--column", "The column with the text (text; with --chat, messages)."),
+    flag("--pair-column", "The column with each pair's second text."),
+    flag("--text-prefix", "Text to put before each row."),
+    flag("--output-prefix", "Put before the names of the new columns."),
+    choice("--padding", ["longest", "max_length", "do_not_pad"], "How far to pad."),
+    number("--max-length", "Truncate to N tokens."),
+    number("--pad-to-multiple-of", "Round the padded length up."),
+    choice("--padding-side", _SIDES, "Where padding goes."),
+    choice(
         "--truncation",
-        type=choice("longest_first", "only_first", "only_second", "do_not_truncate"),
-        help="Whether to cut, and which text of a pair.",
+        ["longest_first", "only_first", "only_second", "do_not_truncate"],
+        "Whether to cut, and which text of a pair.",
     ),
-    flag("--truncation-side", type=_SIDE, help="Which end to cut."),
-    flag("--return-overflowing-tokens", is_flag=True, help="Write a row for each window."),
-    flag("--stride", type=int, metavar="N", help="How many tokens windows share."),
-    flag("--add-special-tokens/--no-add-special-tokens", help="Apply the template (yes)."),
-    flag("--append-eos/--no-append-eos", help="End each row with EOS (for flat formats, yes)."),
-    flag("--split-special-tokens", is_flag=True, help="Treat special tokens in text as text."),
-    flag("--is-split-into-words", is_flag=True, help="The column holds lists of words."),
-    flag("--word-labels-column", help="Align these labels of the words to the tokens."),
-    flag("--target-column", help="Tokenize this column too, as labels."),
-    flag("--max-target-length", type=int, metavar="N", help="Truncate the labels to N tokens."),
-    flag("--nulls", type=choice("error", "keep", "empty", "drop"), help="For null text (error)."),
-    flag("--return-attention-mask/--no-return-attention-mask", help="Write attention_mask."),
-    flag("--return-token-type-ids/--no-return-token-type-ids", help="Write token_type_ids."),
-    flag("--return-special-tokens-mask", is_flag=True, help="Write special_tokens_mask."),
-    flag("--return-offsets-mapping", is_flag=True, help="Write offset_mapping."),
-    flag("--return-word-ids", is_flag=True, help="Write word_ids."),
-    flag("--return-sequence-ids", is_flag=True, help="Write sequence_ids."),
-    flag("--return-position-ids", is_flag=True, help="Write position_ids."),
-    flag("--return-length", is_flag=True, help="Write length."),
-    flag("--chat", is_flag=True, help="The column holds conversations: write labels too."),
-    flag(
+    choice("--truncation-side", _SIDES, "Which end to cut."),
+    switch("--return-overflowing-tokens", "Write a row for each window."),
+    number("--stride", "How many tokens windows share."),
+    flag("--add-special-tokens/--no-add-special-tokens", "Apply the template (yes)."),
+    flag("--append-eos/--no-append-eos", "End each row with EOS (for flat formats, yes)."),
+    switch("--split-special-tokens", "Treat special tokens in text as text."),
+    switch("--is-split-into-words", "The column holds lists of words."),
+    flag("--word-labels-column", "Align these labels of the words to the tokens."),
+    flag("--target-column", "Tokenize this column too, as labels."),
+    number("--max-target-length", "Truncate the labels to N tokens."),
+    choice("--nulls", ["error", "keep", "empty", "drop"], "For null text (error)."),
+    flag("--return-attention-mask/--no-return-attention-mask", "Write attention_mask."),
+    flag("--return-token-type-ids/--no-return-token-type-ids", "Write token_type_ids."),
+    switch("--return-special-tokens-mask", "Write special_tokens_mask."),
+    switch("--return-offsets-mapping", "Write offset_mapping."),
+    switch("--return-word-ids", "Write word_ids."),
+    switch("--return-sequence-ids", "Write sequence_ids."),
+    switch("--return-position-ids", "Write position_ids."),
+    switch("--return-length", "Write length."),
+    switch("--chat", "The column holds conversations: write labels too."),
+    choice(
         "--train-on",
-        type=choice("assistant", "last", "all"),
-        help="With --chat: the turns that get labels (assistant).",
+        ["assistant", "last", "all"],
+        "With --chat: the turns that get labels (assistant).",
     ),
-    flag("--tools-column", help="With --chat: the column with each row's tools."),
+    flag("--tools-column", "With --chat: the column with each row's tools."),
     flag(
         "--chat-template",
+        "With --chat: a Jinja file.",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         callback=_text_of,
-        help="With --chat: a Jinja file.",
     ),
-    flag("--prompt-column", help="Tokenize prompts and completions: write labels too."),
-    flag("--completion-column", help="The completions, which are trained on."),
+    flag("--prompt-column", "Tokenize prompts and completions: write labels too."),
+    flag("--completion-column", "The completions, which are trained on."),
 )
 
 packing = group(
     "packing",
     "Packing",
-    flag(
-        "--pack", "length", type=click.IntRange(1), metavar="N", help="Join into rows of N tokens."
-    ),
-    flag(
+    number("--pack", "Join into rows of N tokens.", key="length", type=click.IntRange(1)),
+    choice(
         "--pack-strategy",
-        "strategy",
-        type=choice("concat", "best_fit"),
-        help="concat cuts anywhere; best_fit keeps rows whole (concat; needed with labels).",
+        ["concat", "best_fit"],
+        "concat cuts anywhere; best_fit keeps rows whole (concat; needed with labels).",
+        key="strategy",
     ),
-    flag(
+    choice(
         "--long-rows",
-        type=choice("split", "truncate", "drop"),
-        help="What best_fit does with a row over N (split).",
+        ["split", "truncate", "drop"],
+        "What best_fit does with a row over N (split).",
     ),
-    flag(
+    choice(
         "--remainder",
-        type=choice("keep", "pad", "drop"),
-        help="The last, short row; pad fills all short rows (keep).",
+        ["keep", "pad", "drop"],
+        "The last, short row; pad fills all short rows (keep).",
     ),
-    flag("--return-labels", is_flag=True, help="With --pack: write labels."),
+    switch("--return-labels", "With --pack: write labels."),
 )

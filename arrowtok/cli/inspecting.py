@@ -54,14 +54,13 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
     lines = [("inputs", f"{first} and {len(others):,} more" if others else first)]
     if (tokenizer := inspection.tokenizer()) is not None:
         lines.append(("tokenizer", f"{type(tokenizer.model).__name__}, {len(tokenizer):,} tokens"))
-    terminal.facts([*lines, *_settings(manifest.settings)])
+    terminal.facts(*lines, *_settings(manifest.settings))
     terminal.heading("Counts")
-    terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
-    reports.print_steps(report)
+    reports.print_counts(report, with_size=True)
     reports.print_lengths(report)
     if texts:
         terminal.heading("First rows, decoded")
-        terminal.facts((str(number), _shortened(text)) for number, text in enumerate(texts))
+        terminal.facts(*((str(number), _shortened(text)) for number, text in enumerate(texts)))
     if problems is not None:
         terminal.heading("Check")
         sound = f"No problem found in {terminal.counted(len(manifest.files), 'file')}."

@@ -1,22 +1,16 @@
 """Running a planned job, and saying what it did."""
 
 import time
-from typing import Any
 
 from arrowtok import resources
 from arrowtok.cli import reports, terminal
+from arrowtok.cli.flags import Given
 from arrowtok.cli.progress import shown_progress
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.dry_run import dry_run, estimate
 from arrowtok.jobs.phases import Watcher
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.running import Execution, write
-
-Given = dict[str, Any]
-
-
-def check_workers(given: Given) -> None:
-    Execution(**given)
 
 
 def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> None:
@@ -36,8 +30,7 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
         terminal.heading(f"Finished {path} in {took}")
     else:
         terminal.heading(f"Wrote this shard in {took}. After the last, run again without --shard")
-    terminal.facts([*reports.counts(report), ("Output", terminal.size(report.output_bytes))])
-    reports.print_steps(report)
+    reports.print_counts(report, with_size=True)
 
 
 def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
@@ -48,8 +41,7 @@ def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
         terminal.say_json(reports.as_json(report, without=("finished", "output_bytes", "files")))
         return
     terminal.heading("Counts")
-    terminal.facts(reports.counts(report))
-    reports.print_steps(report)
+    reports.print_counts(report, with_size=False)
     reports.print_lengths(report)
 
 
@@ -58,12 +50,10 @@ def print_estimate(plan: Plan, given: Given) -> None:
     guess = estimate(plan, Execution(**given).num_proc or resources.core_count())
     terminal.heading(f"Estimated from {guess.sampled_share:.1%} of the input; nothing was written")
     terminal.facts(
-        [
-            ("Rows", f"{guess.rows:,}"),
-            ("Tokens", f"{guess.tokens:,}"),
-            ("Output", terminal.size(guess.output_bytes)),
-            ("Time", terminal.duration(guess.seconds)),
-        ]
+        ("Rows", f"{guess.rows:,}"),
+        ("Tokens", f"{guess.tokens:,}"),
+        ("Output", terminal.size(guess.output_bytes)),
+        ("Time", terminal.duration(guess.seconds)),
     )
 
 

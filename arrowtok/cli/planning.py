@@ -1,11 +1,10 @@
 """From flags to a planned job."""
 
 from dataclasses import fields
-from typing import Any
 
 import click
 
-from arrowtok.cli.flags import spelling
+from arrowtok.cli.flags import Given, spelling
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import ReadOptions
 from arrowtok.io.writers import writer_class
@@ -18,7 +17,6 @@ from arrowtok.steps.pack import Pack
 from arrowtok.steps.protocol import AnyStep
 from arrowtok.steps.tokenize import Tokenize
 
-Given = dict[str, Any]
 _Kind = type[Tokenize] | type[TokenizeChat] | type[TokenizeCompletion]
 
 

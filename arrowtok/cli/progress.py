@@ -36,9 +36,8 @@ class _Pace:
             return ""
         speed = fresh / elapsed
         left = duration((progress.total - progress.done) / speed)
-        return (
-            f"{size(progress.done)} of {size(progress.total)}, {speed / 1e6:,.1f} MB/s, {left} left"
-        )
+        done = f"{size(progress.done)} of {size(progress.total)}"
+        return f"{done}, {speed / 1e6:,.1f} MB/s, {left} left"
 
 
 @contextmanager
@@ -69,10 +68,8 @@ def _painter(bars: Bars, pace: _Pace) -> Watcher:
 
     def paint(progress: Progress) -> None:
         nonlocal last
-        line, at_an_end = (
-            pace.describe(progress),
-            progress.done in (progress.resumed, progress.total),
-        )
+        line = pace.describe(progress)
+        at_an_end = progress.done in (progress.resumed, progress.total)
         if at_an_end or time.monotonic() - last >= _SECONDS_BETWEEN_FRAMES:
             last, verb = time.monotonic(), _VERBS[progress.phase]
             done, total = progress.done, progress.total or 1

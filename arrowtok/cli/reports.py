@@ -7,14 +7,14 @@ from typing import Any
 
 from arrowtok.cli import terminal
 from arrowtok.jobs.histogram import histogram_to_json
-from arrowtok.jobs.report import COUNTS, Report
+from arrowtok.jobs.report import COUNTS, Report, StepReport
 
 _PERCENTILES = (50, 90, 95, 99)
 _BAR_WIDTH = 40
 
 
-def counts(report: Report) -> list[tuple[str, str]]:
-    """The report's totals as names and values to print. Rare ones are left out when zero."""
+def print_counts(report: Report, *, with_size: bool) -> None:
+    """Print the report's totals, without the rare ones that are zero, and then each step's."""
 
     def share(part: int, whole: int) -> str:
         return f"{part:,} ({part / max(whole, 1):.2%})"
@@ -38,22 +38,17 @@ def counts(report: Report) -> list[tuple[str, str]]:
         lines.append(("Fill rate", f"{report.fill_rate:.2%}"))
     if report.fill_rate is not None or report.dropped_tokens:
         lines.append(("Tokens dropped", f"{report.dropped_tokens:,}"))
-    return lines
-
-
-def print_steps(report: Report) -> None:
+    if with_size:
+        lines.append(("Output", terminal.size(report.output_bytes)))
+    terminal.facts(*lines)
     if report.steps:
         terminal.heading("Steps")
-    terminal.facts(
-        (
-            f"{number}. {step.name}",
-            ", ".join(
-                [f"{step.rows_in:,} rows in", f"{step.rows_out:,} out"]
-                + [f"{name}: {count:,}" for name, count in step.counters.items()]
-            ),
-        )
-        for number, step in enumerate(report.steps, 1)
-    )
+        terminal.facts(*(_step_line(number, step) for number, step in enumerate(report.steps, 1)))
+
+
+def _step_line(number: int, step: StepReport) -> tuple[str, str]:
+    counters = "".join(f", {name}: {count:,}" for name, count in step.counters.items())
+    return f"{number}. {step.name}", f"{step.rows_in:,} rows in, {step.rows_out:,} out{counters}"
 
 
 def print_lengths(report: Report) -> None:
@@ -63,19 +58,16 @@ def print_lengths(report: Report) -> None:
         return
     terminal.heading("Tokens in a row, without padding")
     marks = [(f"{percent}% within", f"{lengths.percentile(percent):,}") for percent in _PERCENTILES]
-    terminal.facts([*marks, ("Longest", f"{lengths.longest:,}")])
+    terminal.facts(*marks, ("Longest", f"{lengths.longest:,}"))
     doublings: Counter[int] = Counter()
     for length, rows in lengths.rows.items():
         doublings[max(length - 1, 0).bit_length()] += rows
     terminal.say()
-    most = max(doublings.values())
-    terminal.facts(
-        (
-            f"up to {2**bits:,}",
-            f"{'#' * -(-_BAR_WIDTH * doublings[bits] // most)} {doublings[bits]:,}",
-        )
-        for bits in range(min(doublings), max(doublings) + 1)
-    )
+    most, bars = max(doublings.values()), []
+    for bits in range(min(doublings), max(doublings) + 1):
+        width = -(-_BAR_WIDTH * doublings[bits] // most)  # Rounded up, so that any row shows.
+        bars.append((f"up to {2**bits:,}", f"{'#' * width} {doublings[bits]:,}"))
+    terminal.facts(*bars)
 
 
 def as_json(report: Report, *, without: Collection[str] = ()) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`show`: one text's tokens."""
 
 from itertools import cycle
-from typing import Any
 
 import click
 
@@ -16,7 +15,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @click.option(
     "--add-special-tokens/--no-add-special-tokens", default=True, help="Apply the template (yes)."
 )
-def show(text: str, tokenizer: dict[str, Any], add_special_tokens: bool) -> None:
+def show(text: str, tokenizer: flags.Given, add_special_tokens: bool) -> None:
     """Print the tokens of TEXT in colour, with their ids."""
     from arrowtok.cli.tokens import readable
     from arrowtok.jobs.recipes.tokenizers import Named

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -31,7 +30,7 @@ def heading(text: str) -> None:
     say(click.style(printable(text), bold=True))
 
 
-def facts(rows: Iterable[tuple[str, object]]) -> None:
+def facts(*rows: tuple[str, object]) -> None:
     """Print names and values in two columns."""
     pairs = [(printable(name), printable(str(value))) for name, value in rows]
     width = max((len(name) for name, _ in pairs), default=0)

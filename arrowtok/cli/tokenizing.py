@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from arrowtok.cli import flags, terminal
-
-Given = dict[str, Any]
+from arrowtok.cli import flags
+from arrowtok.cli.flags import Given
+from arrowtok.cli.training import save
 
 
 @click.command(cls=flags.Sectioned)
@@ -31,9 +31,8 @@ def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> No
     from arrowtok.cli import jobs, planning
 
     path = output.pop("path")
-    jobs.write_and_report(
-        planning.plan_from_flags(output=output, **job), path, execution, overwrite
-    )
+    plan = planning.plan_from_flags(output=output, **job)
+    jobs.write_and_report(plan, path, execution, overwrite)
 
 
 @click.command(cls=flags.Sectioned)
@@ -64,9 +63,10 @@ def run(
     from arrowtok.cli import jobs
     from arrowtok.jobs.recipes.recipe import Recipe
     from arrowtok.jobs.recipes.tokenizers import Trained
+    from arrowtok.jobs.running import Execution
 
     checked = Recipe.read(recipe, overrides)
-    jobs.check_workers(execution)
+    Execution(**execution)  # Refuse bad worker flags before any training.
     plan, tokenizer = checked.plan(limit=limit, train_on_sample=dry_run)
     if dry_run:
         jobs.print_estimate(plan, execution)
@@ -74,10 +74,7 @@ def run(
     jobs.write_and_report(plan, checked.output, execution, overwrite)
     # Last, so that a job that is refused leaves the tokenizer of the output that is there.
     if isinstance(checked.tokenizer, Trained) and tokenizer is not None:
-        tokenizer.save_pretrained(checked.tokenizer.save_to)
-        terminal.heading(
-            f"Saved a tokenizer of {len(tokenizer):,} tokens in {checked.tokenizer.save_to}"
-        )
+        save(tokenizer, checked.tokenizer.save_to)
 
 
 @click.command(cls=flags.Sectioned)

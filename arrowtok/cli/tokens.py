@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
-from arrowtok import decoders
 from arrowtok.cli.terminal import printable
 from arrowtok.core.byte_alphabet import BYTE_OF
 from arrowtok.core.definition import Definition
-from arrowtok.decoders.tables import stages_of
+from arrowtok.decoders.tables import is_byte_level
 
 
 def readable(definition: Definition, ids: Iterable[int]) -> list[str]:
@@ -14,8 +13,7 @@ def readable(definition: Definition, ids: Iterable[int]) -> list[str]:
 
     A byte-level token is shown as its text, and part of a character as its bytes.
     """
-    stages = () if definition.decoder is None else stages_of(definition.decoder)
-    byte_level = any(isinstance(stage, decoders.ByteLevel) for stage in stages)
+    byte_level = is_byte_level(definition.decoder)
 
     def text_of(id: int) -> str:
         token = definition.spellings.get(id, "?")

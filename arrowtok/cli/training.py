@@ -10,6 +10,7 @@ from arrowtok.errors import ArrowtokError
 
 if TYPE_CHECKING:
     from arrowtok.core.definition import Definition
+    from arrowtok.tokenizer import Tokenizer
 
 _MODELS = ("bpe", "wordpiece", "unigram", "wordlevel")
 
@@ -17,21 +18,17 @@ _MODELS = ("bpe", "wordpiece", "unigram", "wordlevel")
 @click.command(cls=flags.Sectioned)
 @flags.inputs
 @click.option(
-    "--model",
-    type=flags.choice(*_MODELS),
-    help="Use the built-in pipeline for this kind of model.",
+    "--model", type=click.Choice(_MODELS), help="Use the built-in pipeline for this kind of model."
 )
 @click.option("--like", metavar="NAME", help="Use this tokenizer's pipeline and special tokens.")
 @click.option("--output", required=True, metavar="DIR", help="The folder to save it in.")
-@click.option("--column", default="text", help="The column with the text (text).")
+@flags.column
 @flags.group(
     "options",
     "Options",
-    flags.flag(
-        "--vocab-size", type=int, metavar="N", help="The most tokens (with --like, its size)."
-    ),
-    flags.flag("--extend", is_flag=True, help="Add merges to the BPE of --like, keeping its ids."),
-    flags.flag("--max-word-bytes", type=int, metavar="N", help="Cap on distinct words (128 MiB)."),
+    flags.number("--vocab-size", "The most tokens (with --like, its size)."),
+    flags.switch("--extend", "Add merges to the BPE of --like, keeping its ids."),
+    flags.number("--max-word-bytes", "Cap on distinct words (128 MiB)."),
 )
 @click.option(
     "--held-out/--no-held-out",
@@ -47,10 +44,10 @@ def train(
     like: str | None,
     output: str,
     column: str,
-    options: dict[str, Any],
+    options: flags.Given,
     held_out: bool,
     overwrite: bool,
-    reading: dict[str, Any],
+    reading: flags.Given,
 ) -> None:
     """Train a tokenizer on the text in files."""
     from arrowtok.io.inputs import ReadOptions
@@ -64,20 +61,21 @@ def train(
     corpus, aside = open_files(list(inputs), column, ReadOptions(**reading)), HeldOut()
     corpus = aside.split_off(corpus) if held_out else corpus
     learned = training.train(start, corpus, None, training.TrainOptions(**options))
-    tokenizer = tokenizer_from(learned)
-    tokenizer.save_pretrained(output)
-
-    terminal.heading(f"Saved a tokenizer of {len(tokenizer):,} tokens in {output}")
+    save(tokenizer_from(learned), output)
     if quality := aside.quality(learned):
         terminal.facts(
-            [
-                ("Held-out rows", f"{quality.rows:,}"),
-                ("Bytes per token", f"{quality.bytes_per_token:.2f}"),
-                ("Unknown tokens", f"{quality.unknown_share:.2%}"),
-            ]
+            ("Held-out rows", f"{quality.rows:,}"),
+            ("Bytes per token", f"{quality.bytes_per_token:.2f}"),
+            ("Unknown tokens", f"{quality.unknown_share:.2%}"),
         )
     elif held_out:
         terminal.say("  There were too few rows to hold any out and measure on.")
+
+
+def save(tokenizer: "Tokenizer", folder: str) -> None:
+    """Save a newly trained tokenizer, and say so."""
+    tokenizer.save_pretrained(folder)
+    terminal.heading(f"Saved a tokenizer of {len(tokenizer):,} tokens in {folder}")
 
 
 def _like(name: str, model: str | None, extend: bool) -> "Definition":

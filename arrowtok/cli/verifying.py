@@ -1,6 +1,6 @@
 """`verify`: our ids beside the reference library's, on the user's own rows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,17 +16,13 @@ _CONTEXT_TOKENS = 5
 @click.command(cls=flags.Sectioned)
 @flags.inputs
 @flags.tokenizer
-@click.option("--column", default="text", help="The column with the text (text).")
+@flags.column
 @click.option(
     "--rows", type=click.IntRange(1), default=2000, metavar="N", help="How many to compare (2000)."
 )
 @flags.reading
 def verify(
-    inputs: tuple[str, ...],
-    tokenizer: dict[str, Any],
-    column: str,
-    rows: int,
-    reading: dict[str, Any],
+    inputs: tuple[str, ...], tokenizer: flags.Given, column: str, rows: int, reading: flags.Given
 ) -> int:
     """Compare ids with the reference library's, on a sample of rows.
 
@@ -62,10 +58,8 @@ def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
         return "  ".join(map("{} {}".format, readable(definition_of(tokenizer), shown), shown))
 
     terminal.facts(
-        [
-            ("Text", difference.text[:200]),
-            ("From token", first),
-            ("arrowtok", near(difference.ours)),
-            ("Reference", near(difference.theirs)),
-        ]
+        ("Text", difference.text[:200]),
+        ("From token", first),
+        ("arrowtok", near(difference.ours)),
+        ("Reference", near(difference.theirs)),
     )

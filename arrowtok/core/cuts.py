@@ -76,9 +76,8 @@ def kind_table() -> Bytes:
     table[0x2581] = Kind.WORD_MARKER
     # Lowercasing, sorting marks and composing can make these out of regular characters.
     table[combining_classes()[0]] = Kind.MARK
-    table[np.r_[0x4CF, 0x13F8:0x13FD, 0x2D00:0x2D26, 0xAB70:0xABC0, 0x11099:0x110AC]] = (
-        Kind.WIDE_LETTER
-    )
+    letters = np.r_[0x4CF, 0x13F8:0x13FD, 0x2D00:0x2D26, 0xAB70:0xABC0, 0x11099:0x110AC]
+    table[letters] = Kind.WIDE_LETTER
     table[np.r_[0x385, 0x1FC1, 0x1FCD:0x1FD0, 0x1FDD:0x1FE0, 0x1FED]] = Kind.WIDE_SYMBOL
     return table
 
@@ -133,6 +132,12 @@ class Cuts:
         return cuts
 
     @classmethod
+    def among(cls, characters: Flags) -> "Cuts":
+        """The boundaries that may lie between two of `characters`, a flag for each code point."""
+        kinds = np.flatnonzero(np.bincount(kind_table()[characters]))
+        return cls.between(kinds, kinds)
+
+    @classmethod
     def by_class(cls, classes: NDArray[Any], safe: Flags) -> "Cuts":
         """Translate a rule `safe[left, right]` from a component's character classes to kinds."""
         occurs = kinds_to_classes(classes, len(safe))
@@ -158,20 +163,22 @@ class Cuts:
         """
         return Cuts(_always(self.safe, lasts, firsts))
 
-    def before_rewrite(self, rewrite: Callable[[Pieces], Pieces]) -> "Cuts":
-        """As `before_change`, for a rewrite that treats each character on its own."""
-        return self.before_change(*edge_kinds(rewrite))
+
+def edges(pieces: Pieces) -> tuple[Positions, Positions]:
+    """The first and the last code point of each piece; -1 for an empty one."""
+    firsts, lasts = np.empty((2, len(pieces)), np.int64)
+    edge_characters(pieces.data, pieces.starts, pieces.ends, firsts, lasts)
+    return firsts, lasts
 
 
 def edge_kinds(rewrite: Callable[[Pieces], Pieces]) -> tuple[Flags, Flags]:
     """The `lasts` and `firsts` of `Cuts.before_change`, found by rewriting every character."""
     codes, characters = regular_characters()
     result = rewrite(characters)
-    edges = np.empty((2, len(codes)), np.int64)
-    edge_characters(result.data, result.starts, result.ends, edges[1], edges[0])
+    firsts, lasts = edges(result)
     kinds = kind_table()[codes]
     becomes = np.zeros((2, KINDS, KINDS), np.bool_)
-    becomes[[[0], [1]], kinds, kind_table()[edges]] = True
+    becomes[[[0], [1]], kinds, kind_table()[[lasts, firsts]]] = True
     # Once a character is deleted, anything at all may stand beside the boundary.
     becomes[:, kinds[result.starts == result.ends]] = True
     becomes[:, Kind.OTHER] = True

@@ -9,13 +9,12 @@ import numpy as np
 from arrowtok.core.checks import freeze_members, require_one_character
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import JsonForm
-from arrowtok.core.regex import Regex, matcher_for
+from arrowtok.core.regex import AS_PATTERN, Regex, matcher_for
 from arrowtok.core.rewriting import replace, strip
 from arrowtok.core.roles import Decoder
-from arrowtok.core.unicode.classes import CODE_POINTS
+from arrowtok.core.unicode.classes import CodeSet
 from arrowtok.decoders.base import ColumnDecoder, TokenwiseDecoder, fuse
 from arrowtok.kernels.runtime.types import Flags
-from arrowtok.normalizers.replace import AS_PATTERN
 from arrowtok.settings import check_at_least, settings
 
 
@@ -82,9 +81,7 @@ class Strip(TokenwiseDecoder):
 
     @cached_property
     def _stripped(self) -> Flags:
-        stripped = np.zeros(CODE_POINTS, np.bool_)
-        stripped[ord(self.content)] = True
-        return stripped
+        return CodeSet.of([ord(self.content)]).flags()
 
 
 @settings

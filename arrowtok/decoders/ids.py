@@ -17,8 +17,7 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.roles import Normalizer, vocabulary_of
 from arrowtok.decoders.base import fuse, tokens_in_rows
 from arrowtok.decoders.cleanup import clean_up_spaces
-from arrowtok.decoders.raw_bytes import ByteLevel
-from arrowtok.decoders.tables import SpellingTable, TableDecoder, stages_of, table_decoder_for
+from arrowtok.decoders.tables import SpellingTable, TableDecoder, is_byte_level, table_decoder_for
 from arrowtok.decoders.words import JoinWithSpaces
 from arrowtok.errors import RowError
 from arrowtok.kernels.decoding.spelling import ALL_KNOWN, select_entries
@@ -44,9 +43,8 @@ class IdDecoder:
         if self._table_decoder is None:
             return self._decode_by_stages(entries).to_strings(rows.valid)
         count = 1 + len(entries.values) // _IDS_PER_PART
-        parts, flags = zip(
-            *in_threads(self._table_decoder.decode, entries.in_parts(count)), strict=True
-        )
+        decoded = in_threads(self._table_decoder.decode, entries.in_parts(count))
+        parts, flags = zip(*decoded, strict=True)
         texts, invalid = string_array(*Lists.concatenate(parts), rows.valid), np.concatenate(flags)
         if not invalid.any():
             return texts
@@ -95,7 +93,7 @@ class IdDecoder:
         if normalized and normalizer is not None:
             texts = normalizer(list(normalized.values())).to_pylist()
             spellings.update(zip(normalized, texts, strict=True))
-        if not any(isinstance(stage, ByteLevel) for stage in stages_of(self._decoder)):
+        if not is_byte_level(self._decoder):
             return spellings
         # The model's own tokens are in the byte-level alphabet already. The others are plain text.
         vocabulary = vocabulary_of(self._definition.model)
@@ -124,9 +122,7 @@ def _escaped(text: str) -> str:
 
 def _as_int32(values: pa.Array) -> Ids:
     """The ids as int32. Those that do not fit become ids that no vocabulary has."""
-    ids: Ids
     if values.type == pa.int32():
-        ids = view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
-    else:
-        ids = values.to_numpy().astype(np.int64, copy=False).clip(-1, MAX_OFFSET).astype(np.int32)
+        return view(values.buffers()[1], np.int32)[values.offset :][: len(values)]
+    ids: Ids = values.to_numpy().astype(np.int64, copy=False).clip(-1, MAX_OFFSET).astype(np.int32)
     return ids

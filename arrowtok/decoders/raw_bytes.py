@@ -41,9 +41,7 @@ class ByteLevel(ColumnDecoder):
 
     @classmethod
     def _from_json(cls, options: Json) -> Self:
-        return cls(
-            **{key: value for key, value in options.items() if key not in _BYTE_LEVEL_OPTIONS}
-        )
+        return cls(**{key: options[key] for key in options if key not in _BYTE_LEVEL_OPTIONS})
 
 
 @settings

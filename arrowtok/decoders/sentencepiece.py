@@ -15,14 +15,7 @@ from arrowtok.core.roles import Normalizer, normalize
 from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS, checked_pieces
 from arrowtok.decoders.base import ColumnDecoder
 from arrowtok.kernels.runtime.types import Positions
-from arrowtok.kernels.sentencepiece.decoding import (
-    DROP_ALL,
-    DROP_NONE,
-    DROP_ONE,
-    HIDDEN,
-    UNKNOWN,
-    join_pieces,
-)
+from arrowtok.kernels.sentencepiece import decoding
 from arrowtok.models.trie import vocabulary_trie
 from arrowtok.models.vocabulary import require_text
 from arrowtok.settings import settings
@@ -68,7 +61,7 @@ class SentencePiece(ColumnDecoder):
         run, bounds = allocate(len(tokens), np.uint8), np.empty_like(strings)
         out = allocate(tokens.byte_count() + len(tokens) * len(surface), np.uint8)
         text, rules = (tokens.data, tokens.starts, tokens.ends), (self._special, surface)
-        join_pieces(*text, strings, *rules, self._dropping, run, out, bounds)
+        decoding.join_pieces(*text, strings, *rules, self._dropping, run, out, bounds)
         texts = Pieces.whole(out[: bounds[-1]], bounds[:-1], bounds[1:], tokens.places)
         return texts if self.denormalizer is None else normalize(self.denormalizer, texts)
 
@@ -76,12 +69,12 @@ class SentencePiece(ColumnDecoder):
     def _dropping(self) -> int:
         """How many word markers the kernel drops at the start of a text."""
         if self.remove_extra_whitespaces:
-            return DROP_ALL
-        return DROP_ONE if self.add_dummy_prefix else DROP_NONE
+            return decoding.DROP_ALL
+        return decoding.DROP_ONE if self.add_dummy_prefix else decoding.DROP_NONE
 
     @cached_property
     def _special(self) -> Positions:
         """A trie from the tokens that are not plain text to their byte, HIDDEN or UNKNOWN."""
         meanings = {piece: byte for byte, piece in enumerate(BYTE_TOKENS) if self.byte_fallback}
-        meanings |= dict.fromkeys(self.control_symbols, HIDDEN)
-        return vocabulary_trie(meanings | {self.unk_piece: UNKNOWN})
+        meanings |= dict.fromkeys(self.control_symbols, decoding.HIDDEN)
+        return vocabulary_trie(meanings | {self.unk_piece: decoding.UNKNOWN})

@@ -66,6 +66,11 @@ def stages_of(decoder: Decoder) -> list[Decoder]:
     return [decoder]
 
 
+def is_byte_level(decoder: Decoder | None) -> bool:
+    """Whether `decoder` reads tokens in the byte-level alphabet."""
+    return decoder is not None and any(isinstance(each, ByteLevel) for each in stages_of(decoder))
+
+
 def table_decoder_for(decoder: Decoder, spellings: SpellingTable) -> TableDecoder | None:
     """`decoder` as a table, or None if a stage looks at neighbours before all tokens are fused."""
     stages = stages_of(decoder)

@@ -1,6 +1,6 @@
 """Decoders that put the spaces back between words."""
 
-from dataclasses import KW_ONLY, asdict
+from dataclasses import KW_ONLY
 from typing import Literal, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from arrowtok import pre_tokenizers
 from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import Json, read_component
+from arrowtok.core.component import Json
 from arrowtok.core.rewriting import prepend
 from arrowtok.decoders.base import (
     ColumnDecoder,
@@ -86,10 +86,8 @@ class Metaspace(TokenwiseDecoder):
     @classmethod
     def _from_json(cls, options: Json) -> Self:
         # The pre-tokenizer has the same options, and knows how older files spell them.
-        twin = read_component(
-            "decoder", options | {"type": "Metaspace"}, [pre_tokenizers.Metaspace]
-        )
-        return cls(**asdict(twin))
+        twin = pre_tokenizers.from_json(options | {"type": "Metaspace"})
+        return cls(**vars(twin))
 
 
 @settings

@@ -41,13 +41,8 @@ class AddedTokenFinder:
         """Split the text among `segments` further, at each token that is found in it."""
         pieces, capacity = segments.pieces, len(segments.pieces) + 256
         ids = segments.token_ids()
-        tables = (
-            self._trie,
-            self._first_bytes,
-            self._rules,
-            char_set("word"),
-            char_set("whitespace"),
-        )
+        classes = char_set("word"), char_set("whitespace")
+        tables = self._trie, self._first_bytes, self._rules, *classes
         while True:
             out = np.empty((4, capacity), np.int64)
             count, found = split_at_tokens(
@@ -73,9 +68,8 @@ class AddedTokenFinder:
             if token.rstrip:
                 across |= Cuts.between([*_MAY_BE_SPACE, kinds[-1]], _MAY_BE_SPACE)
             if token.single_word:
-                across |= Cuts.between(_MAY_BE_WORD, kinds[:1]) | Cuts.between(
-                    kinds[-1:], _MAY_BE_WORD
-                )
+                across |= Cuts.between(_MAY_BE_WORD, kinds[:1])
+                across |= Cuts.between(kinds[-1:], _MAY_BE_WORD)
             if next_stage_reads_places:
                 across |= Cuts.between([kinds[-1], *(_MAY_BE_SPACE if token.rstrip else ())])
         return across

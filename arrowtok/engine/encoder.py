@@ -114,9 +114,8 @@ class Encoder:
             return tokens
         if tokens.word_ids is not None:
             numbers = np.arange(len(strings)) - text.words[:-1].repeat(np.diff(text.words))
-            tokens = tokens._replace(
-                word_ids=numbers.astype(np.int32).repeat(np.diff(tokens.bounds))
-            )
+            word_ids = numbers.astype(np.int32).repeat(np.diff(tokens.bounds))
+            tokens = tokens._replace(word_ids=word_ids)
         return tokens._replace(bounds=tokens.bounds[text.words])
 
     def _count(self, inputs: CheckedTexts, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:

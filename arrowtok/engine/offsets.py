@@ -66,10 +66,8 @@ class OffsetRoute(Route):
     def added_tokens(self, segments: Segments) -> Lists:
         pieces, added = segments.pieces, segments.added()
         assert pieces.origins is not None
-        starts, ends = (
-            pieces.origins[pieces.starts[added], 0],
-            pieces.origins[pieces.ends[added] - 1, 1],
-        )
+        starts = pieces.origins[pieces.starts[added], 0]
+        ends = pieces.origins[pieces.ends[added] - 1, 1]
         return self._added_records(segments, starts, ends)
 
     def early_added_tokens(self, segments: Segments) -> Lists:
@@ -77,9 +75,8 @@ class OffsetRoute(Route):
         starts, ends = pieces.starts[added], pieces.ends[added]
         # A token may start inside the whitespace that the one before it swallowed.
         overlaps = _characters(pieces.data, starts, np.where(added, pieces.ends[added - 1], 0))
-        return self._added_records(
-            segments, -overlaps, _characters(pieces.data, starts, ends) - overlaps
-        )
+        lengths = _characters(pieces.data, starts, ends)
+        return self._added_records(segments, -overlaps, lengths - overlaps)
 
     def token_counts(self, lists: Lists) -> Positions:
         return np.diff(bounds_from(lists.values[::WIDTH] >= 0)[lists.bounds // WIDTH])
@@ -135,9 +132,8 @@ def _with_spaces(records: Lists, tokens: Positions, spaces: Ids) -> Lists:
     notes = np.zeros((len(tokens), WIDTH), np.int32)
     notes[:, 0], notes[:, 1:3] = SPACES, spaces
     values = np.insert(records.values.reshape(-1, WIDTH), tokens + 1, notes, axis=0)
-    return Lists(
-        values.ravel(), records.bounds + WIDTH * tokens.searchsorted(records.bounds // WIDTH)
-    )
+    notes_before = tokens.searchsorted(records.bounds // WIDTH)
+    return Lists(values.ravel(), records.bounds + WIDTH * notes_before)
 
 
 def _characters(data: Bytes, starts: Positions, ends: Positions) -> Positions:

@@ -58,9 +58,8 @@ class Pipeline:
         if self._pre_tokenizer is not None:
             words = pre_tokenize(self._pre_tokenizer, words)
         of_texts = recorder.words(words).grouped(words.string_bounds())
-        return segments.join(
-            of_texts, None if segments.ids is None else recorder.added_tokens(segments)
-        )
+        of_tokens = None if segments.ids is None else recorder.added_tokens(segments)
+        return segments.join(of_texts, of_tokens)
 
     def cuts(self, inside_words: Cuts) -> Cuts:
         """Where the input of `run` may be cut, if its words may be cut at `inside_words`."""

@@ -83,10 +83,9 @@ class FileSource(Source):
             pool.shutdown(cancel_futures=True)
 
     def _survey(self, file: InputFile) -> Survey:
+        sample_bytes = max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
         with reading(file.name):
-            return self._reader.survey(
-                file, max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
-            )
+            return self._reader.survey(file, sample_bytes)
 
     def _slices(
         self, fragment: Fragment, schema: pa.Schema

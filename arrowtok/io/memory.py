@@ -13,6 +13,7 @@ from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import BATCH_BYTES, join, row_bytes, split, to_ipc
 from arrowtok.io.source import Source
 from arrowtok.io.units import Fragment, Unit, grouped
+from arrowtok.kernels.runtime.types import Positions
 
 _MOST_ROWS_GATHERED = 16_384
 
@@ -42,14 +43,15 @@ class MemorySource(Source):
             data = pa.Table.from_batches([data])
         # Keep the Dataset, not its table: if memory-mapped, it pickles as just its file names.
         self._data = data
-        stored = data if isinstance(data, pa.Table) else data.data.table
-        self.schema = data.schema if stored is data else data.features.arrow_schema
+        if isinstance(data, pa.Table):
+            self.schema, stored = data.schema, data
+        else:
+            self.schema, stored = data.features.arrow_schema, data.data.table
         row_size = max(stored.nbytes // max(stored.num_rows, 1), 1)
         self._rows_per_batch = step = max(BATCH_BYTES // row_size, 1)
         counts = ((start, min(step, len(data) - start)) for start in range(0, len(data), step))
-        self._divide(
-            grouped([Fragment(at, at + rows, rows * row_size, rows) for at, rows in counts])
-        )
+        fragments = [Fragment(at, at + rows, rows * row_size, rows) for at, rows in counts]
+        self._divide(grouped(fragments))
         # Kept for the fingerprint, which an excerpt of this source shares with the whole.
         self._whole = [fragment for unit in self.units for fragment in unit.fragments]
 
@@ -81,37 +83,27 @@ class MemorySource(Source):
     def _tables(self, fragment: Fragment, names: list[str]) -> Iterator[pa.Table]:
         """A fragment's rows, with only the columns `names`."""
         data = self._data
-        if isinstance(data, pa.Table) or data._indices is None:
-            table = data if isinstance(data, pa.Table) else data.data.table
+        if isinstance(data, pa.Table) or data._indices is None or not names:
+            # With no columns only the number of rows matters, so a Dataset's indices stand in.
+            table = data if isinstance(data, pa.Table) else (data._indices or data.data).table
             yield table.slice(fragment.start, fragment.stop - fragment.start).select(names)
             return
-        if not names:
-            yield data._indices.table.slice(fragment.start, fragment.stop - fragment.start).select(
-                []
-            )
-            return
-        # Unlike `Dataset.__getitem__`, which makes a Python object of each row.
-        take = _Taker(data.data.table.select(names))
-        indices = data._indices.column(0)
+        # Not through `Dataset.__getitem__`, which makes a Python object of each row.
+        batches, indices = data.data.table.select(names).to_batches(), data._indices.column(0)
+        bounds = bounds_from(np.array([len(batch) for batch in batches]))
         step = min(self._rows_per_batch, _MOST_ROWS_GATHERED)
         for start in range(fragment.start, fragment.stop, step):
-            yield take(indices.slice(start, min(step, fragment.stop - start)))
+            yield _take(batches, bounds, indices.slice(start, min(step, fragment.stop - start)))
 
 
-class _Taker:
-    """`Table.take`, without its first joining all the chunks of the table in memory."""
-
-    def __init__(self, table: pa.Table) -> None:
-        self._batches = table.to_batches()
-        self._bounds = bounds_from(np.array([len(batch) for batch in self._batches]))
-
-    def __call__(self, indices: pa.ChunkedArray) -> pa.Table:
-        rows = indices.to_numpy().astype(np.int64)
-        order = np.argsort(rows, kind="stable")
-        rows = rows[order]
-        cuts = np.searchsorted(rows, self._bounds)
-        taken = [
-            self._batches[each].take(rows[cuts[each] : cuts[each + 1]] - self._bounds[each])
-            for each in np.flatnonzero(np.diff(cuts))
-        ]
-        return pa.Table.from_batches(taken).take(np.argsort(order))
+def _take(batches: list[pa.RecordBatch], bounds: Positions, indices: pa.ChunkedArray) -> pa.Table:
+    """Take rows from batches that start at `bounds`. `Table.take` would first join them all."""
+    rows = indices.to_numpy().astype(np.int64)
+    order = np.argsort(rows, kind="stable")
+    rows = rows[order]
+    cuts = np.searchsorted(rows, bounds)
+    taken = [
+        batches[each].take(rows[cuts[each] : cuts[each + 1]] - bounds[each])
+        for each in np.flatnonzero(np.diff(cuts))
+    ]
+    return pa.Table.from_batches(taken).take(np.argsort(order))

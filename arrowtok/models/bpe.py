@@ -9,7 +9,7 @@ import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import Json, JsonForm
-from arrowtok.core.cuts import Cuts, kind_table
+from arrowtok.core.cuts import Cuts
 from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Tokens
 from arrowtok.core.unicode.classes import CODE_POINTS
@@ -144,8 +144,7 @@ class BPE(MappingModel):
             # An unknown token reaches across the characters after it that have no symbol.
             is_missing = np.ones(CODE_POINTS, np.bool_)
             is_missing[: len(symbols)] = symbols < 0
-            kinds = np.flatnonzero(np.bincount(kind_table()[is_missing]))
-            cuts -= Cuts.between(kinds, kinds)
+            cuts -= Cuts.among(is_missing)
         return cuts
 
 

@@ -7,14 +7,13 @@ leaves many scores one step from the nearest float, which decides ties such as `
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-Scores = NDArray[np.float64]
+from arrowtok.kernels.runtime.types import Floats
 
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(309)])
 
 
-def as_read(written: Scores) -> Scores:
+def as_read(written: Floats) -> Floats:
     """What tokenizers holds after reading these scores in their shortest spelling."""
     parts = pc.split_pattern(pa.array(np.abs(written)).cast(pa.string()), "e")
     decimals, has_exponent = pc.list_element(parts, 0), pc.list_value_length(parts).to_numpy() > 1

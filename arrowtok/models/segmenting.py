@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.kernels.batch.extents import measure
-from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.runtime.types import Bytes, Floats, Positions
 from arrowtok.kernels.unigram.lattice import WINDOW, EdgeScratch
 from arrowtok.kernels.unigram.viterbi import GROUP_BYTES, PathScratch, best_paths
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
@@ -24,14 +23,12 @@ class Segmenter:
 
     trie: Positions
     # The score of an unknown character, and then that of each token.
-    scores: NDArray[np.float64]
+    scores: Floats
     # How many tokens can start at one position, at most.
     most_edges_per_place: int
 
     @classmethod
-    def of(
-        cls, tokens: pa.LargeStringArray, scores: NDArray[np.float64], unknown_score: float
-    ) -> Self:
+    def of(cls, tokens: pa.LargeStringArray, scores: Floats, unknown_score: float) -> Self:
         data, starts, ends = text_buffers(tokens)
         trie = trie_of(data, starts, ends, np.arange(len(tokens), dtype=np.int32))
         return cls(trie, np.append(unknown_score, scores), len(np.unique(ends - starts)) + 1)

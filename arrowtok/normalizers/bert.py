@@ -7,13 +7,12 @@ from functools import cache
 import numpy as np
 
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import Cuts, edge_kinds
+from arrowtok.core.cuts import Cuts, edge_kinds, edges
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.unicode import mappings
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.core.unicode.mappings import Mapping
-from arrowtok.kernels.runtime.types import Flags, Positions
-from arrowtok.normalizers.character_map import CharacterMap, edges, spell
+from arrowtok.normalizers.character_map import CharacterMap, spell
 from arrowtok.normalizers.characters import lowercase, removal
 from arrowtok.normalizers.forms import Form, form
 from arrowtok.normalizers.kinds import may_be_anything
@@ -83,17 +82,12 @@ def _as_one_table(options: BertNormalizer) -> CharacterMap:
     changed = np.zeros(CODE_POINTS, np.bool_)
     for step in steps:
         changed[step.codes] = True
-    if options._strips_accents:
-        changed[mappings.combining_classes()[0]] = True
+    marks = mappings.combining_classes()[0]
+    changed[marks] |= options._strips_accents
     codes = np.flatnonzero(changed)
     results = _run(steps, spell(codes))
-    watched = _is_movable(edges(results)[1]) if options._strips_accents else None
+    watched = np.isin(edges(results)[1], marks, kind="table") if options._strips_accents else None
     return CharacterMap(codes, results, watched)
-
-
-def _is_movable(codes: Positions) -> Flags:
-    """Which of `codes` are combining marks that normalization may reorder."""
-    return np.isin(codes, mappings.combining_classes()[0], kind="table")
 
 
 def _run(steps: Iterable[Callable[[Pieces], Pieces]], pieces: Pieces) -> Pieces:

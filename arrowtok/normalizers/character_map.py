@@ -4,7 +4,7 @@ import numpy as np
 
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.rewriting import rewrite
+from arrowtok.core.rewriting import rewrite, utf8
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.core.unicode.mappings import Mapping
 from arrowtok.kernels.runtime.types import Flags, Positions
@@ -16,24 +16,15 @@ from arrowtok.kernels.text.character_map import (
     WATCHED,
     map_characters,
 )
-from arrowtok.kernels.text.edges import edge_characters
 
 
 def spell(codes: Positions, bounds: Positions | None = None) -> Pieces:
     """Turn code points into text: one piece for each, or for each range between `bounds`."""
-    text = codes.astype("<u4").tobytes().decode("utf-32-le")
-    data = np.frombuffer(bytearray(text.encode()), np.uint8)
+    data = utf8(codes.astype("<u4").tobytes().decode("utf-32-le"))
     offsets = bounds_from(1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right"))
     if bounds is not None:
         offsets = offsets[bounds]
     return Pieces.whole(data, offsets[:-1], offsets[1:], np.zeros(len(offsets) - 1, np.uint8))
-
-
-def edges(pieces: Pieces) -> tuple[Positions, Positions]:
-    """The first and the last code point of each piece; -1 for an empty one."""
-    firsts, lasts = np.empty((2, len(pieces)), np.int64)
-    edge_characters(pieces.data, pieces.starts, pieces.ends, firsts, lasts)
-    return firsts, lasts
 
 
 class CharacterMap:

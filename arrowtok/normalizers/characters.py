@@ -5,7 +5,7 @@ from functools import cache
 
 from arrowtok.core.byte_alphabet import cuts_before_byte_alphabet, to_byte_alphabet
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import Cuts
+from arrowtok.core.cuts import Cuts, edge_kinds
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.unicode import mappings
 from arrowtok.core.unicode.mappings import Mapping
@@ -37,7 +37,7 @@ class _ByCharacter(Normalizer):
         return self._map()(pieces)
 
     def _cuts(self, after: Cuts) -> Cuts:
-        return after.before_rewrite(self._normalize)
+        return after.before_change(*edge_kinds(self._normalize))
 
 
 @settings

@@ -7,7 +7,7 @@ import numpy as np
 
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import KINDS, Cuts, edge_kinds, kind_table, regular_characters
+from arrowtok.core.cuts import KINDS, Cuts, edge_kinds, edges, kind_table, regular_characters
 from arrowtok.core.rewriting import rewrite
 from arrowtok.core.roles import Normalizer
 from arrowtok.core.unicode import mappings
@@ -22,7 +22,7 @@ from arrowtok.kernels.text.normal_forms import (
     normalize_form,
 )
 from arrowtok.kernels.text.output import NewText
-from arrowtok.normalizers.character_map import CharacterMap, edges, spell
+from arrowtok.normalizers.character_map import CharacterMap, spell
 from arrowtok.normalizers.kinds import IRREGULAR, before_any, kinds_of, meetings
 from arrowtok.settings import settings
 

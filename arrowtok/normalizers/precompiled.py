@@ -20,21 +20,12 @@ from arrowtok.normalizers.character_map import spell
 from arrowtok.normalizers.kinds import before_any, kinds_of, may_be_anything, meetings
 from arrowtok.settings import settings
 
-_TRAITS = {
-    "control": graphemes.CONTROL,
-    "attached": graphemes.ATTACHED,
-    "leading": graphemes.LEADING,
-    "pictograph": graphemes.PICTOGRAPH,
-    "pictograph_extender": graphemes.PICTOGRAPH_EXTENDER,
-    "consonant": graphemes.CONSONANT,
-    "linker": graphemes.LINKER,
-    "conjunct_extender": graphemes.CONJUNCT_EXTENDER,
-    "hangul": graphemes.HANGUL,
-    "takes_initial": graphemes.TAKES_INITIAL,
-    "takes_vowel": graphemes.TAKES_VOWEL,
-    "vowel": graphemes.VOWEL,
-    "final": graphemes.FINAL,
-}
+# Each names a set of mappings.json and, in capitals, its bit in kernels/text/graphemes.py.
+_TRAITS = (
+    *("control", "attached", "leading", "pictograph", "pictograph_extender"),
+    *("consonant", "linker", "conjunct_extender"),
+    *("hangul", "takes_initial", "takes_vowel", "vowel", "final"),
+)
 
 
 @settings
@@ -81,9 +72,8 @@ class Precompiled(Normalizer):
             after_leading = codes[is_key | starts_key]
         inside_graphemes = _inside_graphemes() | meetings(leading, after_leading)
         # A deletion can change the offsets of the character before it, or of the one after it.
-        beside_deletions = Cuts.between(rights=may_be_anything(firsts)) | Cuts.between(
-            may_be_anything(lasts), set(Kind) - {Kind.SPACE}
-        )
+        beside_deletions = Cuts.between(rights=may_be_anything(firsts))
+        beside_deletions |= Cuts.between(may_be_anything(lasts), set(Kind) - {Kind.SPACE})
         return after.before_change(lasts, firsts) - inside_graphemes - beside_deletions
 
     def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
@@ -113,8 +103,8 @@ def _having(trait: str) -> Positions:
 @cache
 def _grapheme_traits() -> Ids:
     traits = np.zeros(CODE_POINTS, np.int32)
-    for name, trait in _TRAITS.items():
-        traits[_having(name)] |= trait
+    for name in _TRAITS:
+        traits[_having(name)] |= getattr(graphemes, name.upper())
     return traits
 
 

@@ -7,16 +7,12 @@ import numpy as np
 
 from arrowtok.core.checks import refuse_surrogates
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.component import JsonForm
 from arrowtok.core.cuts import KINDS, Cuts, kind_table
-from arrowtok.core.regex import Regex, matcher_for, pattern_from_json, pattern_to_json
+from arrowtok.core.regex import AS_PATTERN, Regex, matcher_for
 from arrowtok.core.rewriting import replace
 from arrowtok.core.roles import Normalizer
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.settings import settings
-
-# The JSON form of a field that holds a string or a `Regex`.
-AS_PATTERN = JsonForm(write=pattern_to_json, read=pattern_from_json)
 
 
 @settings

@@ -10,22 +10,15 @@ import pyarrow as pa
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import as_base64
-from arrowtok.core.cuts import Cuts, Kind, edge_kinds, kind_table
+from arrowtok.core.cuts import Cuts, Kind, edge_kinds, edges, kind_table
 from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Normalizer
-from arrowtok.core.sentencepiece.charsmap import (
-    Charsmap,
-    list_keys,
-    plain_bytes,
-    read_charsmap,
-    without_rules,
-)
+from arrowtok.core.sentencepiece.charsmap import Charsmap, list_keys, plain_bytes, read_charsmap
 from arrowtok.core.sentencepiece.cuts import outside_of
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER, ModelFile, PieceType, checked_pieces
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.sentencepiece.normalizing import Rules, TextBuffers, normalize_pieces
 from arrowtok.models.trie import vocabulary_trie
-from arrowtok.normalizers.character_map import edges
 from arrowtok.settings import settings
 
 _NO_ORIGINS = np.empty((0, 2), np.int32)
@@ -103,7 +96,7 @@ class SentencePiece(Normalizer):
     @cached_property
     def _charsmap(self) -> Charsmap:
         blob = self.precompiled_charsmap
-        return read_charsmap(blob) if blob else without_rules()
+        return read_charsmap(blob) if blob else Charsmap.empty()
 
     @cached_property
     def _rules(self) -> Rules:

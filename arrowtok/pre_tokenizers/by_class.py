@@ -12,10 +12,7 @@ from arrowtok.core.cuts import Cuts
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.core.unicode.classes import CODE_POINTS, CodeSet, code_set, code_sets
 from arrowtok.kernels.text.splitting import DROP, EXTEND, OPEN
-from arrowtok.pre_tokenizers.behaviors import (
-    AS_BEHAVIOR,
-    Behavior,
-)
+from arrowtok.pre_tokenizers.behaviors import AS_BEHAVIOR, Behavior
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import settings
 

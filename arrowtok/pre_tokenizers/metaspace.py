@@ -74,9 +74,7 @@ class Metaspace(PreTokenizer):
     def _reads_places(self) -> bool:
         return self.prepend_scheme == "first"
 
-    @property
-    def _reads_origins(self) -> bool:
-        return self.prepend_scheme == "first"
+    _reads_origins = _reads_places
 
     @cached_property
     def _splitter(self) -> ClassSplitter:

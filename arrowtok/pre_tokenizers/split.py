@@ -5,11 +5,10 @@ from functools import cached_property
 
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts
-from arrowtok.core.regex import Matcher, Regex, matcher_for
+from arrowtok.core.regex import AS_PATTERN, Matcher, Regex, matcher_for
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.text.splitting import split_at_matches
-from arrowtok.normalizers.replace import AS_PATTERN
 from arrowtok.pre_tokenizers.behaviors import AS_BEHAVIOR, Behavior, keeps_and_joins
 from arrowtok.pre_tokenizers.class_splitter import split_buffer
 from arrowtok.settings import settings

@@ -92,10 +92,8 @@ class TemplateProcessing(Processor):
     @classmethod
     def _from_json(cls, options: Json) -> Self:
         groups = options.get("special_tokens", {})
-        return cls(
-            **options
-            | {"special_tokens": groups.values() if isinstance(groups, dict) else [groups]}
-        )
+        listed = groups.values() if isinstance(groups, dict) else [groups]
+        return cls(**options | {"special_tokens": listed})
 
 
 def _item(written: Any) -> _Item:

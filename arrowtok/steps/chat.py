@@ -65,12 +65,10 @@ class TokenizeChat(MaskingStep):
     def _templates(self) -> list[tuple[ChatTemplate, TurnFinder]]:
         """The template and its turn finder: for rows without tools, then for rows with them."""
         definition, variables = self._snapshot.definition, self.chat_template_kwargs or {}
-        templates = [
-            ChatTemplate.of(definition, self.chat_template, has_tools=has_tools).with_variables(
-                variables
-            )
-            for has_tools in ("tools" in variables, True)
-        ]
+        templates = []
+        for has_tools in ("tools" in variables, True):
+            chosen = ChatTemplate.of(definition, self.chat_template, has_tools=has_tools)
+            templates.append(chosen.with_variables(variables))
         return [(template, TurnFinder(template)) for template in templates]
 
     @property
@@ -125,7 +123,7 @@ class TokenizeChat(MaskingStep):
         template, finder = self._templates[bool(schemas)]
         if schemas:
             template = template.with_variables({"tools": schemas})
-        text, last_only = template.render(messages), self.train_on == "last"
-        return text, finder.spans(
-            template, messages, text, last_only=last_only
-        ) if with_spans else []
+        text = template.render(messages)
+        if not with_spans:
+            return text, []
+        return text, finder.spans(template, messages, text, last_only=self.train_on == "last")

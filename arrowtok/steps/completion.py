@@ -112,8 +112,7 @@ class TokenizeCompletion(MaskingStep):
         if truncation is None or truncation.side == "left":
             return np.zeros(len(rows), np.bool_)
         texts = pc.utf8_rtrim_whitespace(marked.texts.take(rows))
-        short = flat_offsets(columns["offset_mapping"])[lasts, 1] < np.asarray(
-            pc.utf8_length(texts)
-        )
+        ends = flat_offsets(columns["offset_mapping"])[lasts, 1]
+        short = ends < np.asarray(pc.utf8_length(texts))
         lost: Flags = short & (text_lengths[rows] == truncation.text_budget)
         return lost

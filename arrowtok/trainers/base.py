@@ -5,10 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
-import pyarrow as pa
-
 from arrowtok.core.added_token import AddedToken
-from arrowtok.core.definition import Definition
 from arrowtok.core.roles import Model
 from arrowtok.engine.counting import WordCounts
 from arrowtok.errors import ArrowtokError
@@ -80,14 +77,6 @@ class WordTrainer(Trainer, ABC):
     @abstractmethod
     def _learn(self, words: WordCounts, like: Any, reserved: Sequence[str]) -> Model:
         """Learn a model with the options of `like`. The distinct `reserved` get the first ids."""
-
-
-class TextTrainer(Trainer, ABC):
-    """A trainer that reads the text itself, and decides the whole pipeline."""
-
-    @abstractmethod
-    def _train(self, definition: Definition, texts: Iterable[pa.LargeStringArray]) -> Definition:
-        """Learn the definition that replaces `definition`. `texts` may hold nulls."""
 
 
 def _listed(name: str, values: Any, kind: Any) -> list[Any]:

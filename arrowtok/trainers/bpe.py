@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +34,11 @@ class _MergeTrainer(WordTrainer):
     continuing_subword_prefix: str | None = None
     end_of_word_suffix: str | None = None
 
-    def _empty_model(self) -> BPE:
-        return BPE(
-            continuing_subword_prefix=self.continuing_subword_prefix,
-            end_of_word_suffix=self.end_of_word_suffix,
-        )
+    @property
+    def _affixes(self) -> dict[str, Any]:
+        """The options that the trainer shares with a BPE model."""
+        names = ("continuing_subword_prefix", "end_of_word_suffix")
+        return {name: getattr(self, name) for name in names}
 
     def _grow(
         self,
@@ -143,24 +144,14 @@ class BpeTrainer(_MergeTrainer):
         # Text that reads "<0x41>" must not become the token of a byte.
         banned = set(reserved) & set(BYTE_TOKENS) if like.byte_fallback else ()
         vocab, merges = self._grow(
-            words,
-            self._empty_model(),
-            reserved,
-            max_length=self.max_token_length,
-            banned=banned,
+            words, BPE(**self._affixes), reserved, max_length=self.max_token_length, banned=banned
         )
-        return replace(
-            like,
-            vocab=vocab,
-            merges=merges,
-            continuing_subword_prefix=self.continuing_subword_prefix,
-            end_of_word_suffix=self.end_of_word_suffix,
-        )
+        return replace(like, vocab=vocab, merges=merges, **self._affixes)
 
     def _require_extensible(self, model: BPE) -> None:
         """Raise if this trainer's options do not fit `model`, before any text is read."""
-        for name in ("continuing_subword_prefix", "end_of_word_suffix"):
-            if getattr(self, name) not in (None, own := getattr(model, name) or ""):
+        for name, affix in self._affixes.items():
+            if affix not in (None, own := getattr(model, name) or ""):
                 raise ArrowtokError(f"extend=True cannot change the model's {name}, {own!r}.")
         self._require_size(len(model.vocab), "the existing tokens")
 
@@ -199,7 +190,7 @@ class WordPieceTrainer(_MergeTrainer):
     _model_class = WordPiece
 
     def _learn(self, words: WordCounts, like: WordPiece, reserved: Sequence[str]) -> WordPiece:
-        vocab, _ = self._grow(words, self._empty_model(), reserved)
+        vocab, _ = self._grow(words, BPE(**self._affixes), reserved)
         prefix = self.continuing_subword_prefix or ""
         return replace(like, vocab=vocab, continuing_subword_prefix=prefix)
 

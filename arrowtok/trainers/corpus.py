@@ -49,9 +49,8 @@ def open_files(inputs: Inputs, column: str, options: ReadOptions) -> Corpus:
 
 def corpus_of(source: Source, column: str) -> Corpus:
     require_texts(source, column)
-    return Corpus(
-        (t for unit in source.units for _, t in read_texts(source, unit, column)), source.rows
-    )
+    batches = (texts for unit in source.units for _, texts in read_texts(source, unit, column))
+    return Corpus(batches, source.rows)
 
 
 def _names_files(source: Any, options: ReadOptions) -> bool:

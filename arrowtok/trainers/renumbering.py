@@ -40,12 +40,13 @@ def with_model(
             ids[spelling] = next(fresh_ids)
             added.setdefault(spelling, AddedToken(spelling, special=True))
     processor, padding = definition.post_processor, definition.padding
+    if processor is not None:
+        processor = processors.from_json(_renumbered(to_json(processor), ids.__getitem__))
     return replace(
         definition,
         model=model,
         added_tokens={ids[each]: added[each] for each in sorted(added, key=ids.__getitem__)},
-        post_processor=processor
-        and processors.from_json(_renumbered(to_json(processor), ids.__getitem__)),
+        post_processor=processor,
         padding=padding and replace(padding, id=ids[padding.token]),
     )
 

@@ -18,7 +18,7 @@ from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.loaders.added_tokens import as_special, with_tokens
 from arrowtok.loaders.sentencepiece import of_model, showing_added_tokens
-from arrowtok.trainers.base import TextTrainer
+from arrowtok.trainers.base import Trainer
 from arrowtok.trainers.progress import stage
 
 # Fixed, because the library's sums, and the file itself, depend on the number of threads.
@@ -38,7 +38,7 @@ _OWN_OPTIONS = ("show_progress", "special_tokens", "max_text_bytes")
 
 
 @dataclass(kw_only=True)
-class SentencePieceTrainer(TextTrainer):
+class SentencePieceTrainer(Trainer):
     """Trains a SentencePiece model with the sentencepiece library.
 
     The result has that model's pipeline, not the old one, and `save_pretrained` writes its
@@ -92,7 +92,8 @@ class SentencePieceTrainer(TextTrainer):
             return list(checked_pieces(name, value))
         return super()._checked(name, value)
 
-    def _train(self, definition: Definition, texts: Iterable[pa.LargeStringArray]) -> Definition:
+    def _train(self, texts: Iterable[pa.LargeStringArray]) -> Definition:
+        """Learn a whole pipeline from the text itself. `texts` may hold nulls."""
         rows = _sample(texts, self.max_text_bytes)
         with stage("Training SentencePiece", None, shown=self.show_progress):
             learned = of_model(models.SentencePiece(self._run_library(rows)))

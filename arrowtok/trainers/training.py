@@ -12,12 +12,13 @@ from arrowtok.io.inputs import ReadOptions
 from arrowtok.models import BPE
 from arrowtok.resources import release_memory
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, settings
-from arrowtok.trainers.base import TextTrainer, Trainer, WordTrainer
+from arrowtok.trainers.base import Trainer, WordTrainer
 from arrowtok.trainers.bpe import BpeTrainer
 from arrowtok.trainers.corpus import Corpus, open_corpus
 from arrowtok.trainers.progress import stage
 from arrowtok.trainers.renumbering import with_model
 from arrowtok.trainers.retraining import tokens_to_keep, trainer_like
+from arrowtok.trainers.sentencepiece import SentencePieceTrainer
 
 
 @settings
@@ -61,8 +62,8 @@ def train(
     chosen = _trainer_for(definition, trainer, options)
     if options.extend:
         return _extend(definition, corpus, chosen, options)
-    if isinstance(chosen, TextTrainer):
-        return chosen._train(definition, corpus.texts)
+    if isinstance(chosen, SentencePieceTrainer):
+        return chosen._train(corpus.texts)
     if not (isinstance(chosen, WordTrainer) and isinstance(definition.model, chosen._model_class)):
         raise ArrowtokError(
             f"A {type(chosen).__name__} cannot train a {type(definition.model).__name__} model. "

@@ -6,17 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.engine.counting import WordCounts
-from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.runtime.types import Bytes, Flags, Floats, Positions
 from arrowtok.kernels.training.expectation import EDGE, expect_pieces
 from arrowtok.models.segmenting import Segmenter
 from arrowtok.resources import in_threads, thread_count
-
-Floats = NDArray[np.float64]
 
 # A piece that is expected to occur less often than this is dropped.
 _LEAST_EXPECTED = 0.5

@@ -7,14 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arrowtok.core.columns.buffers import (
-    allocate,
-    bounds_from,
-    list_array,
-    number_array,
-    valid_rows,
-    view,
-)
+from arrowtok.core.columns.buffers import allocate, bounds_from, number_array, view
 from arrowtok.kernels.batch.ranges import join_ranges
 from arrowtok.kernels.runtime.types import Flags, Positions
 
@@ -39,11 +32,6 @@ def sums_by_row(flags: NDArray[Any], lengths: Positions) -> Positions:
     sums, filled = np.zeros(len(lengths), np.int64), lengths > 0
     sums[filled] = np.add.reduceat(flags, bounds_from(lengths)[:-1][filled], dtype=np.int64)
     return sums
-
-
-def like(lists: pa.ListArray, values: NDArray[Any]) -> pa.ListArray:
-    """Other values in the rows of `lists`."""
-    return list_array(number_array(values), bounds_from(row_lengths(lists)), valid_rows(lists))
 
 
 def gather(values: pa.Array, starts: Positions, lengths: Positions) -> pa.Array:

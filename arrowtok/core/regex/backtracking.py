@@ -10,31 +10,21 @@ import numpy as np
 import regex
 
 from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.regex import tree
 from arrowtok.core.regex.alphabet import CharacterClasses
 from arrowtok.core.regex.matcher import Matcher, Matches
-from arrowtok.core.regex.tree import (
-    Atomic,
-    Backreference,
-    Capture,
-    Choice,
-    Concatenation,
-    Look,
-    Node,
-    Repeat,
-    walk,
-)
 from arrowtok.core.unicode.classes import CodeSet
 
 
 class Backtracker(Matcher):
     """A matcher that runs the `regex` library. It is slow, and allows no cuts."""
 
-    def __init__(self, node: Node, alphabet: CharacterClasses) -> None:
+    def __init__(self, node: tree.Node, alphabet: CharacterClasses) -> None:
         # A backreference compares the characters themselves.
-        self._by_class = not any(isinstance(each, Backreference) for each in walk(node))
+        self._by_class = not any(isinstance(each, tree.Backreference) for each in tree.walk(node))
         self._alphabet = alphabet
         # Atomic, or an empty match would be followed by a second try at the same place.
-        self._compiled = regex.compile(_spell(Atomic(node), self._spell_set))
+        self._compiled = regex.compile(_spell(tree.Atomic(node), self._spell_set))
 
     def find(self, pieces: Pieces) -> Matches:
         data, bounds = pieces.joined()
@@ -65,23 +55,23 @@ class Backtracker(Matcher):
         return f"[{ranges}]" if ranges else "(?!)"
 
 
-def _spell(node: Node, spell_set: Callable[[CodeSet], str]) -> str:
+def _spell(node: tree.Node, spell_set: Callable[[CodeSet], str]) -> str:
     """Write a tree in the syntax of the `regex` library."""
     match node:
         case CodeSet():
             return spell_set(node)
-        case Concatenation(parts):
+        case tree.Concatenation(parts):
             return "".join(_spell(part, spell_set) for part in parts)
-        case Choice(parts):
+        case tree.Choice(parts):
             return f"(?:{'|'.join(_spell(part, spell_set) for part in parts)})"
-        case Repeat(body, least, most, lazy):
+        case tree.Repeat(body, least, most, lazy):
             count = f"{{{least},{'' if most is None else most}}}{'?' * lazy}"
             return f"(?:{_spell(body, spell_set)}){count}"
-        case Atomic(body):
+        case tree.Atomic(body):
             return f"(?>{_spell(body, spell_set)})"
-        case Look(body, behind, negated):
+        case tree.Look(body, behind, negated):
             return f"(?{'<' * behind}{'!' if negated else '='}{_spell(body, spell_set)})"
-        case Capture(body):
+        case tree.Capture(body):
             return f"({_spell(body, spell_set)})"
-        case Backreference(number):
+        case tree.Backreference(number):
             return rf"\g<{number}>"

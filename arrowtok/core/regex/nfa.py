@@ -3,17 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from arrowtok.core.regex import tree
 from arrowtok.core.regex.alphabet import CharacterClasses
-from arrowtok.core.regex.tree import (
-    Atomic,
-    Capture,
-    Choice,
-    Concatenation,
-    Look,
-    Node,
-    Repeat,
-    may_be_empty,
-)
 from arrowtok.core.unicode.classes import CodeSet
 
 MOST_STEPS = 5000
@@ -36,7 +27,7 @@ class NfaState(NamedTuple):
 class Nfa:
     """Thompson's construction. A thread is the index of a step that a search has reached."""
 
-    def __init__(self, node: Node, alphabet: CharacterClasses) -> None:
+    def __init__(self, node: tree.Node, alphabet: CharacterClasses) -> None:
         self._members = alphabet.members
         self._every_class = frozenset(range(alphabet.size + 1))
         self._steps = [NfaState([])]
@@ -68,25 +59,25 @@ class Nfa:
         self._steps.append(step)
         return len(self._steps) - 1
 
-    def _build(self, node: Node, then: int) -> int:
+    def _build(self, node: tree.Node, then: int) -> int:
         """The step that matches `node` and goes on to `then`."""
         match node:
             case CodeSet():
                 return self._add(NfaState([then], self._members[node], consumes=True))
-            case Concatenation(parts):
+            case tree.Concatenation(parts):
                 for part in reversed(parts):
                     then = self._build(part, then)
                 return then
-            case Choice(parts):
+            case tree.Choice(parts):
                 return self._add(NfaState([self._build(part, then) for part in parts]))
-            case Capture(body):
+            case tree.Capture(body):
                 return self._build(body, then)
-            case Look(CodeSet() as members, behind=False, negated=negated):
+            case tree.Look(CodeSet() as members, behind=False, negated=negated):
                 return self._look(members, negated, then)
-            case Atomic(Repeat(CodeSet() as members, lazy=False) as repeat):
+            case tree.Atomic(tree.Repeat(CodeSet() as members, lazy=False) as repeat):
                 # Never giving back is the same as stopping only where no more can be taken.
                 return self._repeat(repeat, then, early=self._look(members, True, then))
-            case Repeat(body, most=most) if most == 1 or not may_be_empty(body):
+            case tree.Repeat(body, most=most) if most == 1 or not tree.may_be_empty(body):
                 return self._repeat(node, then, early=then)
         raise NeedsBacktracking
 
@@ -94,7 +85,7 @@ class Nfa:
         classes = self._members[members]
         return self._add(NfaState([then], self._every_class - classes if negated else classes))
 
-    def _repeat(self, repeat: Repeat, then: int, early: int) -> int:
+    def _repeat(self, repeat: tree.Repeat, then: int, early: int) -> int:
         """Build a repetition. `early` is the step that follows if it stops short of the most."""
         order = -1 if repeat.lazy else 1
         if repeat.most is None:

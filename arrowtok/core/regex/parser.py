@@ -6,16 +6,7 @@ from itertools import groupby
 from arrowtok.core.regex import tree
 from arrowtok.core.regex.case_folding import any_case, caseless_class, caseless_text
 from arrowtok.core.regex.characters import CharacterReader, read_brackets, read_escape
-from arrowtok.core.regex.tree import (
-    Atomic,
-    Backreference,
-    Capture,
-    Look,
-    Node,
-    Repeat,
-    chain,
-    choice,
-)
+from arrowtok.core.regex.tree import Atomic, Backreference, Capture, Look, Node, Repeat
 from arrowtok.core.unicode.classes import CodeSet, code_set
 
 MOST_REPEATS = 100_000
@@ -30,7 +21,7 @@ _FIXED_ESCAPES: dict[str, Node] = {
     "Z": tree.LAST_LINE_END,
     "N": ~tree.NEWLINE,
     "O": tree.ANY,
-    "R": Atomic(choice([tree.literal("\r\n"), _LINE_BREAKS])),
+    "R": Atomic(tree.choice([tree.literal("\r\n"), _LINE_BREAKS])),
 }
 
 
@@ -60,7 +51,7 @@ class _Parser(CharacterReader):
             branches = [self._branch(options)]
             while self.take(r"\|"):
                 branches.append(self._branch(options))
-        return choice(branches)
+        return tree.choice(branches)
 
     def _branch(self, options: frozenset[str]) -> Node:
         items: list[Node | str] = []
@@ -75,7 +66,7 @@ class _Parser(CharacterReader):
             members = list(run)
             merged = ["".join(map(str, members))] if is_text else members
             parts += (_resolved(item, options) for item in merged)
-        return chain(parts)
+        return tree.chain(parts)
 
     def _skip_comments(self, options: frozenset[str]) -> bool:
         """Skip comments, and return whether anything is left."""

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from arrowtok.core.component import JsonForm
 from arrowtok.core.regex.alphabet import CharacterClasses
 from arrowtok.core.regex.automaton import Automaton
 from arrowtok.core.regex.matcher import Matcher
@@ -54,11 +55,11 @@ def matcher_for(pattern: str | Regex) -> Matcher:
         return Backtracker(node, alphabet)
 
 
-def pattern_to_json(pattern: str | Regex) -> dict[str, str]:
+def _pattern_to_json(pattern: str | Regex) -> dict[str, str]:
     return {"Regex": pattern.pattern} if isinstance(pattern, Regex) else {"String": pattern}
 
 
-def pattern_from_json(description: object) -> str | Regex:
+def _pattern_from_json(description: object) -> str | Regex:
     match description:
         case {"String": str(text), **others} if not others:
             return text
@@ -67,3 +68,7 @@ def pattern_from_json(description: object) -> str | Regex:
     raise ArrowtokError(
         f'A pattern must be {{"String": ...}} or {{"Regex": ...}}, not {description!r:.80}.'
     )
+
+
+# The JSON form of a field that holds a string or a `Regex`.
+AS_PATTERN = JsonForm(write=_pattern_to_json, read=_pattern_from_json)

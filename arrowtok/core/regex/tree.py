@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from arrowtok.core.unicode.classes import CodeSet
 
@@ -57,9 +56,7 @@ class Backreference:
 
 
 # A `CodeSet` stands for any one of its characters.
-Node: TypeAlias = (
-    CodeSet | Concatenation | Choice | Repeat | Atomic | Look | Capture | Backreference
-)
+Node = CodeSet | Concatenation | Choice | Repeat | Atomic | Look | Capture | Backreference
 
 TEXT_START = Look(ANY, behind=True, negated=True)
 TEXT_END = Look(ANY, negated=True)

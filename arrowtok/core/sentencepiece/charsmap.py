@@ -22,6 +22,11 @@ class Charsmap(NamedTuple):
     # Replacements, each ended by a zero byte.
     pool: Bytes
 
+    @classmethod
+    def empty(cls) -> "Charsmap":
+        """A charsmap that replaces nothing."""
+        return cls(np.zeros(LABEL_MASK + 1, np.int64), np.zeros(1, np.uint8))
+
 
 def read_charsmap(blob: bytes) -> Charsmap:
     """Parse a `precompiled_charsmap`, and check it once so that kernels can trust it."""
@@ -38,11 +43,6 @@ def read_charsmap(blob: bytes) -> Charsmap:
     if not _stays_inside(*charsmap):
         raise _damaged("its trie points outside it")
     return charsmap
-
-
-def without_rules() -> Charsmap:
-    """A charsmap that replaces nothing."""
-    return Charsmap(np.zeros(LABEL_MASK + 1, np.int64), np.zeros(1, np.uint8))
 
 
 def list_keys(charsmap: Charsmap) -> pa.LargeStringArray | None:

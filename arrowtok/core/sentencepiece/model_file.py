@@ -8,22 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from arrowtok.core.columns.buffers import allocate, view
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
-from arrowtok.kernels.sentencepiece.protobuf import (
-    DELIMITED,
-    END,
-    FIXED_32,
-    MESSAGE,
-    TAG,
-    VALUE,
-    VARINT,
-    read_fields,
-)
+from arrowtok.kernels.sentencepiece import protobuf
+from arrowtok.kernels.sentencepiece.protobuf import DELIMITED, END, FIXED_32, VALUE, VARINT
 
 WORD_MARKER = "▁"
 BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
@@ -102,9 +93,7 @@ class ModelFile:
         starts, ends = pieces.column(1, DELIMITED, 0), pieces.column(1, DELIMITED, 0, END)
         spellings = Pieces.whole(pieces.data, starts, ends, np.zeros(len(starts), np.uint8))
         self.pieces: pa.LargeStringArray = spellings.to_strings().cast(pa.large_string())
-        self.scores: NDArray[np.float32] = (
-            pieces.column(2, FIXED_32, 0).astype(np.uint32).view(np.float32)
-        )
+        self.scores = pieces.column(2, FIXED_32, 0).astype(np.uint32).view(np.float32)
         self.types = pieces.column(3, VARINT, PieceType.NORMAL)
         try:
             self.pieces.validate(full=True)
@@ -149,7 +138,7 @@ class _Messages:
 
     def __init__(self, data: Bytes, starts: Positions, ends: Positions) -> None:
         fields = allocate(4 * ((ends - starts).sum() // 2), np.int64).reshape(-1, 4)
-        count = read_fields(data, starts, ends, fields)
+        count = protobuf.read_fields(data, starts, ends, fields)
         if count < 0:
             raise _invalid("it is cut short, or is another kind of file")
         self.data, self._fields, self._count = data, fields[:count], len(starts)
@@ -163,7 +152,7 @@ class _Messages:
         """The field `number` of each message. For bytes, `part` chooses their start or end."""
         found = self._find(number, wire_type)
         values = np.full(self._count, default, np.int64)
-        values[found[:, MESSAGE]] = found[:, part]
+        values[found[:, protobuf.MESSAGE]] = found[:, part]
         return values
 
     def number(self, number: int, default: int) -> int:
@@ -181,7 +170,7 @@ class _Messages:
             raise _invalid("a special piece is not UTF-8") from None
 
     def _find(self, number: int, wire_type: int) -> Positions:
-        found: Positions = self._fields[self._fields[:, TAG] == number << 3 | wire_type]
+        found: Positions = self._fields[self._fields[:, protobuf.TAG] == number << 3 | wire_type]
         return found
 
 

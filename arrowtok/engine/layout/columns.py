@@ -48,9 +48,8 @@ def _pairs(rows: OutputRows, pairs: Ids | None) -> Ids:
     """Lay out a column that has two numbers for each token, with (0, 0) for the rest."""
     assert pairs is not None
     # A pair of int32 moves as one int64.
-    return (
-        rows.copied(pairs.ravel().view(np.int64), lambda item: 0, 0).view(np.int32).reshape(-1, 2)
-    )
+    moved = rows.copied(pairs.ravel().view(np.int64), lambda item: 0, 0)
+    return moved.view(np.int32).reshape(-1, 2)
 
 
 def _first_of_each_text(rows: OutputRows) -> Flags:

@@ -89,9 +89,8 @@ def _without_nulls(arrays: list[pa.Array], valid: Flags, options: EncodeOptions)
 def _flatten(array: pa.Array) -> FlatTexts:
     if not pa.types.is_large_list(array.type):
         return FlatTexts(array)
-    return FlatTexts(
-        array.flatten(), bounds_from(pc.list_value_length(array).fill_null(0).to_numpy())
-    )
+    lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+    return FlatTexts(array.flatten(), bounds_from(lengths))
 
 
 def _word_lists(given: Any) -> pa.LargeListArray:

@@ -51,9 +51,8 @@ class OutputRows:
         if len(self._texts) == 1 and self.windows.rows is None and self._holds_only(len(values)):
             return values
         items = self.layout.template
-        return self._fill(
-            values, [special(each) if isinstance(each, Special) else 0 for each in items], pad
-        )
+        constants = [special(each) if isinstance(each, Special) else 0 for each in items]
+        return self._fill(values, constants, pad)
 
     def constant(
         self, dtype: DTypeLike, value: Callable[[Special | Slot], int], pad: int

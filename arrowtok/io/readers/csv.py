@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Callable
 from functools import partial, reduce
 from itertools import islice
 
@@ -13,13 +12,7 @@ from pyarrow import csv
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import Survey
 from arrowtok.io.readers.csv_syntax import Syntax, syntax
-from arrowtok.io.readers.lines import (
-    FULL_SCAN_ADVICE,
-    LineReader,
-    Malformed,
-    RowBlock,
-    fragments_between,
-)
+from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed, Parser, RowBlock
 from arrowtok.io.schemas import unify
 from arrowtok.io.store.input_file import InputFile, printable
 
@@ -50,7 +43,7 @@ class CsvReader(LineReader):
         unify({file.name: schema})  # Refuses a repeated name.
         if self.options.header_line and self.text_columns.isdisjoint(header):
             self._refuse_title(file)
-        cuts = [0]
+        cuts = []
         for block in self.sample(file, sample_bytes):
             table = self.parsed(file, block, partial(self._strings, header=header))
             schema = pa.schema((each.name, self._widened(each, table)) for each in schema)
@@ -60,10 +53,8 @@ class CsvReader(LineReader):
         schema = pa.schema(
             each for each in schema if not self._is_unnamed(each.name) or each.type != pa.null()
         )
-        if not self.options.quoting or not decoding.is_seekable(file, self.options.encoding):
-            return Survey(schema, self.fragments(file))
-        # Cut only where the sample saw rows end: elsewhere a line end may be inside quotes.
-        return Survey(schema, fragments_between([*cuts, file.size]))
+        # With quoting, cut only where the sample saw rows end: elsewhere a line end may be quoted.
+        return Survey(schema, self.fragments(file, cuts if self.options.quoting else None))
 
     def common_schema(self, schemas: dict[str, pa.Schema]) -> pa.Schema:
         kinds: dict[str, pa.DataType] = {}
@@ -71,9 +62,7 @@ class CsvReader(LineReader):
             kinds[field.name] = max(field.type, kinds.get(field.name, pa.null()), key=_WIDTHS.index)
         return pa.schema((name, pa.string() if t == pa.null() else t) for name, t in kinds.items())
 
-    def parser(
-        self, file: InputFile, schema: pa.Schema, names: list[str]
-    ) -> Callable[[bytes], pa.Table]:
+    def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
         header, _ = self._header(file)
         fields = [schema.field(name) for name in names if name in header]
         empty = [name for name in header if name not in schema.names and self.wants(name)]

@@ -1,6 +1,6 @@
 """JSON Lines: an object on each line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -8,7 +8,7 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.readers.base import Survey
 from arrowtok.io.readers.json_rows import parse_rows, require_exact_integers
-from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed
+from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed, Parser
 from arrowtok.io.schemas import unify
 from arrowtok.io.store.input_file import InputFile
 
@@ -17,20 +17,18 @@ class JsonLinesReader(LineReader):
     own_options = ("encoding", "full_scan")
 
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
-        schema = pa.schema([])
+        schema, parse = pa.schema([]), partial(parse_rows, is_needed=self.wants)
         for block in self.sample(file, sample_bytes):
-            found = self.parsed(file, block, self._parser_from(pa.schema([]))).schema
+            found = self.parsed(file, block, partial(parse, known=pa.schema([]))).schema
             try:
                 schema = unify({f"the earlier lines of {file.name}": schema, "later ones": found})
             except ArrowtokError:
                 # Reading the block under the earlier types finds the line.
-                self.parsed(file, block, self._parser_from(schema))
+                self.parsed(file, block, partial(parse, known=schema))
                 raise
         return Survey(schema, self.fragments(file))
 
-    def parser(
-        self, file: InputFile, schema: pa.Schema, names: list[str]
-    ) -> Callable[[bytes], pa.Table]:
+    def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
         needed = pa.schema(schema.field(name) for name in names)
         skipped = set(schema.names).difference(names)
 
@@ -45,9 +43,6 @@ class JsonLinesReader(LineReader):
             return table
 
         return parse
-
-    def _parser_from(self, known: pa.Schema) -> Callable[[bytes], pa.Table]:
-        return partial(parse_rows, known=known, is_needed=self.wants)
 
 
 def _novelties(

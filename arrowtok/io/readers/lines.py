@@ -8,10 +8,9 @@ import codecs
 import re
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -22,7 +21,8 @@ from arrowtok.io.readers.base import Reader
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.units import Fragment
 
-Parsed = TypeVar("Parsed")
+# A function from a block's clean text to its rows. It may raise `Malformed`.
+Parser = Callable[[bytes], pa.Table]
 
 FULL_SCAN_ADVICE = "Pass full_scan=True to take the columns and their types from every row"
 
@@ -49,10 +49,8 @@ class LineReader(Reader):
     """The base of readers of text formats. A subclass implements `survey` and `parser`."""
 
     @abstractmethod
-    def parser(
-        self, file: InputFile, schema: pa.Schema, names: list[str]
-    ) -> Callable[[bytes], pa.Table]:
-        """A function from a clean block to its rows, which may raise `Malformed`."""
+    def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
+        """The parser for the columns `names` of this file."""
 
     def cut(self, data: bytes, lines_end: int, *, final: bool) -> tuple[int, bytes]:
         """Where the whole rows of `data[:lines_end]` end, and their clean form."""
@@ -83,13 +81,17 @@ class LineReader(Reader):
             row -= len(rows)
         return error.relocated(within=file.name)
 
-    def fragments(self, file: InputFile) -> list[Fragment]:
-        """Divide a file into even ranges of bytes. Right only if no row holds a line end."""
-        cuts = [0]
-        if decoding.is_seekable(file, self.options.encoding):
+    def fragments(self, file: InputFile, cuts: Iterable[int] | None = None) -> list[Fragment]:
+        """Divide a file at the offsets `cuts`, unless it can only be read from its start.
+
+        By default the cuts are evenly spaced, which is right only if no row holds a line end.
+        """
+        if not decoding.is_seekable(file, self.options.encoding):
+            cuts = ()
+        elif cuts is None:
             step = max(file.size // _MOST_FRAGMENTS, LEAST_FRAGMENT_BYTES)
-            cuts += range(step, file.size, step)
-        return fragments_between([*cuts, file.size])
+            cuts = range(step, file.size, step)
+        return [Fragment(at, stop, stop - at) for at, stop in pairwise([0, *cuts, file.size])]
 
     def sample(self, file: InputFile, sample_bytes: int) -> Iterator[RowBlock]:
         """The blocks that the schema is taken from."""
@@ -116,7 +118,7 @@ class LineReader(Reader):
                     yield RowBlock(offset, pending[:end], clean)
                 offset, pending = offset + end, pending[end:]
 
-    def parsed(self, file: InputFile, block: RowBlock, parse: Callable[[bytes], Parsed]) -> Parsed:
+    def parsed(self, file: InputFile, block: RowBlock, parse: Parser) -> pa.Table:
         """Parse a block. If that fails, bisect for the first bad row, and raise with its line."""
         try:
             return parse(block.clean)
@@ -167,7 +169,3 @@ class LineReader(Reader):
             f"this is not {self.options.encoding} text. Pass the file's encoding, such as "
             "encoding='cp1252' or encoding='utf-16'."
         )
-
-
-def fragments_between(cuts: list[int]) -> list[Fragment]:
-    return [Fragment(start, stop, stop - start) for start, stop in pairwise(cuts)]

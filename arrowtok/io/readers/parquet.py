@@ -64,7 +64,8 @@ def _rows_per_read(stored: Any, metadata: pq.FileMetaData, index: int, leaves: l
         chunk = group.column(leaf)
         values_per_row = chunk.num_values / group.num_rows
         average += max(chunk.total_uncompressed_size / group.num_rows, 4 * values_per_row)
-        if chunk.physical_type == "BYTE_ARRAY" and _has_dictionary(chunk):
+        has_dictionary = any("DICTIONARY" in encoding for encoding in chunk.encodings)
+        if chunk.physical_type == "BYTE_ARRAY" and has_dictionary:
             # No value is longer than its chunk. Where that bound would make for many tiny reads,
             # a look at the dictionary is cheaper.
             longest = chunk.total_uncompressed_size
@@ -72,10 +73,6 @@ def _rows_per_read(stored: Any, metadata: pq.FileMetaData, index: int, leaves: l
                 longest = _longest_entry(stored, metadata, index, leaf) or longest
             worst += longest * values_per_row
     return max(int(min(BATCH_BYTES / average, _WORST_READ_BYTES / worst, _MOST_ROWS_PER_READ)), 1)
-
-
-def _has_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    return any("DICTIONARY" in encoding for encoding in chunk.encodings)
 
 
 def _longest_entry(stored: Any, metadata: pq.FileMetaData, index: int, leaf: int) -> int | None:

@@ -1,7 +1,7 @@
 """Plain text, as one column."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +10,7 @@ from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import Survey
-from arrowtok.io.readers.lines import LineReader
+from arrowtok.io.readers.lines import LineReader, Parser
 from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.units import Fragment
@@ -30,9 +30,7 @@ class TextReader(LineReader):
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
         return Survey(_SCHEMA, self.fragments(file))
 
-    def parser(
-        self, file: InputFile, schema: pa.Schema, names: list[str]
-    ) -> Callable[[bytes], pa.Table]:
+    def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
         return _lines
 
 

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
@@ -17,7 +17,7 @@ from arrowtok.steps.builtin.tokenizing import TokenizingStep
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
-from arrowtok.steps.protocol import AnyStep, takes_context
+from arrowtok.steps.protocol import takes_context
 from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import Tokenizer, definition_of
 
@@ -53,18 +53,16 @@ class StepRecipe:
     def needs_tokenizer(self) -> bool:
         return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
 
-    def make(self, tokenizer: Tokenizer | None, format: str) -> AnyStep:
+    def make(self, tokenizer: Tokenizer | None, format: str) -> Any:
         """Build the step, for a job whose output has this `format`."""
         if not inspect.isclass(self.maker):
-            return cast(
-                AnyStep, partial(self.maker, **self.options) if self.options else self.maker
-            )
+            return partial(self.maker, **self.options) if self.options else self.maker
         if not self.needs_tokenizer:
-            return cast(AnyStep, self.maker(**self.options))
+            return self.maker(**self.options)
         if tokenizer is None:
             raise ArrowtokError(f"{self.maker.__name__} needs a tokenizer, and none is named.")
         options = with_format_defaults(self.maker, self.options, tokenizer, format)
-        return cast(AnyStep, self.maker(tokenizer, **options))  # type: ignore[call-arg]
+        return self.maker(tokenizer, **options)  # type: ignore[call-arg]
 
 
 def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.core.component import as_base64
-from arrowtok.core.cuts import Cuts, Kind, kind_table
+from arrowtok.core.cuts import Cuts, Kind
 from arrowtok.core.roles import Model, Tokens
 from arrowtok.core.sentencepiece.cuts import outside_of
 from arrowtok.core.sentencepiece.model_file import Algorithm, ModelFile, PieceType
@@ -106,9 +106,8 @@ class SentencePiece(Model):
             if self.alpha is None:
                 unigram.find_best(pieces, self._lexicon, buffer)
             else:
-                unigram.sample(
-                    pieces, self._lexicon, self.alpha, text_seeds(pieces, self.seed), buffer
-                )
+                seeds = text_seeds(pieces, self.seed)
+                unigram.sample(pieces, self._lexicon, self.alpha, seeds, buffer)
             return buffer
         text, by_word = (pieces.data, pieces.starts, pieces.ends), algorithm is Algorithm.WORD
         trie = self._merges.trie if algorithm is Algorithm.BPE else self._trie
@@ -143,8 +142,7 @@ class SentencePiece(Model):
         characters = tokens.filter(pc.equal(pc.utf8_length(tokens), 1)).to_pylist()
         is_unknown = np.ones(CODE_POINTS, np.bool_)
         is_unknown[list(map(ord, characters))] = False
-        kinds = np.flatnonzero(np.bincount(kind_table()[is_unknown]))
-        return Cuts.between(kinds, kinds)
+        return Cuts.among(is_unknown)
 
     def _trie_of(self, *types: PieceType) -> Positions:
         ids = np.flatnonzero(self._file.has_type(*types))

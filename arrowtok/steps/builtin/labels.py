@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from, list_array, number_array, valid_rows
-from arrowtok.core.columns.list_arrays import IGNORED, like, numbers, row_lengths
+from arrowtok.core.columns.list_arrays import IGNORED, numbers, row_lengths
 from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import is_text_type, require_column
 from arrowtok.errors import ArrowtokError, RowError
@@ -25,7 +25,8 @@ def require_lists(schema: pa.Schema, name: str, of: str) -> None:
 
 def trained_where(ids: pa.ListArray, trained: Flags) -> pa.ListArray:
     """The `labels` column: the ids where `trained` is true, and -100 elsewhere."""
-    return like(ids, np.where(trained, numbers(ids.flatten()), np.int32(IGNORED)))
+    labels = np.where(trained, numbers(ids.flatten()), np.int32(IGNORED))
+    return _in_rows_of(ids, number_array(labels))
 
 
 def flat_offsets(offset_mapping: pa.ListArray) -> Ids:
@@ -54,7 +55,7 @@ def unprefixed_offsets(columns: Mapping[str, pa.Array], prefix: int) -> pa.ListA
     is_first = np.asarray(columns["sequence_ids"].flatten().fill_null(1)) == 0
     offsets = np.maximum(flat_offsets(lists) - (is_first * np.int32(prefix))[:, None], 0)
     pairs = pa.FixedSizeListArray.from_arrays(number_array(offsets.ravel()), 2)
-    return list_array(pairs, bounds_from(row_lengths(lists)), valid_rows(lists))
+    return _in_rows_of(lists, pairs)
 
 
 def word_labels(
@@ -82,7 +83,12 @@ def word_labels(
     places = numbered + (firsts if rows is None else firsts[rows]).repeat(lengths)
     aligned = np.full(len(numbered), IGNORED, np.int32)
     aligned[starts_word] = values[places[starts_word]]
-    return like(word_ids, aligned)
+    return _in_rows_of(word_ids, number_array(aligned))
+
+
+def _in_rows_of(lists: pa.ListArray, values: pa.Array) -> pa.ListArray:
+    """Other flat values, divided into the same rows as `lists`."""
+    return list_array(values, bounds_from(row_lengths(lists)), valid_rows(lists))
 
 
 def _as_lists(column: pa.Array) -> pa.Array:

@@ -14,15 +14,18 @@ from arrowtok.core.columns.list_arrays import (
     row_lengths,
     sums_by_row,
 )
-from arrowtok.engine.layout.resolving import Padding
+from arrowtok.engine.layout.resolving import Layout, Padding
 from arrowtok.kernels.runtime.types import Positions
 
 
-def repadded(batch: pa.RecordBatch, roles: Mapping[str, str], padding: Padding) -> pa.RecordBatch:
-    """`roles` maps the names of columns that may belong together to their unprefixed names.
+def repadded(batch: pa.RecordBatch, roles: Mapping[str, str], layout: Layout) -> pa.RecordBatch:
+    """`batch` with its rows padded to its own longest, if `layout` pads to the longest row.
 
-    Without a mask to show where the padding is, rows can only be widened.
+    `roles` maps the names of columns that may belong together to their unprefixed names. Without a
+    mask to show where the padding is, rows can only be widened.
     """
+    if (padding := layout.padding) is None or not layout.pads_to_longest:
+        return batch
     present = {name: role for name, role in roles.items() if name in batch.schema.names}
     lists = {name: role for name, role in present.items() if pa.types.is_list(batch[name].type)}
     if not lists:

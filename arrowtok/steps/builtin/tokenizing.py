@@ -65,15 +65,13 @@ class TokenizingStep(BuiltinStep):
         return tuple(self.output_prefix + name for name in (*self._layout.columns, "labels"))
 
     def repad(self, batch: pa.RecordBatch, added: Collection[str]) -> pa.RecordBatch:
-        return self._repad_columns(batch, [*self._layout.columns, "labels"], added)
+        roles = {self.output_prefix + name: name for name in self._padded_columns}
+        return repadded(batch, roles | {name: name for name in added}, self._layout)
 
-    def _repad_columns(
-        self, batch: pa.RecordBatch, own: Collection[str], added: Collection[str]
-    ) -> pa.RecordBatch:
-        if self._layout.padding is None or not self._layout.pads_to_longest:
-            return batch
-        roles = {self.output_prefix + name: name for name in own}
-        return repadded(batch, roles | {name: name for name in added}, self._layout.padding)
+    @property
+    def _padded_columns(self) -> tuple[str, ...]:
+        """The unprefixed names of the columns that are padded together with the ids."""
+        return (*self._layout.columns, "labels")
 
     def _output_bytes(self, batch: pa.RecordBatch | pa.Table, longest: Longest) -> Positions | None:
         padding, truncation = self._layout.padding, self._layout.truncation

@@ -7,12 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from, list_array
-from arrowtok.core.columns.list_arrays import (
-    gather,
-    real_tokens,
-    row_lengths,
-    sums_by_row,
-)
+from arrowtok.core.columns.list_arrays import gather, real_tokens, row_lengths, sums_by_row
 from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError

@@ -16,6 +16,7 @@ from arrowtok.kernels.runtime.types import Positions
 from arrowtok.settings import check_at_least, settings
 from arrowtok.steps.builtin import Longest
 from arrowtok.steps.builtin.labels import require_lists, unprefixed_offsets, word_labels
+from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
 from arrowtok.steps.output import Output
 from arrowtok.steps.tokenize.targets import Targets
@@ -159,9 +160,12 @@ class Tokenize(EncodeOptions, TokenizingStep):
 
     def repad(self, batch: pa.RecordBatch, added: Collection[str]) -> pa.RecordBatch:
         if self._targets is not None:
-            batch = self._targets.repad(batch, self._name("labels"))
-        labelled = () if self.word_labels_column is None else ("labels",)
-        return self._repad_columns(batch, [*self._layout.columns, *labelled], added)
+            batch = repadded(batch, {self._name("labels"): "target"}, self._targets.layout)
+        return super().repad(batch, added)
+
+    @property
+    def _padded_columns(self) -> tuple[str, ...]:
+        return self._layout.columns if self.word_labels_column is None else super()._padded_columns
 
     def _texts(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
         """A batch's texts, with the prefix, and the second texts if there are pairs."""

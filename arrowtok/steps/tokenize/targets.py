@@ -12,7 +12,6 @@ from arrowtok.engine.encoder import Encoder
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.steps.builtin.labels import trained_where
-from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.builtin.tokenizing import naming
 from arrowtok.steps.output import take
 
@@ -57,7 +56,8 @@ class Targets:
         with naming(self._column):
             columns, _, count = self._encoder.encode(targets, None, self._options, longest=longest)
         counts["truncated_targets"] += count()["truncated_rows"]
-        counts["null_rows"] = max(counts["null_rows"], _null_rows(targets, texts, pairs))
+        if (valid := _all_valid(targets, texts, pairs)) is not None:
+            counts["null_rows"] = max(counts["null_rows"], int(np.count_nonzero(~valid)))
         labels = trained_where(columns["input_ids"], numbers(columns["attention_mask"].values) != 0)
         return labels if rows is None else labels.take(rows)
 
@@ -65,11 +65,6 @@ class Targets:
         with naming(self._column):
             targets = self._nulled(batch[self._column], texts, pairs)
             return self._encoder.lengths(targets, None, self._options)
-
-    def repad(self, batch: pa.RecordBatch, name: str) -> pa.RecordBatch:
-        if self.layout.padding is None or not self.layout.pads_to_longest:
-            return batch
-        return repadded(batch, {name: "target"}, self.layout.padding)
 
     def _nulled(self, column: pa.Array, *others: pa.Array | None) -> pa.Array:
         """`column`, null also where any of `others` is, if the `nulls` option asks for that."""
@@ -90,8 +85,3 @@ def _all_valid(*columns: pa.Array | None) -> Flags | None:
     masks = (valid_rows(column) for column in columns if column is not None)
     found = [mask for mask in masks if mask is not None]
     return np.logical_and.reduce(found) if found else None
-
-
-def _null_rows(*columns: pa.Array | None) -> int:
-    valid = _all_valid(*columns)
-    return 0 if valid is None else int(np.count_nonzero(~valid))
