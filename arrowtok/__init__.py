@@ -65,7 +65,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `arrowtok --help` does not wait for Numba and Arrow.
-_HOMES = {
+HOMES = {
     "AddedToken": "core.added_token",
     "Context": "steps.context",
     "Pack": "steps.pack",
@@ -85,8 +85,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"arrowtok.{_HOMES[name]}"), name)
+    if name in HOMES:
+        return getattr(import_module(f"arrowtok.{HOMES[name]}"), name)
     if name in __all__:
         return import_module(f"arrowtok.{name}")
     raise AttributeError(f"module 'arrowtok' has no attribute {name!r}")

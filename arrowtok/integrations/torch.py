@@ -110,7 +110,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
                 if one.rows and len(given.rows) and unit.first_row is not None:
                     one.rows[0] = unit.first_row + int(given.rows[0])
                 yield from one.feed_input(given)
-            watch.check()
+                watch.check()
         one.move_to(Place(None, share))
         yield from one.flush()
 

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias
 
 from arrowtok.core.digests import digest_of
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.store.drafts import File
 from arrowtok.io.writers.base import SUBFOLDERS
 from arrowtok.jobs import tasks
@@ -19,6 +20,8 @@ from arrowtok.jobs.shuffling import bucket_count
 from arrowtok.jobs.tasks import DEALT, HELD, Assignment, Job
 from arrowtok.steps.chain.measure import Measure
 from arrowtok.steps.chain.passes import differing_schemas
+from arrowtok.steps.identity import step_title
+from arrowtok.steps.protocol import holds_rows
 
 Phase: TypeAlias = Literal["plan", "measure", "write", "shuffle", "finalize"]
 _Function: TypeAlias = Callable[[Job, Assignment, Advance], Record]
@@ -69,6 +72,8 @@ class Phases:
             for unit, rows in zip(units, first_rows, strict=False)
         ][shard.first :: shard.step]
         records = self._perform_units("write", "write", tasks.write_unit, own)
+        if shard == Shard():
+            self._warn_if_unlike(whole, records)
         if shard == Shard() and self._plan.chain.holds_rows:
             held = [file for file in _files(records) if file.name.endswith(HELD)]
             last = self._assignment("remainders", held)
@@ -121,6 +126,25 @@ class Phases:
         whole = sum((each[-1] for each in sums), Measure())
         chain.measured(whole)  # Refuses extreme padding before any of it is written.
         return whole, [[before.rows for before in unit] for unit in zip(*sums, strict=True)]
+
+    def _warn_if_unlike(self, measured: Measure, records: Sequence[Record]) -> None:
+        """Compare the rows that reached each step with those that did while measuring."""
+        written, chain = Record(), self._plan.chain
+        for record in records:
+            written.add(record)
+        for index, step in enumerate(chain.steps[: chain.last_measured]):
+            if holds_rows(step) or not written.has_step_rows:  # Its rows come later.
+                return
+            if (now := written.steps[index].rows_out) != (before := measured.rows[index + 1]):
+                warnings.warn(
+                    f"The job measured its output first. Then {step_title(index, step)} gave "
+                    f"{before:,} rows, but now {now:,}: it remembers rows in a place that cannot "
+                    "be copied, or draws at random without a `context`. Rows may be missing, or "
+                    "padded or numbered wrongly. Run that step in a job of its own first.",
+                    ArrowtokWarning,
+                    stacklevel=2,
+                )
+                return
 
     def _for_all(
         self, name: str, function: _Function, units: list[Assignment], shard: Shard

@@ -16,7 +16,7 @@ from arrowtok.io.writers.parquet import ParquetEncoding
 from arrowtok.loaders.snapshot import Snapshot
 from arrowtok.settings import check_at_least, check_choice, settings
 from arrowtok.steps.chain import Chain, column_names, open_for
-from arrowtok.steps.identity import Description, step_name
+from arrowtok.steps.identity import Description, step_name, step_title
 from arrowtok.steps.protocol import Step, Steps, as_steps
 from arrowtok.tokenizer import snapshot_of
 
@@ -141,7 +141,7 @@ class Plan:
         for name in self.writer.options:
             if getattr(self.options, name) is None:
                 own[name] = recorded.get(name)
-        if recorded.get("steps") in self.description.spellings():
+        if self.description.matches(lambda steps: steps == recorded.get("steps")):
             own["steps"] = recorded["steps"]
         return own
 
@@ -156,5 +156,10 @@ class Plan:
 
 
 def _tokenizers(steps: Sequence[Step]) -> list[Snapshot]:
-    held = (step.tokenizer for step in steps if step.tokenizer is not None)
-    return list(dict.fromkeys(map(snapshot_of, held)))
+    found = []
+    for index, step in enumerate(steps):
+        try:
+            found += [] if step.tokenizer is None else [snapshot_of(step.tokenizer)]
+        except ArrowtokError as error:
+            raise ArrowtokError(f"The `tokenizer` of {step_title(index, step)}: {error}") from None
+    return list(dict.fromkeys(found))

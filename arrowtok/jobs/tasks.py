@@ -103,19 +103,20 @@ def measure_unit(job: Job, task: Assignment, advance: Advance) -> Record:
 
 def write_unit(job: Job, task: Assignment, advance: Advance) -> Record:
     """Take a unit through the steps into a part for each split, and store what they hold back."""
-    watch = job.watch if task.is_one_of_several else None
+    vars(job).pop("stand_ins", None)  # Measuring is over, and the copies may be large.
+    watch = job.watch if task.is_one_of_several else ChangeWatch(())
     with _recording(job, task) as (drafts, record), _naming_unit(task):
         outputs = _split_outputs(job.plan, task, drafts, record)
         for split, given in _read_splits(job.plan, task, record, advance):
             outputs[split].write(outputs[split].steps.feed_input(given))
+            if len(given.rows):
+                watch.check()
         for output in outputs:
             output.write(output.steps.settle())
             if any(state is not None for state in output.steps.states()):
                 held = states_to_bytes(output.steps.states())
                 drafts.write(output.scratch_name(HELD), [held], output.split)
             output.close()
-        if watch is not None:
-            watch.check()
     return record
 
 

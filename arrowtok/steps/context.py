@@ -1,5 +1,6 @@
 """What a job tells a step about its batch, and what the step counts in return."""
 
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextvars import ContextVar
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arrowtok.core.digests import digest_of
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.settings import check_value, refuse_unknown
 
 # The fields of a job's report that steps add to.
@@ -94,7 +95,16 @@ class Context:
         self.longest: Mapping[str, int] = {}
         self.removed_columns: Collection[str] = ()
         self._seed = self._step = 0
-        self._counts = StepCounts()
+        self._counts, self._unpacked = StepCounts(), Counter[str]()
+
+    def __str__(self) -> str:
+        warnings.warn(
+            "A step used its parameter `context` as text, but a job fills that in with an "
+            "arrowtok.Context. Rename the parameter, or give it a default other than None.",
+            ArrowtokWarning,
+            stacklevel=2,
+        )
+        return repr(self)
 
     @staticmethod
     def current() -> "Context":
@@ -137,8 +147,13 @@ class Context:
             500
         """
         refuse_unknown("Context.report", counts, REPORTED)
-        for name, amount in counts.items():
-            self._counts.reported[name] += _whole(name, amount)
+        whole = {name: _whole(name, amount) for name, amount in counts.items()}
+        self._counts.reported.update(whole)
+        if "capacity" in whole:  # Packed tokens replace those that went in.
+            self._counts.reported.subtract(self._unpacked)
+            self._unpacked.clear()
+        else:
+            self._unpacked.update({n: whole[n] for n in ("tokens", "padding") if n in whole})
 
 
 # Set while a job runs a step, so that the steps which that one calls can count too.

@@ -10,11 +10,12 @@ import re
 import sys
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
@@ -27,30 +28,42 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, PurePath)
 _RELEASED_SOURCES = Path(__file__).with_name("released_sources.json")
 
 
+@dataclass
+class _Notes:
+    """How a step is being hashed, and what was met on the way."""
+
+    # The first release took some compiled classes for the user's, and so missed their values.
+    as_released: bool = False
+    # The types of the values that cannot be pickled, and so count by their type alone.
+    unhashed: list[str] = field(default_factory=list)
+
+
 class Description:
     """A list of steps as JSON values, taken before running can change what they hold."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self._given = [as_given(step) for step in steps]
-        # For each step, the types of the values that it holds and that cannot be hashed.
-        self._unhashed: list[list[str]] = [[] for _ in steps]
-        self.steps = list(map(_describe, self._given, self._unhashed))
+        self._notes = [_Notes() for _ in steps]
+        self.steps = list(map(_describe, self._given, self._notes))
 
-    def spellings(self) -> list[list[dict[str, Any]]]:
-        """`steps`, and then as an earlier release may have recorded the same steps."""
+    def matches(self, is_recorded: Callable[[list[dict[str, Any]]], bool]) -> bool:
+        """Whether `steps` is what was recorded, as we spell it or as the first release did."""
+        if is_recorded(self.steps):
+            return True
+        released = [_describe(step, _Notes(as_released=True)) for step in self._given]
         sources = json.loads(_RELEASED_SOURCES.read_bytes())
         modules = (type(unwrapped(step)).__module__ for step in self._given)
         installed = [
             own | {"source": _combined("list", [own["source"], sources[module]])}
             if module in sources
             else own
-            for own, module in zip(self.steps, modules, strict=True)
+            for own, module in zip(released, modules, strict=True)
         ]
-        return [self.steps, installed]
+        return is_recorded(released) or is_recorded(installed)
 
     def warn_of_unhashed(self) -> None:
-        for index, types in enumerate(self._unhashed):
-            if types:
+        for index, notes in enumerate(self._notes):
+            if types := notes.unhashed:
                 warnings.warn(
                     f"A value of type {types[0]} in {step_title(index, self._given[index])} cannot "
                     "be pickled, so a change in it goes unnoticed: a cache, folder or state from "
@@ -71,22 +84,17 @@ def unwrapped(step: Any) -> Any:
     return unwrapped(step.func) if isinstance(step, partial) else step
 
 
-def digest_value(
-    value: Any, unhashed: list[str] | None = None, within: tuple[int, ...] = ()
-) -> str:
-    """A hash of a value. The user's own code counts by its source and by the values it uses.
-
-    A part that cannot be pickled counts by its type alone, which is added to `unhashed`.
-    """
+def digest_value(value: Any, notes: _Notes | None = None, within: tuple[int, ...] = ()) -> str:
+    """A hash of a value. The user's own code counts by its source and by the values it uses."""
     if id(value) in within:
         return "itself"
-    unhashed = [] if unhashed is None else unhashed
+    notes = notes or _Notes()
     if isinstance(value, _PLAIN):
         parts = [repr(value)]
-    elif (contents := _contents(value)) is None:
-        parts = [_library_digest(value, unhashed)]
+    elif (contents := _contents(value, notes)) is None:
+        parts = [_library_digest(value, notes)]
     else:
-        parts = [digest_value(each, unhashed, (*within, id(value))) for each in contents]
+        parts = [digest_value(each, notes, (*within, id(value))) for each in contents]
         if isinstance(value, set | frozenset):
             parts.sort()
     return _combined(type(value).__name__, parts)
@@ -101,7 +109,7 @@ def step_name(step: Any) -> str:
     return str(getattr(given, "__qualname__", type(given).__qualname__))
 
 
-def _describe(step: Any, unhashed: list[str]) -> dict[str, Any]:
+def _describe(step: Any, notes: _Notes) -> dict[str, Any]:
     if (own := _own_description(step)) is not None:
         try:
             return dict(json.loads(json.dumps({"type": step_name(step), **own})))  # As read back.
@@ -113,7 +121,7 @@ def _describe(step: Any, unhashed: list[str]) -> dict[str, Any]:
     module = inspect.getmodule(unwrapped(step))
     name = module.__name__ if module else "arrowtok"
     whole = _is_installed(name) and name.partition(".")[0] != "arrowtok"
-    source = digest_value([step, _source(module)] if whole else step, unhashed)
+    source = digest_value([step, _source(module)] if whole else step, notes)
     return {"type": "function", "name": step_name(step), "source": source}
 
 
@@ -121,7 +129,7 @@ def _own_description(value: Any) -> dict[str, Any] | None:
     return value.describe() if isinstance(value, Step) else None
 
 
-def _contents(value: Any) -> list[Any] | None:
+def _contents(value: Any, notes: _Notes) -> list[Any] | None:
     """What a value is made of, or None for an object of some library."""
     if isinstance(value, list | tuple | set | frozenset):
         return list(value)
@@ -147,7 +155,7 @@ def _contents(value: Any) -> list[Any] | None:
         return _function_contents(value)
     if isinstance(value, type):
         return _class_contents(value)
-    if not is_library(type(value).__module__):
+    if not is_library(type(value).__module__) and (notes.as_released or not is_extension(value)):
         with suppress(Exception):  # A class may refuse to be pickled in any way.
             return [type(value), value.__getstate__()]
     return [value.__wrapped__] if hasattr(value, "__wrapped__") else None
@@ -208,16 +216,22 @@ def is_library(module: str) -> bool:
     return package in {*sys.stdlib_module_names, "arrowtok"} or _is_installed(module)
 
 
+def is_extension(value: Any) -> bool:
+    """Whether a value's class is compiled. Some, such as `regex`'s, name no module that exists."""
+    members = vars(type(value)).values() if not isinstance(value, type | ModuleType) else ()
+    return any(isinstance(member, MethodDescriptorType) for member in members)
+
+
 def _is_installed(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return module != "__main__" and bool({"site-packages", "dist-packages"} & {*Path(file).parts})
 
 
-def _library_digest(value: Any, unhashed: list[str]) -> str:
+def _library_digest(value: Any, notes: _Notes) -> str:
     from datasets.fingerprint import Hasher
 
     try:
         return str(Hasher.hash(value))
     except Exception:  # Pickling a connection can raise anything.
-        unhashed.append(type(value).__qualname__)
+        notes.unhashed.append(type(value).__qualname__)
         return type(value).__qualname__

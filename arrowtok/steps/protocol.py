@@ -174,7 +174,7 @@ class PlainStep(Step):
     def __init__(self, given: Any) -> None:
         self.given = given
         asks = takes_context(given, 1)
-        if isinstance(given, StatefulStep):
+        if holds_rows(given):
             self.start, one = given.start, given.start(None)
             asks = takes_context(one.feed, 1) or takes_context(one.flush, 0)
         self.needs = ("place",) if asks else ()
@@ -195,7 +195,7 @@ def as_steps(steps: Steps) -> tuple[Step, ...]:
     for step in steps if isinstance(steps, Iterable) and not callable(steps) else [steps]:
         mistaken = isinstance(step, type) or hasattr(step, "convert_tokens_to_ids")
         applies = isinstance(step, Step) and type(step).apply is not Step.apply
-        if mistaken or not (callable(step) or isinstance(step, StatefulStep) or applies):
+        if mistaken or not (callable(step) or holds_rows(step) or applies):
             raise ArrowtokError(
                 f"{step!r:.80} is not a step. Pass one such as arrowtok.Tokenize(tokenizer), a "
                 "function from record batch to record batch, or a StatefulStep."
@@ -209,8 +209,9 @@ def as_given(step: Step) -> Any:
     return step.given if isinstance(step, PlainStep) else step
 
 
-def holds_rows(step: Step) -> bool:
-    return getattr(step, "start", None) is not None
+def holds_rows(step: Any) -> bool:
+    """Whether a step is a `StatefulStep`."""
+    return callable(getattr(step, "start", None))
 
 
 def call_with_context(function: Any, context: Context, *arguments: Any) -> Any:

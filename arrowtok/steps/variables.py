@@ -2,23 +2,36 @@
 
 import copy
 import inspect
+import sys
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from enum import Enum, EnumType
+from functools import cached_property, partial
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from arrowtok.errors import ArrowtokWarning
-from arrowtok.steps.identity import digest_value, is_library, names_used, step_title, unwrapped
+from arrowtok.steps.identity import (
+    digest_value,
+    is_extension,
+    is_library,
+    names_used,
+    step_title,
+    unwrapped,
+)
 from arrowtok.steps.protocol import Step, as_given
 
 Values = dict[str, Any]
 
 # Looking for changes may take one part in this many of a job's time.
 _WORK_PER_CHECK = 20
+# The first checks are never skipped. A variable that is made on first use needs two.
+_SURE_CHECKS = 2
 # The tokenizers of these packages change their own settings as they are called.
 _RESTLESS = ("tokenizers", "transformers")
 
@@ -46,12 +59,16 @@ class _Variables:
         self.scopes: list[_Scope] = []
         # By id, what is code, has scopes of its own, or is arrowtok's. Any other value is data.
         self.not_data: dict[int, Any] = {}
+        # The data that is no container or plain value: the objects of libraries.
+        self.objects: list[Any] = []
         self._package = _package(inspect.getmodule(unwrapped(as_given(step))))
         waiting, visited = [as_given(step)], {}
         while waiting:
             if id(value := waiting.pop()) not in visited:
                 visited[id(value)] = value
-                waiting += (each for each in self._visit(value) if not isinstance(each, str | int))
+                waiting += (
+                    each for each in self._visit(value) if not isinstance(each, str | int | float)
+                )
 
     def data(self) -> Iterator[tuple[int, str, Any]]:
         """Each variable that holds data: the number of its scope, its name and its value."""
@@ -67,11 +84,18 @@ class _Variables:
         is_code = isinstance(value, FunctionType | type | ModuleType)
         package = _package(value if is_code else type(value))
         is_own = package != "arrowtok" and (package == self._package or not is_library(package))
+        is_own &= not (isinstance(value, Enum | EnumType) or is_extension(value))
         scopes, links = list(_scopes_of(value, is_own)), _links_of(value, is_own)
-        if is_code or scopes or links or package == "arrowtok":
+        if is_code or scopes or links or package == "arrowtok" or _is_console(value):
             self.not_data[id(value)] = value
+        else:
+            self.objects.append(value)
         self.scopes += scopes
         return [*links, *(each for scope in scopes for each in scope.read().values())]
+
+
+def _is_console(value: Any) -> bool:
+    return value is sys.stdout or value is sys.stderr
 
 
 def _package(code: Any) -> str:
@@ -86,8 +110,8 @@ def _links_of(value: Any, is_own: bool) -> list[Any]:
     """The code behind a value."""
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
-    if isinstance(value, partial | property):
-        return [value.func if isinstance(value, partial) else value.fget]
+    if isinstance(value, partial | cached_property | property):
+        return [value.fget if isinstance(value, property) else value.func]
     if callable(value) and not is_own and (inner := getattr(value, "__wrapped__", None)):
         return [inner]
     if isinstance(value, classmethod):
@@ -147,22 +171,22 @@ def _bound_arguments(call: Any) -> _Scope:
 
 
 class StandIns:
-    """Copies of the steps' variables, on which they can run without keeping a trace of it."""
+    """Copies of the steps' variables, on which they can run without keeping a trace of it.
+
+    What cannot be copied, such as a lock or a connection, is shared with the original.
+    """
 
     def __init__(self, steps: Sequence[Step]) -> None:
         found = [_Variables(step) for step in steps]
         memo = {id: value for variables in found for id, value in variables.not_data.items()}
-        self._scopes: list[_Scope] = []
-        self._copies: list[Values] = []
-        for index, variables in enumerate(found):
-            copies = [scope.read() for scope in variables.scopes]
-            for number, name, value in variables.data():
-                try:
-                    copies[number][name] = _copied(value, memo)
-                except Exception:  # Copying a file or a connection can raise anything.
-                    _warn_of_shared(step_title(index, steps[index]), name, value)
-            self._scopes += variables.scopes
-            self._copies += copies
+        # Objects first, so that one which fails does not keep its container from being copied.
+        for value in (value for variables in found for value in variables.objects):
+            memo[id(value)] = _copied(value, memo)
+        self._scopes = [scope for variables in found for scope in variables.scopes]
+        self._copies = [
+            {name: _copied(value, memo) for name, value in scope.read().items()}
+            for scope in self._scopes
+        ]
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
@@ -181,20 +205,16 @@ class StandIns:
 
 
 def _copied(value: Any, memo: dict[int, Any]) -> Any:
+    """A deep copy, or else the value itself."""
     if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, set | list | dict):
-        return getattr(copy.deepcopy(value.__self__, memo), value.__name__)  # Such as `seen.add`.
-    return value if inspect.ismemberdescriptor(value) else copy.deepcopy(value, memo)
-
-
-def _warn_of_shared(title: str, name: str, value: Any) -> None:
-    if _package(type(value)) != "_thread":  # A lock remembers nothing.
-        warnings.warn(
-            f"To measure its output, {title} is first run on a copy of its variables, but "
-            f"{name!r} cannot be copied. If the step records rows there, it will meet them twice. "
-            "Then write its output with a job of its own, and take that as the input.",
-            ArrowtokWarning,
-            stacklevel=2,
-        )
+        return getattr(_copied(value.__self__, memo), value.__name__)  # Such as `seen.add`.
+    known = len(memo)
+    try:
+        return copy.deepcopy(value, memo)
+    except Exception:  # Copying a file or a connection can raise anything.
+        while len(memo) > known:  # The half-made copies must not be used.
+            memo.popitem()
+        return value
 
 
 class ChangeWatch:
@@ -203,11 +223,12 @@ class ChangeWatch:
     def __init__(self, steps: Sequence[Step]) -> None:
         self._watched = {step_title(*each): _Variables(each[1]) for each in enumerate(steps)}
         self._digests = {title: _digests(each) for title, each in self._watched.items()}
-        self._due = 0.0
+        self._due, self._checks = 0.0, 0
 
     def check(self) -> None:
-        """Call it after some work. Large variables are not looked at every time."""
-        if (started := time.monotonic()) < self._due:
+        """Call it after each batch. Large variables are not looked at every time."""
+        self._checks += 1
+        if (started := time.monotonic()) < self._due and self._checks > _SURE_CHECKS:
             return
         for title, variables in list(self._watched.items()):
             before, now = self._digests[title], _digests(variables)
@@ -228,8 +249,12 @@ class ChangeWatch:
 
 def _digests(variables: _Variables) -> dict[tuple[int, str], str]:
     """None is left out, so that loading a model on first use is not taken for a change."""
-    return {
+    digests = {
         (number, name): digest_value(value)
         for number, name, value in variables.data()
         if value is not None and _package(type(value)) not in _RESTLESS
     }
+    if id(np) in variables.not_data or id(np.random) in variables.not_data:
+        state: Any = np.random.get_state()  # Forked workers would all draw the same from it.
+        digests[-1, "numpy.random"] = digest_value([state[1].tobytes(), state[2]])
+    return digests

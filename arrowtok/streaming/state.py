@@ -65,7 +65,7 @@ class StateCodec:
                     f"{FORMAT_VERSION}."
                 )
             saved = {"seed": None, "file_names": None, **state["digests"]}
-            if saved["steps"] in [digest_of(each) for each in self._description.spellings()]:
+            if self._description.matches(lambda steps: digest_of(steps) == saved["steps"]):
                 saved["steps"] = self._digests["steps"]
             if changed := [name for name, digest in self._digests.items() if saved[name] != digest]:
                 raise ArrowtokError(

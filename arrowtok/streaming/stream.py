@@ -1,5 +1,6 @@
 """Steps over an input of any size, a batch at a time, from any position."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cached_property
@@ -14,7 +15,6 @@ from arrowtok.steps.chain import Chain, open_for
 from arrowtok.steps.chain.passes import ChainPass
 from arrowtok.steps.context import Place, StepCounts, total_counters
 from arrowtok.steps.protocol import Steps, as_steps
-from arrowtok.steps.variables import StandIns
 from arrowtok.streaming.queue import RowQueue
 from arrowtok.streaming.state import Position, StateCodec
 
@@ -75,16 +75,26 @@ class Stream:
         # Where the next pass starts, and where the latest one stands.
         self._start = self._position = Position()
         self._counts: list[StepCounts] = []
+        # A pass that `schema` has begun: where it starts, and its output.
+        self._begun: tuple[Position, Iterator[tuple[pa.RecordBatch, Position]]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_begun": None}
 
     @cached_property
     def schema(self) -> pa.Schema:
-        """The schema of the batches. To learn it, a copy of a step of yours gets the first rows."""
+        """The schema of the batches. Where only the first batch tells, the next pass begins now."""
         if self._chain.schema is not None:
             return self._chain.schema
-        with StandIns(self._chain.steps).in_place():
-            for batch, _ in self._outputs(self._chain.start(), Position()):
-                return batch.schema
-            return self._chain.empty_output().schema
+        for start in (self._start, Position()) if self._start != Position() else (self._start,):
+            outputs = self._outputs(start)
+            if (first := next(outputs, None)) is not None:
+                self._begun = (
+                    start,
+                    itertools.chain([first], outputs),
+                )  # A step must not see rows twice.
+                return first[0].schema
+        return self._chain.empty_output().schema
 
     @property
     def counters(self) -> dict[str, int]:
@@ -153,11 +163,9 @@ class Stream:
         # Not before now: DuckDB opens a reader just for its schema.
         self._start = Position()
         queue, position = RowQueue(self._chain), start
-        one = self._chain.start(first_row=start.step_rows, states=start.states)
-        self._counts = one.counts
-        for first in one.counts[:1]:
-            first.counters.update(start.counters)
-        for output, position in self._outputs(one, start):
+        begun, self._begun = self._begun, None
+        for output, position in begun[1] if begun and begun[0] is start else self._outputs(start):
+            vars(self).setdefault("schema", output.schema)
             queue.push(output)
             while len(queue) >= self._batch_size:
                 batch = queue.pop(self._batch_size)
@@ -168,11 +176,12 @@ class Stream:
             batch, self._position = queue.pop(len(queue)), position
             yield batch
 
-    def _outputs(
-        self, one: ChainPass, start: Position
-    ) -> Iterator[tuple[pa.RecordBatch, Position]]:
+    def _outputs(self, start: Position) -> Iterator[tuple[pa.RecordBatch, Position]]:
         """The rows after `start`, as the steps give them, each batch with the position after it."""
-        known = start.output_rows
+        one = self._chain.start(first_row=start.step_rows, states=start.states)
+        self._counts, known = one.counts, start.output_rows
+        for first in one.counts[:1]:
+            first.counters.update(start.counters)
         for before, outputs in self._rounds(one, start):
             made = 0
             for output in outputs:

@@ -3,12 +3,14 @@
 import json
 import pickle
 import sqlite3
+import warnings
 
 import datasets
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+import regex
 
 from arrowtok import ArrowtokError, ArrowtokWarning, Pack, Step, Tokenize, map_dataset, run, stream
 from arrowtok.jobs.inspection import Inspection
@@ -209,3 +211,36 @@ def test_a_step_that_refuses_to_be_pickled_runs_with_a_warning(data, tmp_path):
 
     with pytest.warns(ArrowtokWarning, match="Refusing.*cannot be pickled"):
         assert run(data, tmp_path / "out", Refusing()).rows == 500
+
+
+def test_wrapped_packing_counts_each_token_once(data, tmp_path):
+    tokenize, pack = Tokenize(tokenizer(), padding=True), Pack(64, remainder="pad")
+    renamed = {"input_ids": "ids"}
+    report = run(data, tmp_path / "out", lambda b: pack(tokenize(b)).rename_columns(renamed))
+    assert report.tokens == len(concatenated(oracle_ids())) == report.capacity - report.padding
+
+
+def test_compiled_patterns_of_regex_are_told_apart(data, tmp_path):
+    def matching(pattern):
+        return lambda batch: batch if pattern.search("a") else batch[:0]
+
+    assert run(data, tmp_path / "out", matching(regex.compile("."))).rows == 500
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(ArrowtokError, match="another job"),
+    ):
+        run(data, tmp_path / "out", matching(regex.compile("z")))
+
+
+def test_a_context_that_is_used_as_text_is_warned_of(data):
+    with pytest.warns(ArrowtokWarning, match="Rename the parameter"):
+        list(stream(data, lambda batch, context=None: f"{context or ''}Q" and batch))
+
+
+def test_attributes_of_a_declared_step_that_mean_something_else(data, tmp_path):
+    step = PaddedBytes()
+    step.start = 0
+    assert run(data, tmp_path / "out", step).rows == 500
+    step.tokenizer = str.split
+    with pytest.raises(ArrowtokError, match=r"`tokenizer` of step 1 \(PaddedBytes\)"):
+        run(data, tmp_path / "other", step)

@@ -1,9 +1,9 @@
 """Warming up and measuring leave no trace in a user's step, and copies that drift are noticed."""
 
+import enum
 import functools
-import sqlite3
+import sys
 import threading
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -155,9 +155,53 @@ def test_a_model_that_is_loaded_on_first_use_is_no_change(data, tmp_path):
     assert run(data, tmp_path / "out", Lazy(), num_proc=2).rows == 500
 
 
-def test_what_cannot_be_set_aside_is_warned_of(data, tmp_path):
-    database = sqlite3.connect(":memory:")
-    steps = [lambda batch: database and batch, Tokenize(tokenizer(), padding="longest")]
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        run(data, tmp_path / "out", steps)
-    assert any("'database' cannot be copied" in str(each.message) for each in caught)
+@functools.cache
+def hidden():
+    return set()
+
+
+def test_a_trace_that_cannot_be_avoided_is_warned_of(data, tmp_path):
+    def step(batch):
+        return unseen(hidden(), batch)
+
+    hidden.cache_clear()
+    assert len(stream(data, step).to_reader().read_all()) == 500
+    hidden.cache_clear()
+    with pytest.warns(ArrowtokWarning, match=r"step\) gave 500 rows, but now 0"):
+        run(data, tmp_path / "out", [step, Tokenize(tokenizer(), padding="longest")])
+
+
+def test_the_rest_is_copied_around_what_cannot_be(data, tmp_path):
+    shared = {"lock": threading.Lock(), "log": sys.__stderr__, "seen": set(), "kind": Kind.A}
+
+    def helper(batch):
+        with shared["lock"]:
+            return unseen(shared["seen"], batch)
+
+    steps = [lambda batch: shared and helper(batch), Tokenize(tokenizer(), padding="longest")]
+    assert run(data, tmp_path / "out", steps).rows == 500
+
+
+class Kind(enum.Flag):
+    A, B = 1, 2
+
+
+def test_enums_and_cached_properties_are_no_change(data, tmp_path):
+    class Own:
+        @functools.cached_property
+        def words(self):
+            return {"a", "b"}
+
+        def __call__(self, batch):
+            return batch if Kind.A | Kind.B and self.words else None
+
+    steps = [Own(), Tokenize(tokenizer(), padding="longest")]
+    assert run(data, tmp_path / "out", steps, num_proc=2).rows == 500
+
+
+@pytest.mark.parametrize(
+    "make", [MadeOnFirstUse, lambda: lambda batch: batch[: np.random.randint(9, 20)]]
+)
+def test_a_shard_of_one_unit_warns(data, tmp_path, make):
+    with pytest.warns(ArrowtokWarning, match=DRIFTS):
+        run(data, tmp_path / "out", make(), shard=(0, 5))

@@ -8,20 +8,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import arrowtok
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.io.writers import writer_class
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
+from arrowtok.steps.builtin import BuiltinStep
 from arrowtok.steps.builtin.tokenizing import TokenizingStep
-from arrowtok.steps.chat import TokenizeChat
-from arrowtok.steps.completion import TokenizeCompletion
-from arrowtok.steps.pack import Pack
 from arrowtok.steps.protocol import takes_context
 from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import Tokenizer, definition_of
 
-_OWN = {each.__name__: each for each in (Tokenize, TokenizeChat, TokenizeCompletion, Pack)}
+# A recipe can name every step that is public.
+_OWN: dict[str, type] = {
+    name: kind
+    for name, home in arrowtok.HOMES.items()
+    if home.startswith("steps.") and issubclass(kind := getattr(arrowtok, name), BuiltinStep)
+}
 
 
 @dataclass(frozen=True)

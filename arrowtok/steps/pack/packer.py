@@ -159,7 +159,7 @@ class Packer:
         capacity = (len(firsts) - 1) * self._length
         _report(tokens=documents.tokens, capacity=capacity)
         if self._pack.remainder == "pad" and documents.tokens < capacity:
-            _report(padding=capacity - documents.tokens)
+            _report(padding=capacity - documents.tokens, capacity=0)
             columns = {name: self._padded(name, v, np.diff(bounds)) for name, v in columns.items()}
             if "position_ids" in columns:  # Each row's padding stands as one more document.
                 runs = np.insert(documents.lengths, firsts[1:], self._length - np.diff(bounds))
