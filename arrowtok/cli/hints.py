@@ -13,6 +13,7 @@ import click
 from arrowtok.cli import flags, tokenizing
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# A word with any `=value`. Quoted text is matched too, only so that it is passed over.
 _MENTION = re.compile(
     rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>True|False|\d+|\.\.\.|{_QUOTED}))?)"
 )

@@ -112,4 +112,4 @@ class _WordRoute(IdRoute):
 
     def added_tokens(self, segments: Segments) -> Lists:
         pieces, added = segments.pieces, segments.added()
-        return self.words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))
+        return self.encode_words(pieces.narrowed(pieces.starts[added], pieces.ends[added], added))

@@ -107,10 +107,10 @@ def _in_threads(route: Route, encode: Compute, strings: Pieces) -> Lists:
 
 def _encode_segments(route: Route, segments: Segments) -> Lists:
     if segments.pieces.byte_count() <= 2 * chunk_bytes():
-        of_texts = route.texts(segments.texts())
+        of_texts = route.encode_texts(segments.texts())
     else:
         segments = segments.in_slices(chunk_bytes(), route.scanner)
-        of_texts = _in_threads(route, route.texts, segments.texts())
+        of_texts = _in_threads(route, route.encode_texts, segments.texts())
     has_added = segments.ids is not None and len(segments.added())
     return segments.join(of_texts, route.early_added_tokens(segments) if has_added else None)
 

@@ -49,7 +49,7 @@ class OffsetRoute(Route):
         self._definition, self._numbers_words = definition, numbers_words
         self._trims = bool(definition.offset_trims)
 
-    def words(self, words: Pieces) -> Lists:
+    def encode_words(self, words: Pieces) -> Lists:
         model = self._definition.model
         ids, bounds, ranges = tokenize(model, words)
         assert ranges is not None and words.origins is not None

@@ -17,7 +17,7 @@ class Recorder(Protocol):
 
     needs_origins: bool
 
-    def words(self, words: Pieces) -> Lists: ...
+    def encode_words(self, words: Pieces) -> Lists: ...
 
     def added_tokens(self, segments: Segments) -> Lists: ...
 
@@ -57,7 +57,7 @@ class Pipeline:
         words = segments.texts().without_empty()
         if self._pre_tokenizer is not None:
             words = pre_tokenize(self._pre_tokenizer, words)
-        of_texts = recorder.words(words).grouped(words.string_bounds())
+        of_texts = recorder.encode_words(words).grouped(words.string_bounds())
         of_tokens = None if segments.ids is None else recorder.added_tokens(segments)
         return segments.join(of_texts, of_tokens)
 

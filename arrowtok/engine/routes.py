@@ -38,22 +38,22 @@ class Route(ABC):
         self.budget = 0
         self.bytes_seen = 0
 
-    def texts(self, texts: Pieces) -> Lists:
-        """The list for each text, through the cache if there is one."""
+    def encode_texts(self, texts: Pieces) -> Lists:
+        """The int32 values of each text, through the cache if there is one."""
         if self.budget and self._spans:
             return self._spans.apply(self._uncached, texts, self._span_budget())
         return self._uncached(texts)
 
     @abstractmethod
-    def words(self, words: Pieces) -> Lists:
-        """The list for each word, from the model."""
+    def encode_words(self, words: Pieces) -> Lists:
+        """The int32 values of each word, from the model."""
 
     @abstractmethod
     def added_tokens(self, segments: Segments) -> Lists:
-        """The list for each added token that the pipeline found in normalized text."""
+        """The int32 values of each added token that the pipeline found in normalized text."""
 
     def early_added_tokens(self, segments: Segments) -> Lists:
-        """The list for each added token found before normalizing, in the form `texts` gives."""
+        """The same for those found before normalizing, in the form that `encode_texts` gives."""
         return self.added_tokens(segments)
 
     @abstractmethod
@@ -79,7 +79,7 @@ class IdRoute(Route):
         self._tokenize = tokenize
         self._words = None if inside_words is None else SpanCache(Scanner(Cuts.none()))
 
-    def words(self, words: Pieces) -> Lists:
+    def encode_words(self, words: Pieces) -> Lists:
         if self._words and self.budget and len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places):
             return self._words.apply(self._tokenize, words, self.budget - self._span_budget())
         return self._tokenize(words if words.origins is None else replace(words, origins=None))

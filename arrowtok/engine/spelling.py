@@ -28,7 +28,7 @@ class Speller:
         spellings = self._definition.spellings
         return [spellings[id] if id >= 0 else self._unknown_texts[~id] for id in ids.tolist()]
 
-    def words(self, words: Pieces) -> Lists:
+    def encode_words(self, words: Pieces) -> Lists:
         model = self._definition.model
         ids, bounds, ranges = tokenize(model, words)
         if spells_unknown_as_text(model) and ranges is not None:

@@ -31,7 +31,7 @@ class Position:
     input_rows: int = 0
     # For each step: the rows it had been given, and those it was holding back.
     step_rows: tuple[int, ...] = ()
-    states: States = ()
+    held_rows: States = ()
     output_rows: int = 0
     counters: Mapping[str, int] = field(default_factory=dict)
 
@@ -44,8 +44,10 @@ class StateCodec:
         self._description = Description(chain.steps)
 
     def state_of(self, position: Position) -> dict[str, Any]:
-        holds_rows = any(state is not None for state in position.states)
-        held = base64.b64encode(states_to_bytes(position.states)).decode() if holds_rows else None
+        holds_rows = any(state is not None for state in position.held_rows)
+        held = (
+            base64.b64encode(states_to_bytes(position.held_rows)).decode() if holds_rows else None
+        )
         return {
             "format_version": FORMAT_VERSION,
             "digests": dict(self._digests),

@@ -178,7 +178,7 @@ class Stream:
 
     def _outputs(self, start: Position) -> Iterator[tuple[pa.RecordBatch, Position]]:
         """The rows after `start`, as the steps give them, each batch with the position after it."""
-        one = self._chain.start(first_row=start.step_rows, states=start.states)
+        one = self._chain.start(first_row=start.step_rows, states=start.held_rows)
         self._counts, known = one.counts, start.output_rows
         for first in one.counts[:1]:
             first.counters.update(start.counters)

@@ -217,8 +217,8 @@ def test_a_tokenizer_that_is_let_go_frees_its_cache_at_once():
 def test_truncating_a_huge_row_does_not_encode_all_of_it():
     tok = ours_from(toy_oracle())
     route, seen = tok._encoder._engine.route(Detail.IDS, False), []
-    encode = route.texts
-    route.texts = lambda texts: seen.append(texts.byte_count()) or encode(texts)
+    encode = route.encode_texts
+    route.encode_texts = lambda texts: seen.append(texts.byte_count()) or encode(texts)
     for side, id in (("right", 0), ("left", 1)):
         assert ids_of(tok, ["a " * 10**6 + "b " * 10**6], max_length=512, truncation_side=side) == [
             [id] * 512

@@ -1,4 +1,4 @@
-"""The keys of the span table: two 64-bit words for each span.
+"""The keys of the span table: two machine words (64 bits each) for each span.
 
 A short span is its own key: 15 bytes, and one for its length and tag (its place in the row). A
 long one has a hash in the first word, so equal keys still need `same_bytes`. The second word is
@@ -17,37 +17,37 @@ SHORT = 15
 _LONG = 1 << 62
 _LENGTH = (1 << 32) - 1
 _SECOND_MULTIPLIER = 0x2545F4914F6CDD1D
-_SHAPES = np.arange(64)
+_FORMATS = np.arange(64)
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1])
-# Four entries for each `shape_of`: the masks of a key's two words, its top byte, and padding.
+# Four entries for each `key_format`: the masks of a key's two words, its top byte, and padding.
 # Length 0 gives a key that no slot has, so long spans miss without a branch.
 _KEY_PARTS = np.column_stack(
     [
-        _BYTE_MASKS[np.minimum(_SHAPES & SHORT, 8)],
-        _BYTE_MASKS[np.maximum((_SHAPES & SHORT) - 8, 0)],
-        np.where(_SHAPES & SHORT, _SHAPES << 56, 1),
-        _SHAPES,
+        _BYTE_MASKS[np.minimum(_FORMATS & SHORT, 8)],
+        _BYTE_MASKS[np.maximum((_FORMATS & SHORT) - 8, 0)],
+        np.where(_FORMATS & SHORT, _FORMATS << 56, 1),
+        _FORMATS,
     ]
 ).ravel()
 
 
 @inlined
-def shape_of(length: int, tag: int) -> int:
+def key_format(length: int, tag: int) -> int:
     """A span's tag and length in one byte. A long span's length is given as 0."""
     return (length if length <= SHORT else 0) | tag << 4
 
 
 @inlined
-def short_key(text: Bytes, start: int, shape: int) -> tuple[int, int]:
-    first = load_word(text, start) & get(_KEY_PARTS, 4 * shape)
-    second = load_word(text, start + 8) & get(_KEY_PARTS, 4 * shape + 1)
-    return first, second | get(_KEY_PARTS, 4 * shape + 2)
+def short_key(text: Bytes, start: int, format: int) -> tuple[int, int]:
+    first = load_word(text, start) & get(_KEY_PARTS, 4 * format)
+    second = load_word(text, start + 8) & get(_KEY_PARTS, 4 * format + 1)
+    return first, second | get(_KEY_PARTS, 4 * format + 2)
 
 
 @inlined
 def span_key(text: Bytes, start: int, length: int, tag: int) -> tuple[int, int]:
     if length <= SHORT:
-        return short_key(text, start, shape_of(length, tag))
+        return short_key(text, start, key_format(length, tag))
     digest = load_word(text, start + length - 8)
     for position in range(start, start + length - 8, 8):
         digest = _mix(digest, load_word(text, position))

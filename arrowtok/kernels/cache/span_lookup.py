@@ -1,6 +1,6 @@
 """The cache's hot loop: looking up short spans. Those it skips go on to new_spans.py."""
 
-from arrowtok.kernels.cache.span_keys import SHORT, shape_of, short_key
+from arrowtok.kernels.cache.span_keys import SHORT, key_format, short_key
 from arrowtok.kernels.cache.span_table import BELOW_COUNT, IN_ARENA, INLINE_VALUES, home_slot, probe
 from arrowtok.kernels.runtime.intrinsics import (
     copy,
@@ -28,8 +28,8 @@ _BLOCKS = 8
 _EDGES_AT_ONCE = 16
 _CAPACITY = _BLOCKS * BLOCK + _EDGES_AT_ONCE + 8
 # `group` is scratch for the spans of `_BLOCKS` blocks, small enough for the L1 cache. Its sections
-# hold each span's start, shape, home slot and two key words.
-_EDGES, _SHAPES, _HOMES, _FIRSTS, _SECONDS, GROUP_WORDS = range(0, 6 * _CAPACITY, _CAPACITY)
+# hold each span's start, format, home slot and two key words.
+_EDGES, _FORMATS, _HOMES, _FIRSTS, _SECONDS, GROUP_WORDS = range(0, 6 * _CAPACITY, _CAPACITY)
 # Sections reused once read. "Late" values are in the arena: prefetched first, and copied later.
 _PLACES, _LATE_SLOTS, _LATE_PLACES = _HOMES, _FIRSTS, _SECONDS
 
@@ -116,14 +116,14 @@ def _list_spans(marks: Positions, first_block: int, tag: int, group: Positions) 
 @inlined
 def _set_shape(group: Positions, index: int, tag: int) -> None:
     length = get(group, _EDGES + index + 1) - get(group, _EDGES + index)
-    put(group, _SHAPES + index, shape_of(length, tag))
+    put(group, _FORMATS + index, key_format(length, tag))
 
 
 @inlined
 def _prefetch_slots(text: Bytes, slots: Positions, group: Positions, count: int) -> None:
     """Note each span's key and home slot in `group`, and prefetch that slot."""
     for index in range(count):
-        first, second = short_key(text, get(group, _EDGES + index), get(group, _SHAPES + index))
+        first, second = short_key(text, get(group, _EDGES + index), get(group, _FORMATS + index))
         home = home_slot(slots, first, second)
         prefetch(slots, home)
         put(group, _HOMES + index, home)
@@ -140,8 +140,8 @@ def _copy_late(slots: Positions, arena_values: Ids, group: Positions, count: int
 
 @inlined
 def _skip(group: Positions, index: int, written: int, found: bool, skipped: Ids, row: int) -> None:
-    shape = get(group, _SHAPES + index)
-    tag = shape >> 4 | MAY_BE_STORED * (found | (shape & SHORT == 0))
+    format = get(group, _FORMATS + index)
+    tag = format >> 4 | MAY_BE_STORED * (found | (format & SHORT == 0))
     put(skipped, SKIPPED_COLUMNS * row + START, get(group, _EDGES + index))
     put(skipped, SKIPPED_COLUMNS * row + END, get(group, _EDGES + index + 1))
     put(skipped, SKIPPED_COLUMNS * row + TAG, tag)
