@@ -11,6 +11,7 @@ from arrowtok import models
 from arrowtok.errors import ArrowtokError
 from arrowtok.jobs.recipes.tokenizers import Named
 from arrowtok.loaders import pretrained, saved, tokenizer_json
+from arrowtok.loaders.folder import FolderOptions
 from arrowtok.tokenizer import Tokenizer, definition_of
 
 
@@ -41,9 +42,8 @@ def _tokenizer_json(named: Named) -> Path | None:
     """The tokenizer's own tokenizer.json, if it has a real one."""
     if (path := Path(named.name)).is_file():
         return path if path.suffix == ".json" and not path.name.endswith("vocab.json") else None
-    folder = pretrained.open_folder(
-        named.name, revision=named.revision, token=None, subfolder=named.subfolder or ""
-    )
+    options = FolderOptions(revision=named.revision, subfolder=named.subfolder or "")
+    folder = pretrained.open_folder(named.name, options)
     if "tokenizer.json" not in folder or folder.json("tokenizer.json") == saved.PLACEHOLDER:
         return None
     return folder.path("tokenizer.json")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from arrowtok.errors import ArrowtokError
 FilePath: TypeAlias = str | os.PathLike[str]
 
 _LFS_POINTER = b"version https://git-lfs."
+_RANK_LINE = re.compile(rb"(\xef\xbb\xbf)?[A-Za-z0-9+/]+=*[ \t]\d+ *\r?\n")
 
 FROM_TIKTOKEN = "Tokenizer.from_tiktoken(path, pattern=...)"
 
@@ -66,6 +68,13 @@ def read_bytes(path: FilePath) -> bytes:
         if content.startswith(_LFS_POINTER):
             raise ArrowtokError("It is a Git LFS pointer. Fetch the file with `git lfs pull`.")
         return content
+
+
+def refuse_rank_file(path: FilePath) -> None:
+    """Say how to load a rank file, which may have any name: Llama 3's is tokenizer.model."""
+    with Path(path).open("rb") as file:
+        if _RANK_LINE.match(file.read(1024)):
+            raise ArrowtokError(f"It is a rank file. Use {FROM_TIKTOKEN}.")
 
 
 def read_text(path: FilePath) -> str:

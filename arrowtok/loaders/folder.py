@@ -1,13 +1,35 @@
 """A tokenizer's folder, on disk or on the Hub."""
 
+import os
+import re
 from collections.abc import Callable, Collection
+from dataclasses import KW_ONLY
 from pathlib import Path
 
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.files import read_json, reading
+from arrowtok.settings import settings
 
 TEMPLATE_FOLDER = "additional_chat_templates"
+_VOCABULARY_FILE = re.compile(r"(tokenizer|tekken|arrowtok)\.json|vocab.*|.*\.model")
+
+
+@settings
+class FolderOptions:
+    """Where a named folder is and how to fetch it, as in `Tokenizer.from_pretrained`."""
+
+    _: KW_ONLY
+    revision: str | None = None
+    token: str | bool | None = None
+    subfolder: str = ""
+    cache_dir: str | os.PathLike | None = None  # type: ignore[type-arg]
+    local_files_only: bool | None = None
+    force_download: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.local_files_only and self.force_download:
+            raise ArrowtokError("force_download cannot be used with local_files_only.")
 
 
 class TokenizerFolder:
@@ -43,6 +65,11 @@ class TokenizerFolder:
         if name not in self._parsed:
             self._parsed[name] = read_json(self.path(name)) if name in self else {}
         return self._parsed[name]
+
+    @property
+    def has_vocabulary(self) -> bool:
+        """Whether any file's name says that it holds a tokenizer's tokens."""
+        return any(map(_VOCABULARY_FILE.fullmatch, self.names))
 
     @property
     def config(self) -> Json:

@@ -1,80 +1,107 @@
 """Repositories of the Hugging Face Hub, through huggingface_hub and its cache."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from huggingface_hub import HfApi, constants, errors
 from huggingface_hub.file_download import repo_folder_name
-from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.loaders.files import check_size, reading
-from arrowtok.loaders.folder import TokenizerFolder
+from arrowtok.loaders.files import as_path, check_size, reading
+from arrowtok.loaders.folder import FolderOptions, TokenizerFolder
 
 _SHORT_NAMES = {
     "distilbert-base-cased": "distilbert/distilbert-base-cased",
     "distilbert-base-uncased": "distilbert/distilbert-base-uncased",
     "ernie-m-base": "PaddlePaddle/ernie-m-base",
 }
+_ALWAYS_READ = ("tokenizer_config.json", "config.json")
+# huggingface_hub lets its HTTP library's errors through, and which library that is depends on its
+# version. Those of requests are OSErrors, and those of httpx share a base with its own.
+_CONNECTION_ERRORS: tuple[type[Exception], ...] = (
+    OSError,
+    ValueError,
+    *errors.HfHubHTTPError.__bases__,
+)
 
 
-class _Unreachable(ArrowtokError):
-    """The Hub gave no answer about the model, so the cache may stand in."""
-
-    pass
+class _Unavailable(ArrowtokError):
+    """The Hub did not hand the model over. As in `hf_hub_download`, the cache may stand in."""
 
 
-def open_repository(
-    name: str, *, revision: str | None, token: str | bool | None, subfolder: str
-) -> TokenizerFolder:
-    """A repository's folder at one commit, or its cached copy if the Hub cannot be reached."""
+class _Unreachable(_Unavailable):
+    """The Hub was not asked, or gave no answer about the model."""
+
+
+def open_repository(name: str, options: FolderOptions) -> TokenizerFolder:
+    """A repository's folder at one commit, or its cached copy if the Hub does not give it."""
     repository = _SHORT_NAMES.get(name, name)
-    label = str(PurePosixPath(repository, subfolder))
-    api = HfApi(token=token, library_name="arrowtok")
+    label = str(PurePosixPath(repository, options.subfolder))
     with reading(label):
         try:
-            return _online(api, repository, revision, subfolder, label)
-        except _Unreachable as error:
-            if root := _cached(api, repository, revision, subfolder):
-                return TokenizerFolder.on_disk(root, label)
-            raise ArrowtokError(f"It is neither a folder nor in the cache. {error}") from None
+            return _online(repository, options, label)
+        except _Unavailable as error:
+            if options.force_download:
+                raise ArrowtokError(f"force_download rules out the cache. {error}") from None
+            root = _cached_commit(repository, options) / options.subfolder
+            if root.is_dir() and (cached := TokenizerFolder.on_disk(root, label)).has_vocabulary:
+                return cached
+            if isinstance(error, _Unreachable):
+                raise ArrowtokError(f"It is neither a folder nor in the cache. {error}") from None
+            raise
 
 
-def _online(
-    api: HfApi, repository: str, revision: str | None, subfolder: str, label: str
-) -> TokenizerFolder:
+def _online(repository: str, options: FolderOptions, label: str) -> TokenizerFolder:
+    if options.local_files_only or constants.HF_HUB_OFFLINE:
+        setting = "local_files_only" if options.local_files_only else "HF_HUB_OFFLINE"
+        raise _Unreachable(f"{setting} is set, so the Hub was not asked.")
+    api = HfApi(token=options.token, library_name="arrowtok")
+    revision, subfolder = options.revision, options.subfolder
     with _explained(revision):
         timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
         info = api.model_info(repository, revision=revision, files_metadata=True, timeout=timeout)
-        if _cached_commit(api, repository, revision) != info.sha:
-            api.resolve_revision(repository, revision=revision)  # Caches it for offline use.
     files = {PurePosixPath(each.rfilename): each for each in info.siblings or ()}
     inside = {str(p.relative_to(subfolder)): files[p] for p in files if p.is_relative_to(subfolder)}
 
-    def fetch(name: str) -> Path:
-        with reading(f"{label}/{name}"), _explained(revision):
+    @cache
+    def download(name: str) -> Path:
+        with reading(f"{label}/{name}"):
             check_size(inside[name].size or 0)
+        file, root = (repository, inside[name].rfilename), _cache_root(options)
+        with _explained(revision):
+            if _cached_commit(repository, options).name != info.sha:
+                # This records the branch's commit for offline use, unless the cache is read-only.
+                with suppress(OSError):
+                    api.hf_hub_download(*file, revision=revision, cache_dir=root)
             # Asked for by commit, a file that is in the cache costs no request.
-            return Path(api.hf_hub_download(repository, inside[name].rfilename, revision=info.sha))
+            again = bool(options.force_download)
+            return Path(
+                api.hf_hub_download(*file, revision=info.sha, cache_dir=root, force_download=again)
+            )
 
+    def fetch(name: str) -> Path:
+        with reading(f"{label}/{name}"):
+            return download(name)
+
+    # A gated model lists its files and then refuses them. Find out while the cache can stand in.
+    for name in filter(inside.__contains__, _ALWAYS_READ):
+        download(name)
     return TokenizerFolder(label, inside, fetch)
 
 
-def _cached_commit(api: HfApi, repository: str, revision: str | None) -> str | None:
-    try:
-        return api.resolve_revision(repository, revision=revision, local_files_only=True).resolved
-    except errors.RevisionResolutionError:
-        return None
+def _cache_root(options: FolderOptions) -> Path:
+    return as_path(options.cache_dir or constants.HF_HUB_CACHE)
 
 
-def _cached(api: HfApi, repository: str, revision: str | None, subfolder: str) -> Path | None:
-    if commit := _cached_commit(api, repository, revision):
-        stored = repo_folder_name(repo_id=repository, repo_type="model")
-        root = Path(constants.HF_HUB_CACHE, stored, "snapshots", commit, subfolder)
-        if root.is_dir():
-            return root
-    return None
+def _cached_commit(repository: str, options: FolderOptions) -> Path:
+    """Where the cache has, or would have, the commit that the revision last stood for."""
+    with _explained(options.revision):
+        stored = _cache_root(options) / repo_folder_name(repo_id=repository, repo_type="model")
+    revision = options.revision or "main"
+    branch = stored / "refs" / revision
+    return stored / "snapshots" / (branch.read_text().strip() if branch.is_file() else revision)
 
 
 @contextmanager
@@ -86,18 +113,20 @@ def _explained(revision: str | None) -> Iterator[None]:
     except errors.HFValidationError:
         raise ArrowtokError("It is neither a folder nor a valid name on the Hub.") from None
     except errors.GatedRepoError:
-        raise ArrowtokError(f"It is gated: ask for access on the Hub, then {log_in}.") from None
+        raise _Unavailable(f"It is gated: ask for access on the Hub, then {log_in}.") from None
     except errors.RevisionNotFoundError:
         raise ArrowtokError(f"It has no revision {revision or 'main'!r}.") from None
-    except errors.OfflineModeIsEnabled:
-        raise _Unreachable("HF_HUB_OFFLINE is set, so the Hub was not asked.") from None
-    except errors.HfHubHTTPError as error:
-        status = error.response.status_code
+    except _CONNECTION_ERRORS as error:
+        if getattr(error, "errno", None):  # From the disk, not the network.
+            raise ArrowtokError(f"The cache cannot be used: {error}.") from None
+        cause = error.__cause__ or error
+        answers = (getattr(each, "response", None) for each in (error, cause))
+        status = next((answer.status_code for answer in answers if answer is not None), None)
+        if status is None:
+            raise _Unreachable(f"The Hub cannot be reached: {cause}") from None
         if status not in (401, 403, 404):
             raise _Unreachable(f"The Hub answered with HTTP status {status}.") from None
-        raise ArrowtokError(
+        raise _Unavailable(
             f"There is no such folder, and the Hub shows no such model (HTTP status {status}). "
             f"If it is private, {log_in}."
         ) from None
-    except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.RevisionResolutionError) as e:
-        raise _Unreachable(f"The Hub cannot be reached: {e.__cause__ or e}") from None

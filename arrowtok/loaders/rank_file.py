@@ -17,8 +17,19 @@ _END_OF_TEXT = "<|endoftext|>"
 
 def load(path: FilePath, pattern: Regex, special_tokens: Mapping[str, int]) -> Definition:
     with reading(path):
-        ranks = _read_ranks(path)
-        model = models.BPE(ranks, _merges(ranks), ignore_merges=True)
+        return define(ranks_of(_read_tokens(path)), pattern, special_tokens)
+
+
+def define(
+    ranks: Mapping[str, int],
+    pattern: Regex,
+    special_tokens: Mapping[str, int],
+    *,
+    specials_in_model: bool = False,
+) -> Definition:
+    """tiktoken's pipeline. With `specials_in_model`, `vocab_size` counts the special tokens."""
+    vocabulary = {**special_tokens, **ranks} if specials_in_model else ranks
+    model = models.BPE(vocabulary, _merges(ranks), ignore_merges=True)
     matches = pre_tokenizers.Split(pattern, behavior="removed", invert=True)
     spell = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     return Definition(
@@ -30,9 +41,8 @@ def load(path: FilePath, pattern: Regex, special_tokens: Mapping[str, int]) -> D
     )
 
 
-def _read_ranks(path: FilePath) -> dict[str, int]:
-    """Each token's rank, in order of rank. Tokens are spelled in GPT-2's byte alphabet."""
-    tokens: dict[int, str] = {}
+def _read_tokens(path: FilePath) -> dict[int, bytes]:
+    tokens: dict[int, bytes] = {}
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
@@ -44,7 +54,13 @@ def _read_ranks(path: FilePath) -> dict[str, int]:
             raise ArrowtokError(f"Line {number} is not base64 and a rank: {line!r:.60}.") from None
         if rank in tokens:
             raise ArrowtokError(f"Line {number} repeats the rank {rank}.")
-        tokens[rank] = token.decode("latin-1").translate(BYTE_ALPHABET)
+        tokens[rank] = token
+    return tokens
+
+
+def ranks_of(by_rank: Mapping[int, bytes]) -> dict[str, int]:
+    """Each token's rank, in order of rank. Tokens are spelled in GPT-2's byte alphabet."""
+    tokens = {rank: raw.decode("latin-1").translate(BYTE_ALPHABET) for rank, raw in by_rank.items()}
     ranks = {tokens[rank]: rank for rank in sorted(tokens)}
     if len(ranks) < len(tokens):
         first = next(rank for rank, token in tokens.items() if ranks[token] != rank)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +17,7 @@ from arrowtok.loaders.exporting import Inexpressible, export, portable_roles
 from arrowtok.loaders.files import read_bytes, reading
 from arrowtok.loaders.folder import TEMPLATE_FOLDER, TokenizerFolder
 from arrowtok.loaders.sentencepiece.export import class_config, model_files
+from arrowtok.loaders.vocabulary_files import vocab_txt_of
 from arrowtok.settings import refuse_unknown
 
 OWN_FILE = "arrowtok.json"
@@ -56,11 +57,17 @@ def own_pipeline(folder: TokenizerFolder) -> Definition | None:
         return tokenizer_json.from_json(own["pipeline"], keep_ids=True)
 
 
-def with_own_settings(definition: Definition, folder: TokenizerFolder) -> Definition:
-    """`definition` with the settings that only arrowtok.json holds."""
+def with_own_settings(
+    definition: Definition, folder: TokenizerFolder, *, overridden: Collection[str]
+) -> Definition:
+    """`definition` with the settings that only arrowtok.json holds, less `overridden` roles."""
     own = _read_own(folder)
     stored = own.get("special_tokens", {})
-    roles = {role: token for role, token in stored.items() if token in definition.vocabulary}
+    roles = {
+        role: token
+        for role, token in stored.items()
+        if token in definition.vocabulary and role not in overridden
+    }
     return replace(
         definition,
         special_tokens={**roles, **definition.special_tokens},
@@ -109,6 +116,8 @@ def _files(definition: Definition) -> dict[str, str]:
         "tokenizer.json": exported_text,
         "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=2) + "\n",
         **(templates or {}),
+        # Beside a placeholder, it would let other libraries open the folder with other ids.
+        **({} if exported is PLACEHOLDER else vocab_txt_of(definition)),
     }
 
 
@@ -130,7 +139,6 @@ def _write(path: Path, content: bytes) -> None:
 
     Readers never see half a file, and a link into the Hub's cache is replaced, not followed.
     """
-    # By renaming: readers never see half a file, and a link into the Hub's cache is not followed.
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
 from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
+from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.class_defaults import ClassDefaults
 from arrowtok.loaders.config import configured, named_roles
@@ -19,6 +20,23 @@ _CAPITALIZED_WORD = re.compile(r"[A-Z][a-z]*")
 def read_vocab_txt(path: FilePath) -> dict[str, int]:
     """Each token's id, which is its line number from 0. The last of equal lines wins."""
     return {token: id for id, token in enumerate(read_lines(path))}
+
+
+def vocab_txt_of(definition: Definition) -> dict[str, str]:
+    """The vocab.txt of a WordPiece model, by name, if lines can hold its tokens and ids."""
+    if not isinstance(definition.model, models.WordPiece):
+        return {}
+    vocabulary = vocabulary_of(definition.model)
+    tokens = {id: token for token, id in vocabulary.items()}
+    last = max(tokens)
+    if (
+        len(tokens) < len(vocabulary)
+        or last > 2 * len(tokens)
+        or re.search("[\r\n]", "".join(vocabulary))
+    ):
+        return {}
+    # An id that no token has repeats the last line, which wins.
+    return {"vocab.txt": "".join(tokens.get(id, tokens[last]) + "\n" for id in range(last + 1))}
 
 
 def read_merges(path: FilePath) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """`Tokenizer`, the class that users hold: a thin front for the loaders and the encoder."""
 
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -13,10 +14,11 @@ from arrowtok.core.roles import Decoder, Model, Normalizer, PostProcessor, PreTo
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import live, pretrained, rank_file, saved
 from arrowtok.loaders.files import FilePath, as_path
-from arrowtok.loaders.folder import TokenizerFolder
+from arrowtok.loaders.folder import FolderOptions, TokenizerFolder
+from arrowtok.loaders.overrides import KEYWORDS, read_overrides
 from arrowtok.loaders.prefix_space import with_prefix_space
 from arrowtok.loaders.snapshot import Snapshot
-from arrowtok.settings import check_value, strict_options
+from arrowtok.settings import check_value, refuse_unknown, strict_options
 from arrowtok.tokenizer.transformers_api.attributes import Attributes
 from arrowtok.tokenizer.transformers_api.chatting import Chatter
 from arrowtok.tokenizer.transformers_api.decoding import Decoding
@@ -69,7 +71,6 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         self.post_processor, self.decoder = post_processor, decoder
 
     @classmethod
-    @strict_options
     def from_pretrained(
         cls,
         name: FilePath,
@@ -77,29 +78,72 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         revision: str | None = None,
         token: str | bool | None = None,
         subfolder: str = "",
+        cache_dir: FilePath | None = None,
+        local_files_only: bool = False,
+        force_download: bool = False,
+        use_fast: bool | None = True,
+        trust_remote_code: bool | None = None,
         add_prefix_space: bool | None = None,
+        **settings: Any,
     ) -> Self:
         """Load a tokenizer from a folder, or from a model on the Hugging Face Hub.
 
         Args:
             name: A folder, a file for `from_file`, or else a model's name on the Hub. When the Hub
-                cannot be reached, its cache is used.
+                cannot be reached or refuses, its cache is used.
             revision: A branch, tag or commit on the Hub.
             token: An access token for the Hub. None uses the saved login, and False none.
             subfolder: Where the tokenizer's files are, inside the folder or repository.
+            cache_dir: The folder of the Hub's cache, in place of huggingface_hub's own.
+            local_files_only: Use the cache, and do not ask the Hub.
+            force_download: Download the files even if they are in the cache.
+            use_fast, trust_remote_code: Taken for code written for transformers. They change
+                nothing, and no code from a repository is ever run.
             add_prefix_space: Whether a first word is encoded as if a space came before it, as
                 pre-split words need with byte-level tokenizers. None leaves that to the files.
+            **settings: Any of those below, in place of what the files say. An unknown one, or one
+                that this tokenizer has no use for, is an error.
+
+        Settings:
+            padding_side, truncation_side, model_max_length, model_input_names, chat_template,
+                clean_up_tokenization_spaces: As the attributes of these names.
+            bos_token, eos_token, unk_token, sep_token, pad_token, cls_token, mask_token: The
+                role's token, which is added if it is new. None leaves the role empty.
+            additional_special_tokens, extra_special_tokens: A list of special tokens to add.
+            add_bos_token, add_eos_token: Whether the template puts that token around each text.
+            do_lower_case, strip_accents, tokenize_chinese_chars: BERT's. ERNIE-M has the first.
+            normalize: SpeechT5's, to spell out numbers.
+            legacy: Llama's and T5's, for a folder that has only a SentencePiece model.
+            target_lang, word_delimiter_token: wav2vec2's.
 
         Example:
             >>> Tokenizer.from_pretrained("fixtures/wordpiece")
             <arrowtok.Tokenizer: WordPiece, 205 tokens>
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe", add_eos_token=True)
+            >>> tok.encode("It works.")[-1] == tok.eos_token_id
+            True
         """
-        check_value("revision", revision, str | None)
-        check_value("subfolder", subfolder, str)
-        if as_path(name).is_file() and revision is None and not subfolder:
-            return cls.from_file(name, add_prefix_space=add_prefix_space)
-        folder = pretrained.open_folder(name, revision=revision, token=token, subfolder=subfolder)
-        return cls._loaded(pretrained.load_folder(folder), add_prefix_space)
+        known = {*signature(Tokenizer.from_pretrained).parameters, *KEYWORDS} - {"settings"}
+        refuse_unknown("Tokenizer.from_pretrained", settings, known)
+        check_value("use_fast", use_fast, bool | None)
+        check_value("trust_remote_code", trust_remote_code, bool | None)
+        overrides = read_overrides(settings)
+        options = FolderOptions(
+            revision=revision,
+            token=token,
+            subfolder=subfolder,
+            cache_dir=cache_dir,
+            local_files_only=local_files_only,
+            force_download=force_download,
+        )
+        if (path := as_path(name)).is_file() and revision is None and not subfolder:
+            definition = pretrained.load_file(path, None, overrides)
+        else:
+            folder = pretrained.open_folder(name, options)
+            definition = pretrained.load_folder(folder, overrides)
+            if trust_remote_code:
+                pretrained.warn_of_own_code(folder)
+        return cls._loaded(name, definition, add_prefix_space)
 
     @classmethod
     @strict_options
@@ -109,7 +153,8 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         """Load a tokenizer from one file, without the settings that its folder may hold.
 
         Args:
-            path: A tokenizer.json, a SentencePiece .model, BERT's vocab.txt or GPT-2's vocab.json.
+            path: A tokenizer.json, a SentencePiece .model, Mistral's tekken.json, BERT's vocab.txt
+                or GPT-2's vocab.json.
             merges: The merges for a vocab.json. By default, the merges.txt beside it.
             add_prefix_space: As in `from_pretrained`.
 
@@ -118,7 +163,7 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
             ['▁', 'H', 'i']
         """
         paths = as_path(path), None if merges is None else as_path(merges)
-        return cls._loaded(pretrained.load_file(*paths), add_prefix_space)
+        return cls._loaded(path, pretrained.load_file(*paths, {}), add_prefix_space)
 
     @classmethod
     @strict_options
@@ -149,15 +194,17 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
         check_value("pattern", pattern, str | Regex)
         check_value("special_tokens", special_tokens, Mapping | None)
         regex = from_tiktoken_syntax(pattern) if isinstance(pattern, str) else pattern
-        return cls._from_definition(rank_file.load(as_path(path), regex, special_tokens or {}))
+        return cls._loaded(path, rank_file.load(as_path(path), regex, special_tokens or {}), None)
 
     @classmethod
-    def _loaded(cls, definition: Definition, add_prefix_space: bool | None) -> Self:
+    def _loaded(cls, name: FilePath, definition: Definition, add_prefix_space: bool | None) -> Self:
         """A tokenizer for a definition just loaded, with `add_prefix_space` applied."""
         check_value("add_prefix_space", add_prefix_space, bool | None)
         if add_prefix_space is not None:
             definition = with_prefix_space(definition, add_prefix_space)
-        return cls._from_definition(definition)
+        tokenizer = cls._from_definition(definition)
+        tokenizer.name_or_path = name
+        return tokenizer
 
     @strict_options
     def save_pretrained(self, folder: FilePath) -> None:

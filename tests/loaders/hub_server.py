@@ -7,7 +7,7 @@ from hashlib import sha1
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 
 class Hub(ThreadingHTTPServer):
@@ -18,6 +18,7 @@ class Hub(ThreadingHTTPServer):
         self.requests = 0
         self.token = None  # When set, the only one that may see anything.
         self.failure = None  # When set, the status and error code of every answer.
+        self.gated = False  # Whether files are refused, though they are listed.
 
     def publish(self, repository, files, revision="main"):
         """`files` maps names to bytes, or is a folder. Returns the commit."""
@@ -60,6 +61,8 @@ class Handler(BaseHTTPRequestHandler):
             commit, files = hub.commits[key]
             listing = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
             self.answer(json.dumps({"id": repository, "sha": commit, "siblings": listing}).encode())
+        elif hub.gated:
+            self.refuse(403, "GatedRepo")
         else:
             self.send_file(*hub.commits[key], unquote(name))
 
@@ -99,11 +102,14 @@ def serving(monkeypatch, cache):
     endpoint = f"http://127.0.0.1:{hub.server_port}"
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    # Older versions keep a copy of it here.
+    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
     monkeypatch.setattr(constants, "ENDPOINT", endpoint)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     try:
+        assert file_download.hf_hub_url("org/model", "file").startswith(endpoint)
         yield hub
     finally:
         hub.stop()

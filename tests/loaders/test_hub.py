@@ -1,5 +1,5 @@
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_hub_download
 
 import arrowtok
 from arrowtok import ArrowtokError, Tokenizer
@@ -89,6 +89,66 @@ def test_without_the_hub_the_cache_serves(hub, monkeypatch, tmp_path, outage, ca
     assert Tokenizer.from_pretrained("org/model") == tok
     with pytest.raises(ArrowtokError, match=f"org/other: .* nor in the cache.*{cause}"):
         Tokenizer.from_pretrained("org/other")
+
+
+@pytest.mark.parametrize("failure", [(403, ""), (403, "GatedRepo"), (401, "RepoNotFound")])
+def test_when_the_hub_refuses_the_cache_serves_as_in_hf_hub_download(hub, failure):
+    hub.publish("org/model", BPE)
+    Tokenizer.from_pretrained("org/model")
+    hub.failure = failure
+    assert hf_hub_download("org/model", "tokenizer.json")
+    assert Tokenizer.from_pretrained("org/model") == local(BPE)
+
+
+def test_the_cache_serves_when_a_new_commit_is_listed_and_its_files_are_refused(hub):
+    hub.publish("org/model", BPE)
+    Tokenizer.from_pretrained("org/model")
+    hub.publish("org/model", WORDPIECE)
+    hub.gated = True
+    assert Tokenizer.from_pretrained("org/model") == local(BPE)
+
+
+def test_a_cache_without_the_tokenizer_does_not_hide_the_refusal(hub):
+    hub.publish("org/model", files_in(BPE) | {"README.md": b"#"})
+    hf_hub_download("org/model", "README.md")
+    hub.gated = True
+    with pytest.raises(ArrowtokError, match="org/model: It is gated"):
+        Tokenizer.from_pretrained("org/model")
+
+
+def test_cache_dir_and_local_files_only(hub, tmp_path):
+    first = hub.publish("org/model", BPE)
+    own = {"cache_dir": tmp_path / "own"}
+    Tokenizer.from_pretrained("org/model", **own)
+    hub.publish("org/model", WORDPIECE)
+    hub.requests, own["local_files_only"] = 0, True
+    assert hf_hub_download("org/model", "tokenizer.json", **own)
+    assert Tokenizer.from_pretrained("org/model", **own) == local(BPE)
+    assert Tokenizer.from_pretrained("org/model", revision=first, **own) == local(BPE)
+    with pytest.raises(ArrowtokError, match=r"nor in the cache\. local_files_only is set"):
+        Tokenizer.from_pretrained("org/model", local_files_only=True)
+    assert hub.requests == 0
+    Tokenizer.from_pretrained("org/model", cache_dir=own["cache_dir"])
+    assert Tokenizer.from_pretrained("org/model", **own) == local(WORDPIECE)
+
+
+def test_a_cache_dir_that_cannot_be_made(hub, tmp_path):
+    hub.publish("org/model", BPE)
+    (tmp_path / "file").touch()
+    with pytest.raises(ArrowtokError, match=r"The cache cannot be used: .*file"):
+        Tokenizer.from_pretrained("org/model", cache_dir=tmp_path / "file")
+
+
+def test_force_download_repairs_the_cache_and_never_falls_back_on_it(hub, tmp_path):
+    hub.publish("org/model", BPE)
+    Tokenizer.from_pretrained("org/model")
+    next(tmp_path.rglob("tokenizer.json")).write_text("damaged")
+    hub.downloads.clear()
+    assert Tokenizer.from_pretrained("org/model", force_download=True) == local(BPE)
+    assert sorted(hub.downloads) == ["tokenizer.json", "tokenizer_config.json"]
+    hub.failure = 503, ""
+    with pytest.raises(ArrowtokError, match=r"force_download rules out the cache.*503"):
+        Tokenizer.from_pretrained("org/model", force_download=True)
 
 
 def test_unknown_and_gated_models(hub):

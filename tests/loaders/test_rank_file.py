@@ -95,7 +95,14 @@ def test_faults(tmp_path, text, special, cause):
         Tokenizer.from_tiktoken(tmp_path / "ranks", pattern=".", special_tokens=special)
 
 
-def test_one_that_is_named_like_a_sentencepiece_model(tmp_path):
-    (tmp_path / "tokenizer.model").write_text(rank_text(BYTES))
+@pytest.mark.parametrize("name", ["tokenizer.model", "cl100k_base", "ranks.bpe", "ranks.json"])
+def test_under_any_name_it_is_known_for_what_it_is(tmp_path, name):
+    (tmp_path / name).write_text(rank_text(BYTES))
     with pytest.raises(ArrowtokError, match=r"It is a rank file\. Use Tokenizer\.from_tiktoken"):
-        Tokenizer.from_file(tmp_path / "tokenizer.model")
+        Tokenizer.from_file(tmp_path / name)
+
+
+def test_a_folder_with_nothing_else(tmp_path):
+    (tmp_path / "qwen.tiktoken").write_text(rank_text(BYTES))
+    with pytest.raises(ArrowtokError, match=r"qwen\.tiktoken, use Tokenizer\.from_tiktoken"):
+        Tokenizer.from_pretrained(tmp_path)

@@ -4,8 +4,8 @@ import shutil
 import pytest
 import tokenizers
 
-from arrowtok import AddedToken, ArrowtokError, Tokenizer, normalizers
-from tests.support import FIXTURES, reference_file
+from arrowtok import AddedToken, ArrowtokError, Tokenizer, models, normalizers
+from tests.support import FIXTURES, hub_folder, reference_file
 from tests.tokenizer.common import TEXTS, auto, ids, ours
 
 
@@ -31,6 +31,22 @@ def test_every_library_reads_the_same_ids(tmp_path, name):
     assert live(TEXTS, TEXTS, **options) == tok(TEXTS, TEXTS, **options)
     assert live.special_tokens_map == tok.special_tokens_map
     assert set(live.all_special_ids) == set(tok.all_special_ids)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["bert-base-cased", "bert-base-multilingual-cased"])
+def test_wordpiece_saves_the_vocab_txt_that_was_published(tmp_path, name):
+    edited(f"google-bert/{name}").save_pretrained(tmp_path)
+    published = hub_folder(f"google-bert/{name}") / "vocab.txt"
+    assert (tmp_path / "vocab.txt").read_bytes() == published.read_bytes()
+
+
+def test_vocab_txt_keeps_ids_across_a_gap_or_is_left_out(tmp_path):
+    vocab = {"[UNK]": 0, "a": 1, "##b": 3}
+    Tokenizer(models.WordPiece(vocab)).save_pretrained(tmp_path)
+    assert tokenizers.models.WordPiece.read_file(str(tmp_path / "vocab.txt")) == vocab
+    Tokenizer(models.WordPiece(vocab | {"\n": 2})).save_pretrained(tmp_path / "other")
+    assert not (tmp_path / "other/vocab.txt").exists()
 
 
 def test_stored_padding_and_truncation_survive(tmp_path):

@@ -53,6 +53,26 @@ def test_a_change_reaches_no_copy_and_no_snapshot(copier):
     assert frozen.digest == digest != tok._snapshot.digest
 
 
+class Mine(Tokenizer):
+    pass
+
+
+@pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy])
+def test_a_copy_keeps_the_class_the_name_and_a_subclass_s_attributes(copier):
+    tok = Mine.from_pretrained(FIXTURES / "bpe")
+    tok.notes = [tok]
+    other = copier(tok)
+    assert (type(other), other.name_or_path) == (Mine, str(FIXTURES / "bpe"))
+    assert other.notes[0] is (tok if copier is copy.copy else other)
+
+
+def test_the_name_is_no_part_of_equality_or_a_pickle():
+    tok, other = (Tokenizer.from_pretrained(FIXTURES / "bpe") for _ in range(2))
+    other.name_or_path = "another"
+    assert tok == other and pickle.dumps(tok) == pickle.dumps(other)
+    assert pickle.loads(pickle.dumps(tok)).name_or_path == ""
+
+
 def test_equality_follows_ids_and_not_the_order_of_entries():
     def toy(vocab):
         return Tokenizer(models.WordLevel(vocab, unk_token="a"))

@@ -1,6 +1,5 @@
 """Loading SentencePiece's `.model` files, alone or in a folder that transformers saved."""
 
-import re
 from dataclasses import replace
 
 from arrowtok import decoders, models, normalizers, processors
@@ -10,8 +9,8 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.sentencepiece.model_file import ModelFile, PieceType
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.added_tokens import added_spellings, with_tokens
-from arrowtok.loaders.config import configured, defaults_of, read_config
-from arrowtok.loaders.files import FROM_TIKTOKEN, FilePath, read_bytes, reading
+from arrowtok.loaders.config import configured, defaults_of
+from arrowtok.loaders.files import FilePath, read_bytes, reading, refuse_rank_file
 from arrowtok.loaders.folder import TokenizerFolder
 from arrowtok.loaders.templates import with_bos_and_eos
 from arrowtok.models.sentencepiece import file_of
@@ -26,8 +25,6 @@ _DEFAULT_CONFIGS: dict[str, Json] = {
     **{name: {"add_eos_token": True, "extra_ids": 100} for name in ("t5", "mt5")},
 }
 
-_RANK_LINE = re.compile(rb"[A-Za-z0-9+/]+=* \d+\r?\n")
-
 
 def load(path: FilePath) -> Definition:
     with reading(path):
@@ -36,10 +33,8 @@ def load(path: FilePath) -> Definition:
 
 def read_model(path: FilePath) -> models.SentencePiece:
     with reading(path):
-        content = read_bytes(path)
-        if _RANK_LINE.match(content):  # Llama 3 calls its rank file tokenizer.model.
-            raise ArrowtokError(f"It is a rank file. Use {FROM_TIKTOKEN}.")
-        return models.SentencePiece(content)
+        refuse_rank_file(path)
+        return models.SentencePiece(read_bytes(path))
 
 
 def of_model(model: models.SentencePiece) -> Definition:
@@ -93,12 +88,12 @@ def model_in(folder: TokenizerFolder) -> models.SentencePiece:
     return replace(model, alpha=options.get("alpha", 0.1))
 
 
-def of_folder(folder: TokenizerFolder) -> Definition | None:
+def of_folder(folder: TokenizerFolder, config: Json) -> Definition | None:
     """Load a folder with a `.model`, or return None if its class is not a supported one."""
     kind = folder.tokenizer_class
     if kind not in _DEFAULT_CONFIGS:
         return None
-    config = _DEFAULT_CONFIGS[kind] | read_config(folder)
+    config = _DEFAULT_CONFIGS[kind] | config
     model = model_in(folder)
     plain = of_model(_numbered_as_fairseq(model) if kind == "xlmroberta" else model)
     plain = with_tokens(plain, _sentinels(config.get("extra_ids") or 0))

@@ -18,7 +18,7 @@ _SHAREGPT_ROLES = {
     "bot": "assistant",
     "observation": "tool",
 }
-_REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 
 def read_messages(conversation: Any) -> list[Message]:
@@ -76,7 +76,7 @@ def _read_message(stored: Message, number: int) -> Message:
             message["content"] = message.pop("value")
     if not isinstance(message.get("role"), str):
         raise ArrowtokError(f"Message {number} has no 'role' or 'from'. It has {list(stored)}.")
-    for key in _REASONING_KEYS:  # Templates disagree on the name.
+    for key in REASONING_KEYS:  # Templates disagree on the name.
         if key in message:
             return {"thinking": message[key], **message, "reasoning_content": message[key]}
     return message

@@ -7,7 +7,8 @@ from typing import Any
 
 from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError, did_you_mean
-from arrowtok.tokenizer.chat.messages import Message, as_json_types
+from arrowtok.settings import check_value
+from arrowtok.tokenizer.chat.messages import REASONING_KEYS, Message, as_json_types
 from arrowtok.tokenizer.chat.sandbox import GENERATION_MARKS, compiled
 
 _GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
@@ -32,7 +33,7 @@ class ChatTemplate:
         cls, definition: Definition, chat_template: str | None = None, *, has_tools: bool = False
     ) -> "ChatTemplate":
         """The tokenizer's template, or `chat_template`: Jinja source or a template's name."""
-        source = _choose(definition.chat_templates, chat_template, has_tools)
+        source = choose_source(definition.chat_templates, chat_template, has_tools)
         compiled(source)  # A syntax error is raised now.
         added = (token.content for token in definition.added_tokens.values() if token.special)
         special = tuple({*added, *definition.special_tokens.values()})
@@ -66,16 +67,22 @@ class ChatTemplate:
         except ArrowtokError:
             return None
 
-    def render_open(self, messages: list[Message]) -> str:
-        """Render up to the end of the last message's content, for `continue_final_message`."""
+    def render_open(self, messages: list[Message], field: str) -> str:
+        """Render up to the end of a field of the last message, for `continue_final_message`."""
         *earlier, last = messages
-        if "content" in last:
+        if field in last:
+            # The template may read the reasoning under any of its names.
+            names = REASONING_KEYS if field in REASONING_KEYS else (field,)
             # A template that trims the mark's space would have trimmed the content's too.
-            text = self.render([*earlier, wrapped(last, "", _END_MARK + " ")])
+            marked = wrapped({"content": last[field]}, "", _END_MARK + " ")["content"]
+            changes = {name: marked for name in names if last.get(name) == last[field]}
+            text = self.render([*earlier, last | changes])
             before, found, after = text.rpartition(_END_MARK)
             if found:
                 return before if after.startswith(" ") else before.rstrip()
-        raise ArrowtokError("The last message has no text in the chat, so it cannot be continued.")
+        raise ArrowtokError(
+            f"The last message has no text in the chat under {field!r}, so it cannot be continued."
+        )
 
 
 def wrapped(message: Message, before: str, after: str, *, inside_spaces: bool = False) -> Message:
@@ -99,7 +106,9 @@ def wrapped(message: Message, before: str, after: str, *, inside_spaces: bool = 
     return {**message, "content": parts}
 
 
-def _choose(templates: Mapping[str, str], chosen: str | None, has_tools: bool) -> str:
+def choose_source(templates: Mapping[str, str], chosen: str | None, has_tools: bool) -> str:
+    """The source to render with: `chosen` or the template of that name, or else the usual one."""
+    check_value("chat_template", chosen, str | None)
     if chosen is not None:
         if chosen not in templates and "{" not in chosen:
             raise ArrowtokError(

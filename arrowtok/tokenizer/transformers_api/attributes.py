@@ -1,5 +1,6 @@
 """A tokenizer's components and settings, as attributes."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from arrowtok.core.definition import Definition, Side
 from arrowtok.core.roles import Decoder, Model, Normalizer, PostProcessor, PreTokenizer
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.config import lone_template, read_chat_templates, read_input_names, read_limit
+from arrowtok.loaders.files import FilePath
 from arrowtok.settings import check_value
 from arrowtok.tokenizer.transformers_api.holder import Holder, Setting
 from arrowtok.tokenizer.transformers_api.roles import role_changes
@@ -73,6 +75,16 @@ class Attributes(Holder):
     mask_token, mask_token_id = _role("hides a token from a masked language model")
 
     is_fast = True  # Scripts check this before they ask for offsets or word ids.
+
+    @property
+    def name_or_path(self) -> str:
+        """What it was loaded from, or "". It is no part of equality, and a pickle leaves it out."""
+        return getattr(self, "_name", "")
+
+    @name_or_path.setter
+    def name_or_path(self, name: FilePath) -> None:
+        check_value("name_or_path", name, str | os.PathLike)
+        self._name = os.fspath(name)
 
     @property
     def model(self) -> Model:

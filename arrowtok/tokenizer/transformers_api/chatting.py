@@ -6,6 +6,7 @@ from inspect import signature
 from typing import Any
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.settings import strict_options
 from arrowtok.tokenizer.chat.messages import read_messages, read_tools
 from arrowtok.tokenizer.transformers_api.calling import Caller
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
@@ -17,6 +18,23 @@ class Chatter(Caller):
 
     __slots__ = ()
 
+    @strict_options
+    def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
+        """Return the Jinja source that `apply_chat_template` uses, given the same arguments.
+
+        Args:
+            chat_template: Jinja source, or the name of one of the tokenizer's templates.
+            tools: With any, a template named "tool_use" comes before the default one.
+
+        Example:
+            >>> tok = Tokenizer.from_pretrained("fixtures/bpe")
+            >>> tok.get_chat_template() == tok.chat_template
+            True
+        """
+        from arrowtok.tokenizer.chat.template import choose_source  # Jinja is slow to import.
+
+        return choose_source(self._definition.chat_templates, chat_template, tools is not None)
+
     def apply_chat_template(
         self,
         conversation: Any,
@@ -25,7 +43,7 @@ class Chatter(Caller):
         documents: Any = None,
         chat_template: str | None = None,
         add_generation_prompt: bool = False,
-        continue_final_message: bool = False,
+        continue_final_message: bool | str = False,
         tokenize: bool = True,
         padding: Any = False,
         truncation: Any = False,
@@ -45,7 +63,7 @@ class Chatter(Caller):
             chat_template: Jinja source, or the name of one of the tokenizer's templates.
             add_generation_prompt: End with the header of a new reply by the assistant.
             continue_final_message: End after the last message's text, so that a model goes on with
-                it.
+                it. A string names the field to go on with, such as "reasoning_content".
             tokenize: Encode the text. If false, return the text itself.
             padding, truncation, max_length, return_tensors: As in calling the tokenizer.
             return_dict: Return a `BatchEncoding`. If false, only its "input_ids".
@@ -77,8 +95,9 @@ class Chatter(Caller):
         )
         batched = _is_batch(conversation)
         chats = [read_messages(each) for each in (conversation if batched else [conversation])]
+        field = continue_final_message if isinstance(continue_final_message, str) else "content"
         texts = [
-            template.render_open(chat)
+            template.render_open(chat, field)
             if continue_final_message
             else template.render(chat, add_generation_prompt=add_generation_prompt)
             for chat in chats

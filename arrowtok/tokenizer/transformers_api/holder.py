@@ -1,5 +1,6 @@
 """The one piece of state in a `Tokenizer`, and attributes that read and replace it."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar, overload
 
@@ -12,14 +13,15 @@ T = TypeVar("T")
 
 
 class Holder:
-    """The base of `Tokenizer`'s mixins. It holds the only state, an immutable snapshot.
+    """The base of `Tokenizer`'s mixins. It holds their state, an immutable snapshot.
 
     A change swaps in a new snapshot, so steps and running calls keep the one that they have.
     """
 
     # With slots, assigning a setting that arrowtok lacks, such as `add_bos_token`, is an error.
-    __slots__ = ("__weakref__", "_snapshot")
+    __slots__ = ("__weakref__", "_name", "_snapshot")
     _snapshot: Snapshot
+    _name: str  # Not pickled, since pickles are fingerprints, and a path must not change those.
 
     @classmethod
     def _from_definition(cls, definition: Definition) -> Self:
@@ -42,6 +44,24 @@ class Holder:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Holder) and self._snapshot == other._snapshot
+
+    def __copy__(self) -> Self:
+        other = type(self).__new__(type(self))
+        for name, value in self._attributes().items():
+            object.__setattr__(other, name, value)
+        return other
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        other = memo[id(self)] = type(self).__new__(type(self))
+        memo[id(self._snapshot)] = self._snapshot  # It is immutable.
+        for name, value in deepcopy(self._attributes(), memo).items():
+            object.__setattr__(other, name, value)
+        return other
+
+    def _attributes(self) -> dict[str, Any]:
+        """What a copy keeps, which is more than a pickle: also the name and a subclass's own."""
+        state: Any = object.__getstate__(self)  # The instance's dict or None, and its slots.
+        return {**(state[0] or {}), **state[1]}
 
     def __getstate__(self) -> Snapshot:
         return self._snapshot

@@ -44,6 +44,20 @@ class Vocabulary(Holder):
         return dict(sorted(self._definition.vocabulary.items(), key=lambda entry: entry[1]))
 
     @property
+    def vocab(self) -> dict[str, int]:
+        """Every token's id, as from `get_vocab`. Each use makes a new dict."""
+        return self.get_vocab()
+
+    def get_added_vocab(self) -> dict[str, int]:
+        """Return each added token's id, in order of id.
+
+        Example:
+            >>> Tokenizer.from_pretrained("fixtures/wordpiece").get_added_vocab()
+            {'[PAD]': 0, '[UNK]': 1, '[CLS]': 2, '[SEP]': 3, '[MASK]': 4}
+        """
+        return {token.content: id for id, token in self.added_tokens_decoder.items()}
+
+    @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:
         """The added tokens, by id."""
         return dict(sorted(self._definition.added_tokens.items()))

@@ -33,6 +33,31 @@ def test_as_transformers_does(name, conversation):
         assert ours(name).apply_chat_template(conversation, **options) == expected, options
 
 
+@pytest.mark.parametrize("stored", ["reasoning_content", "thinking", "reasoning"])
+@pytest.mark.parametrize("read", ["reasoning_content", "thinking|trim"])
+def test_continuing_a_named_field(stored, read):
+    chat = [CHAT[0], {"role": "assistant", stored: "Let me see ", "content": "No", "note": "A"}]
+    source = "{% for m in messages %}<{{ m.READ }}>{{ m.content }}({{ m.note }}){% endfor %}"
+    options = {"chat_template": source.replace("READ", read), "tokenize": False}
+    for field in (stored, "reasoning_content", "content", "note"):
+        expected = theirs("bpe").apply_chat_template(chat, continue_final_message=field, **options)
+        assert (
+            ours("bpe").apply_chat_template(chat, continue_final_message=field, **options)
+            == expected
+        )
+
+
+def test_get_chat_template():
+    tok = ours("bpe")
+    tok.chat_template = {"default": "{{ 1 }}", "tool_use": "{{ 2 }}", "rag": "{{ 3 }}"}
+    for arguments in ((), ("rag",), ("{{ 4 }}",), (None, [TOOL]), (None, [])):
+        assert tok.get_chat_template(*arguments) == tok.to_transformers().get_chat_template(
+            *arguments
+        )
+    with pytest.raises(ArrowtokError, match="no chat template"):
+        ours("wordpiece").get_chat_template()
+
+
 def test_the_assistant_is_found_without_generation_tags():
     tok = ours("bpe")
     out = tok.apply_chat_template(CHAT, return_assistant_tokens_mask=True, return_tensors="np")
@@ -46,6 +71,7 @@ def test_the_assistant_is_found_without_generation_tags():
         ("wordpiece", {}, "no chat template"),
         ("bpe", {"add_generation_promt": True}, "Did you mean 'add_generation_prompt'"),
         ("bpe", {"add_generation_prompt": True, "continue_final_message": True}, "cannot be used"),
+        ("bpe", {"continue_final_message": "reasoning_content"}, "under 'reasoning_content'"),
         ("bpe", {"return_assistant_tokens_mask": True, "tokenize": False}, "needs tokenize"),
     ],
 )

@@ -114,3 +114,9 @@ def test_a_sentencepiece_template_follows_its_role_and_any_other_stays():
     for each in (tok, oracle):
         each.add_special_tokens({"sep_token": "<end>"})
     assert tok.encode("a", "b") == oracle.encode("a", "b")
+
+
+@pytest.mark.parametrize("name", ["bpe", "wordpiece"])
+def test_vocab_and_added_vocab(name):
+    assert ours(name).vocab == theirs(name).vocab
+    assert [*ours(name).get_added_vocab().items()] == [*theirs(name).get_added_vocab().items()]
