@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from arrowtok import normalizers
 from arrowtok.core.byte_alphabet import BYTE_ALPHABET, BYTE_OF
-from arrowtok.core.columns.buffers import MAX_OFFSET, allocate, string_array, view
+from arrowtok.core.columns.buffers import MAX_OFFSET, allocate, bounds_from, string_array, view
 from arrowtok.core.columns.given_lists import GivenLists, read_ids
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
@@ -36,10 +36,15 @@ class IdDecoder:
         self._definition = definition
         self._decoder = definition.decoder or JoinWithSpaces()
 
-    def decode(self, ids: Any, *, skip_special_tokens: bool = False) -> pa.StringArray:
-        """`ids` is an Arrow column of lists, a list of lists, or a matrix. Null rows stay null."""
+    def decode(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unused: bool = False
+    ) -> pa.StringArray:
+        """`ids` is an Arrow column of lists, a list of lists, or a matrix. Null rows stay null.
+
+        An id that no token has is an error, unless `skip_unused`. A negative one always is.
+        """
         rows = read_ids(ids)
-        entries = self._select(rows, bool(skip_special_tokens))
+        entries = self._select(rows, bool(skip_special_tokens), skip_unused)
         if self._table_decoder is None:
             return self._decode_by_stages(entries).to_strings(rows.valid)
         count = 1 + len(entries.values) // _IDS_PER_PART
@@ -57,15 +62,24 @@ class IdDecoder:
         rows = tokens_in_rows(tokens.data, tokens.starts, tokens.ends, entries.bounds)
         return fuse(self._decoder._decode(rows))
 
-    def _select(self, rows: GivenLists, skip_special: bool) -> Lists:
+    def _select(self, rows: GivenLists, skip_special: bool, skip_unused: bool) -> Lists:
         """Turn ids into entries of `_spellings`, leaving out special tokens if asked."""
         ids = _as_int32(rows.values)
         entries, bounds = allocate(len(ids), np.int32), np.empty_like(rows.bounds)
         unknown = select_entries(ids, rows.bounds, self._entry_of, skip_special, entries, bounds)
+        if unknown != ALL_KNOWN and skip_unused:
+            return self._select(self._without_unused(rows, ids), skip_special, False)
         if unknown != ALL_KNOWN:
             cause = f"id {rows.values[unknown]} is not in the vocabulary."
             raise RowError(rows.row_of(unknown), cause)
         return Lists(entries[: bounds[-1]], bounds)
+
+    def _without_unused(self, rows: GivenLists, ids: Ids) -> GivenLists:
+        """`rows` less the ids that a model with a padded vocabulary can give, and no token has."""
+        is_used = (ids < len(self._entry_of)) & (self._entry_of.take(ids, mode="clip") != 0)
+        kept = is_used | (ids < 0) | (ids == MAX_OFFSET)
+        bounds = bounds_from(kept.astype(np.int64))[rows.bounds]
+        return rows._replace(values=rows.values.filter(pa.array(kept)), bounds=bounds)
 
     @cached_property
     def _entry_of(self) -> Ids:

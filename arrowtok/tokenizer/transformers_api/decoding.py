@@ -48,6 +48,9 @@ class Decoding(Holder):
     ) -> Any:
         """Decode one id or one row of ids into a string, or a batch of rows into a list of them.
 
+        As in transformers, an id that no token has is skipped, since a model's vocabulary is often
+        padded. A negative one, such as a label of -100, is an error.
+
         Args:
             token_ids: The ids, as numbers, lists, a tensor or an Arrow array.
             skip_special_tokens: Leave special tokens out of the text.
@@ -61,7 +64,10 @@ class Decoding(Holder):
             'it works.'
         """
         rows, single = _as_rows(token_ids)
-        texts = self.decode_batch(rows, skip_special_tokens=skip_special_tokens)
+        check_value("skip_special_tokens", skip_special_tokens, bool)
+        texts = self._snapshot.id_decoder.decode(
+            rows, skip_special_tokens=skip_special_tokens, skip_unused=True
+        )
         if self._cleans_up(clean_up_tokenization_spaces):
             texts = clean_up_spaces(texts)
         return texts[0].as_py() if single else texts.to_pylist()

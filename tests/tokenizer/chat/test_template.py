@@ -33,6 +33,15 @@ def test_as_transformers_does(name, conversation):
         assert ours(name).apply_chat_template(conversation, **options) == expected, options
 
 
+def test_continuing_the_reasoning_stops_before_the_content():
+    chat = [{"role": "assistant", "reasoning_content": "Let me see", "content": "No"}]
+    source = "<think>{{ messages[0].reasoning_content }}</think>{{ messages[0].content }}"
+    options = {"continue_final_message": "reasoning_content", "tokenize": False}
+    text = ours("bpe").apply_chat_template(chat, chat_template=source, **options)
+    assert text == "<think>Let me see"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", ["reasoning_content", "thinking", "reasoning"])
 @pytest.mark.parametrize("read", ["reasoning_content", "thinking|trim"])
 def test_continuing_a_named_field(stored, read):

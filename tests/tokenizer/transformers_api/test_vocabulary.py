@@ -120,3 +120,15 @@ def test_a_sentencepiece_template_follows_its_role_and_any_other_stays():
 def test_vocab_and_added_vocab(name):
     assert ours(name).vocab == theirs(name).vocab
     assert [*ours(name).get_added_vocab().items()] == [*theirs(name).get_added_vocab().items()]
+
+
+@pytest.mark.parametrize("name", ["wordpiece", "google-t5/t5-small"])
+def test_decoding_skips_the_ids_of_a_padded_vocabulary(name):
+    tok, rows = ours(name), [[32110, 50, 32127, 60, 1], [], [32100], [70]]
+    for skip in (False, True):
+        assert tok.batch_decode(rows, skip) == theirs(name).batch_decode(rows, skip)
+    for bad in (-100, 2**32):
+        with pytest.raises(ArrowtokError, match=f"row 4: id {bad} is not in the vocabulary"):
+            tok.batch_decode([*rows, [32110, bad]])
+    with pytest.raises(ArrowtokError, match="row 0: id 32110 is not"):
+        tok.decode_batch(rows)
