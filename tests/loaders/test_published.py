@@ -3,7 +3,7 @@
 import pytest
 import tokenizers
 
-from arrowtok import Tokenizer
+from arrowtok import Tokenize, Tokenizer
 from tests.engine.test_real_tokenizers import PATTERNS, WHOLE, sample, with_pattern
 from tests.parity import (
     EVERY_OUTPUT,
@@ -12,6 +12,7 @@ from tests.parity import (
     as_columns,
     tokenizer_file,
 )
+from tests.support import hub_folder
 from tests.tokenizer.common import TEXTS
 
 
@@ -76,3 +77,11 @@ def test_words_that_are_already_split(both, texts):
     words = [text.split(" ") for text in texts]
     ours = tok.encode_batch(words, is_split_into_words=True, **WHOLE, **EVERY_OUTPUT)
     assert ours.to_pydict() == as_columns(oracle.encode_batch(words, is_pretokenized=True))
+
+
+@pytest.mark.slow
+def test_truncation_with_stored_padding_that_is_shorter_than_the_limit(texts):
+    folder = hub_folder("sentence-transformers/all-MiniLM-L6-v2")
+    oracle = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    step, texts = Tokenize(Tokenizer.from_pretrained(folder), truncation=True), [*texts, "a " * 600]
+    assert step({"text": texts})["input_ids"] == [each.ids for each in oracle.encode_batch(texts)]

@@ -97,7 +97,9 @@ def _truncation(
     if asked is None and options.max_length is None and stored is None:
         return None
     inherited = stored if asked is None else None
-    max_length = options.max_length or (inherited.max_length if inherited else _limit(definition))
+    max_length = options.max_length or (
+        inherited.max_length if inherited else _room(definition, options)
+    )
     strategy: Strategy = inherited.strategy if inherited else "longest_first"
     if isinstance(asked, str):
         strategy = asked
@@ -117,6 +119,15 @@ def _truncation(
         stride=stride if windows else None,
         from_file=asked is None and options.max_length is None,
     )
+
+
+def _room(definition: Definition, options: EncodeOptions) -> int:
+    """The length that `truncation=True` cuts to: the limit, or stored padding's width if less."""
+    limit, stored = _limit(definition), definition.padding
+    if options.padding is None and stored is not None and stored.length:
+        multiple = options.pad_to_multiple_of or stored.multiple_of or 1
+        return min(limit, -(-stored.length // multiple) * multiple)
+    return limit
 
 
 def _limit(definition: Definition) -> int:

@@ -136,6 +136,18 @@ def test_stored_settings_apply_until_overridden_and_warn_once():
 
 
 @pytest.mark.parametrize(
+    ("options", "kept"),
+    [({}, 3), ({"pad_to_multiple_of": 2}, 4), ({"padding": False}, 5), ({"padding": True}, 5)],
+)
+def test_asked_truncation_cuts_to_the_width_of_stored_padding(options, kept):
+    oracle = toy_oracle()
+    oracle.enable_padding(pad_id=PAD, pad_token="z", length=3)
+    tok = ours_from(oracle)
+    tok.model_max_length = 5
+    assert letters(ids_of(tok, ["a b c d e f"], truncation=True, **options)) == ["abcde"[:kept]]
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"max_len": 3}, "Did you mean 'max_length'"),
