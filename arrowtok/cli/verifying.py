@@ -1,13 +1,18 @@
 """`verify`: our ids beside the reference library's, on the user's own rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from arrowtok.cli import flags, terminal
+from arrowtok.errors import ArrowtokError
 
 if TYPE_CHECKING:
-    from arrowtok.integrations.verification import Difference
+    from arrowtok.integrations.references import Reference
+    from arrowtok.integrations.verification import Comparison, Difference
+    from arrowtok.jobs.recipes.tokenizers import Named
     from arrowtok.tokenizer import Tokenizer
 
 _CONTEXT_TOKENS = 5
@@ -26,7 +31,8 @@ def verify(
 ) -> int:
     """Compare ids with the reference library's, on a sample of rows.
 
-    That is tokenizers, sentencepiece or tiktoken, which the verify extra installs.
+    That is tokenizers, sentencepiece or tiktoken, which the verify extra installs. A note says
+    whether transformers' AutoTokenizer gives other ids.
     """
     from arrowtok.integrations.references import reference_for
     from arrowtok.integrations.verification import compare
@@ -37,17 +43,39 @@ def verify(
     named = Named(**tokenizer)
     ours = named.load()
     reference = reference_for(named, ours)
-    compared, tokens, difference = compare(source, column, rows, ours, reference)
-    if difference is None:
-        counts = f"{terminal.counted(compared, 'row')}, {terminal.counted(tokens, 'token')}"
+    compare_with = partial(compare, source, column, rows, ours)
+    found = compare_with(reference)
+    if found.first is None:
+        counts = f"{terminal.counted(found.rows, 'row')}, {terminal.counted(found.tokens, 'token')}"
         terminal.say(f"No difference from {reference.name}: {counts}.")
-        return 0
-    terminal.heading(f"{difference.place} differs from {reference.name}.")
-    _print(difference, ours)
-    return 1
+    else:
+        terminal.heading(f"{found.first.place} differs from {reference.name}.")
+        _print(found.first, ours, "Reference")
+    _note_auto_tokenizer(named, ours, compare_with)
+    return 1 if found.differing else 0
 
 
-def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
+def _note_auto_tokenizer(
+    named: "Named", ours: "Tokenizer", compare_with: Callable[["Reference"], "Comparison"]
+) -> None:
+    """Say whether AutoTokenizer agrees. It may rebuild the pipeline, so it is not a reference."""
+    from arrowtok.integrations.references import auto_tokenizer_for
+
+    try:
+        auto = auto_tokenizer_for(named)
+        found = compare_with(auto)
+    except ArrowtokError as error:
+        terminal.say(terminal.printable(f"Not compared with AutoTokenizer. {error}"))
+        return
+    if found.first is None:
+        terminal.say(f"{auto.name} gives the same ids.")
+        return
+    share = f"{found.differing:,} of {terminal.counted(found.rows, 'row')}"
+    terminal.heading(f"Note: {auto.name} gives other ids in {share}, first {found.first.place}.")
+    _print(found.first, ours, "AutoTokenizer")
+
+
+def _print(difference: "Difference", tokenizer: "Tokenizer", other: str) -> None:
     from arrowtok.cli.tokens import readable
     from arrowtok.tokenizer import definition_of
 
@@ -61,5 +89,5 @@ def _print(difference: "Difference", tokenizer: "Tokenizer") -> None:
         ("Text", difference.text[:200]),
         ("From token", first),
         ("arrowtok", near(difference.ours)),
-        ("Reference", near(difference.theirs)),
+        (other, near(difference.theirs)),
     )

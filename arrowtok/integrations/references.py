@@ -3,7 +3,8 @@
 import base64
 import importlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from arrowtok import models
 from arrowtok.errors import ArrowtokError
 from arrowtok.jobs.recipes.tokenizers import Named
 from arrowtok.loaders import pretrained, saved, tokenizer_json
+from arrowtok.loaders.files import read_json
 from arrowtok.loaders.folder import FolderOptions
 from arrowtok.tokenizer import Tokenizer, definition_of
 
@@ -38,10 +40,42 @@ def reference_for(named: Named, ours: Tokenizer) -> Reference:
     return _tokenizers(description, ", given the pipeline that arrowtok built")
 
 
+def auto_tokenizer_for(named: Named) -> Reference:
+    """What transformers makes of `named`. An error says why there is nothing to compare with."""
+    if Path(named.name).is_file():
+        raise ArrowtokError("It takes a folder or a Hub model, not a file.")
+    try:
+        library = importlib.import_module("transformers")
+    except ImportError:
+        raise ArrowtokError("That needs transformers: pip install transformers.") from None
+    given = {key: getattr(named, key) for key in ("revision", "subfolder", "add_prefix_space")}
+    options = {key: value for key, value in given.items() if value is not None}
+    with _in_transformers():
+        theirs = library.AutoTokenizer.from_pretrained(
+            named.name, trust_remote_code=False, **options
+        )
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        with _in_transformers():
+            return list(theirs(texts, verbose=False)["input_ids"]) if texts else []
+
+    return Reference(f"AutoTokenizer of {_title(library)}", encode)
+
+
+@contextmanager
+def _in_transformers() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each of its classes fails in its own way.
+        cause = " ".join(str(error).split())
+        raise ArrowtokError(f"It fails with {type(error).__name__}: {cause:.200}") from None
+
+
 def _tokenizer_json(named: Named) -> Path | None:
     """The tokenizer's own tokenizer.json, if it has a real one."""
     if (path := Path(named.name)).is_file():
-        return path if path.suffix == ".json" and not path.name.endswith("vocab.json") else None
+        is_whole = path.suffix == ".json" and isinstance(read_json(path).get("model"), dict)
+        return path if is_whole else None
     options = FolderOptions(revision=named.revision, subfolder=named.subfolder or "")
     folder = pretrained.open_folder(named.name, options)
     if "tokenizer.json" not in folder or folder.json("tokenizer.json") == saved.PLACEHOLDER:

@@ -31,26 +31,34 @@ class Difference(NamedTuple):
         return next((index for index, (ours, theirs) in pairs if ours != theirs), shorter)
 
 
+class Comparison(NamedTuple):
+    """How many rows and tokens were compared, how many of the rows differ, and the first one."""
+
+    rows: int
+    tokens: int
+    differing: int
+    first: Difference | None
+
+
 def compare(
     source: Source, column: str, rows: int, tokenizer: Tokenizer, reference: Reference
-) -> tuple[int, int, Difference | None]:
-    """Encode a sample of rows with both tokenizers. Nulls count as empty text.
-
-    Returns how many rows and tokens were equal, and the first difference.
-    """
-    equal = tokens = 0
+) -> Comparison:
+    """Encode a sample of rows with both tokenizers. Nulls count as empty text."""
+    compared = tokens = differing = 0
+    first = None
     for given, texts in _sample(source, column, rows):
         ours = tokenizer.encode_batch(texts, padding=False, truncation=False)["input_ids"]
         strings = texts.to_pylist()
         results = zip(strings, ours.to_pylist(), reference.encode(strings), strict=True)
         for row, (text, own, theirs) in enumerate(results):
-            if own != theirs:
+            if own != theirs and first is None:
                 place = str(given.locate(RowError(row, ""))).rstrip(": ")
-                return equal, tokens, Difference(place, text, own, theirs)
-            equal, tokens = equal + 1, tokens + len(own)
-    if not equal:
+                first = Difference(place, text, own, theirs)
+            compared, tokens = compared + 1, tokens + len(own)
+            differing += own != theirs
+    if not compared:
         raise ArrowtokError("The input has no rows to compare.")
-    return equal, tokens, None
+    return Comparison(compared, tokens, differing, first)
 
 
 def _sample(source: Source, column: str, rows: int) -> Iterator[tuple[InputBatch, pa.Array]]:

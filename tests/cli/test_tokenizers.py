@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ import tokenizers
 
 from arrowtok import Tokenizer
 from tests.cli.common import REVIEWS, TEXTS, facts, ids_of, write_jsonl
+from tests.loaders.test_tekken import small
+from tests.support import hub_folder
 
 
 def test_show_prints_text_not_stand_ins(arrowtok):
@@ -62,6 +66,33 @@ def test_verify_shows_the_first_difference(attempt):
     assert "in.jsonl, line 2 differs from tokenizers" in out
     assert facts(out)["Text"] == "a zebra"
     assert facts(out)["arrowtok"].endswith("zebra 600")
+
+
+@pytest.mark.slow
+def test_verify_notes_where_auto_tokenizer_differs_and_still_passes(arrowtok):
+    folder = hub_folder("HuggingFaceTB/SmolLM2-135M-Instruct")
+    write_jsonl("in.jsonl", [{"text": text} for text in ("a horse", "a\n\n1", "b\n\n2")])
+    printed = arrowtok("verify in.jsonl --tokenizer", folder)
+    assert printed.startswith("No difference from tokenizers")
+    assert re.search(r"gives other ids in 2 of 3 rows, first .*in\.jsonl, line 2\.", printed)
+    assert facts(printed)["AutoTokenizer"] != facts(printed)["arrowtok"]
+
+
+@pytest.mark.slow
+def test_verify_says_whether_it_compared_with_auto_tokenizer(arrowtok, monkeypatch):
+    def note(name):
+        return arrowtok(f"verify {REVIEWS} --rows 9 --tokenizer {name}").splitlines()[-1]
+
+    assert note("fixtures/bpe").endswith("gives the same ids.")
+    Path("tekken.json").write_text(small())
+    assert note("tekken.json").endswith(
+        "AutoTokenizer. It takes a folder or a Hub model, not a file."
+    )
+    Path("fixtures/wordpiece/tokenizer_config.json").write_text('{"added_tokens_decoder": null}')
+    assert note("fixtures/wordpiece").startswith("Not compared with AutoTokenizer. It fails with")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "transformers", None)
+        assert "Not compared with AutoTokenizer. That needs transformers" in note("fixtures/bpe")
 
 
 def test_verify_never_passes_on_nothing(refused):
