@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.python_lists import to_lists
 from arrowtok.core.columns.text import text_array
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.steps.adapters.python_values import numpy_rows, repeated
+from arrowtok.steps.adapters.python_values import numpy_rows
+from arrowtok.steps.adapters.results import carried, result_for
 from arrowtok.steps.output import Output
+from arrowtok.tokenizer.lazy_columns import arrow_columns
 
 # Gives a named column as an Arrow array, or None if the step has no use for it.
 ToArrow = Callable[[str, Any], pa.Array | None]
 
-# The major version of `datasets` whose undocumented handling of lazy batches the tests pin.
-_TESTED_DATASETS = "5"
 _BATCHED = "In dataset.map, pass batched=True."
 
 
@@ -33,19 +34,18 @@ def apply_to_mapping(
     """
     if type(batch).__name__ == "LazyRow":
         raise ArrowtokError(f"A step takes a batch of rows, not one row. {_BATCHED}")
-    lazy = _lazy_batches()
-    stored = lazy.arrow_columns(batch) if lazy else {}
+    stored = arrow_columns(batch)
     table = _table(
         batch, {n: stored[n] if n in stored else to_arrow(n, batch[n]) for n in batch}, read
     )
     output = produce(table)
     if _is_from_ray(batch):
         written = {name: _object_array(column) for name, column in output.columns.items()}
-        return _carried(batch, output) | written
-    if lazy and (result := lazy.result_for(batch, output, len(table))) is not None:
-        return result
-    written = {name: column.to_pylist() for name, column in output.columns.items()}
-    return written if output.rows is None else _carried(batch, output) | written
+        return carried(batch, output) | written
+    if "datasets" in sys.modules:
+        return result_for(batch, output, len(table))
+    written = {name: to_lists(each, pairs_as_tuples=False) for name, each in output.columns.items()}
+    return written if output.rows is None else carried(batch, output) | written
 
 
 def arrow_column(name: str, values: Any) -> pa.Array:
@@ -107,21 +107,6 @@ def _type_of(values: Any) -> pa.DataType:
         return pa.infer_type(values[:1])
     except (pa.ArrowException, TypeError, KeyError):
         return pa.null()
-
-
-def _carried(batch: Mapping[str, Any], output: Output) -> dict[str, Any]:
-    names = [] if output.merges_rows else [name for name in batch if name not in output.columns]
-    rows = output.rows
-    return {name: batch[name] if rows is None else repeated(batch[name], rows) for name in names}
-
-
-def _lazy_batches() -> Any:
-    version = getattr(sys.modules.get("datasets"), "__version__", "")
-    if version.partition(".")[0] != _TESTED_DATASETS:
-        return None
-    from arrowtok.steps.adapters import lazy_batches
-
-    return lazy_batches
 
 
 def _is_from_ray(batch: Mapping[str, Any]) -> bool:

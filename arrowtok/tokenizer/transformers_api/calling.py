@@ -1,5 +1,6 @@
 """`tok(text)`, with transformers' defaults and the shapes of its results."""
 
+from collections import UserDict
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, Unpack
@@ -7,19 +8,20 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.python_lists import to_lists
 from arrowtok.core.template import Slot
 from arrowtok.engine.encoder import Encoder
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError
 from arrowtok.settings import check_value, strict_options
-from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding, Details
+from arrowtok.tokenizer.lazy_columns import is_in_map
+from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.tokenizer.transformers_api.holder import Holder
 from arrowtok.tokenizer.transformers_api.keywords import EncodeKeywords, encode_options
 from arrowtok.tokenizer.transformers_api.padding import padded
 from arrowtok.tokenizer.transformers_api.tensors import (
     TensorKind,
     plain_option,
-    to_lists,
     to_tensor,
 )
 
@@ -173,11 +175,13 @@ def _encoding(
     columns = _columns(encoder, request, texts, pairs)
     if kind is not None:
         result = {name: to_tensor(name, column, kind) for name, column in columns.items()}
+    elif not single and is_in_map():
+        result = columns  # Whatever the user's function does not read goes to disk as it is.
     else:
         result = {name: to_lists(column) for name, column in columns.items()}
         if single and not options.return_overflowing_tokens:
             result = {name: rows if name == "length" else rows[0] for name, rows in result.items()}
-    return BatchEncoding(result, partial(_details, encoder, request, texts, pairs))
+    return BatchEncoding(result, _Details(encoder, request, texts, pairs))
 
 
 def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dict[str, Any]:
@@ -194,22 +198,32 @@ def _columns(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> dic
     return columns
 
 
-def _details(encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> Details:
-    """Encode again, with the columns that `BatchEncoding`'s methods need."""
-    options = replace(
-        request.options, return_offsets_mapping=True, return_word_ids=True, return_sequence_ids=True
-    )
-    columns = _columns(encoder, _Request(options, request.allows_long_rows), texts, pairs)
-    spell = encoder.definition.spellings.get
-    tokens = [list(map(spell, row or ())) for row in to_lists(columns["input_ids"])]
-    names = ("offset_mapping", "word_ids", "sequence_ids")
-    return {**{name: to_lists(columns[name]) for name in names}, "tokens": tokens}
+class _Details(UserDict[str, Any]):
+    """The columns that `BatchEncoding`'s methods need. Each is encoded when it is first used."""
+
+    def __init__(self, encoder: Encoder, request: _Request, texts: Any, pairs: Any) -> None:
+        super().__init__()
+        self._encoder, self._request, self._texts = encoder, request, (texts, pairs)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> Any:
+        asked = {"return_offsets_mapping": name == "offset_mapping"}
+        asked |= {"return_word_ids": name == "word_ids", "return_sequence_ids": True}
+        request = self._request._replace(options=replace(self._request.options, **asked))  # type: ignore[arg-type]
+        columns = _columns(self._encoder, request, *self._texts)
+        rows = self[name] = to_lists(columns["input_ids" if name == "tokens" else name])
+        if name == "tokens":
+            spell = self._encoder.definition.spellings.get
+            self[name] = [list(map(spell, row or ())) for row in rows]
+        return self[name]
 
 
 def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:
     """The texts and the pairs as batches, and whether the caller gave a single row.
 
-    They are copies, because `_details` reads them later, when the caller may have changed them.
+    They are copies, because `_Details` reads them later, when the caller may have changed them.
     """
     text = _copied(text, "text")
     pair = None if pair is None else _copied(pair, "text_pair")
@@ -227,6 +241,8 @@ def _copied(value: Any, name: str) -> Any:
         return value
     if isinstance(value, bytes | dict) or not hasattr(value, "__len__"):
         raise ArrowtokError(f"{name} must be a string or a list, not {type(value).__name__}.")
+    if isinstance(value, list) and set(map(type, value)) == {str}:
+        return list(value)
     nested = (list, tuple, np.ndarray)
     return [_copied(row, name) if isinstance(row, nested) else row for row in value]
 

@@ -1,12 +1,12 @@
 """Columns as the lists and tensors that transformers returns."""
 
-from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from arrowtok.core.columns.python_lists import to_lists
 from arrowtok.errors import ArrowtokError
 
 TensorKind: TypeAlias = Literal["np", "pt"]
@@ -22,18 +22,6 @@ def to_python(value: Any) -> Any:
 def plain_option(value: Any) -> Any:
     """An enum member's value, or else `value`. Collators pass enums such as PaddingStrategy."""
     return getattr(value, "value", value)
-
-
-def to_lists(column: Any) -> list[Any]:
-    """A column as Python lists. Without nulls it goes through NumPy, which is faster."""
-    if not isinstance(column, pa.Array):
-        return list(column)
-    if not pa.types.is_list(column.type) or column.null_count or column.values.null_count:
-        rows: list[Any] = column.to_pylist()
-        return rows
-    values = _flat(column)
-    flat = values.tolist() if values.ndim == 1 else list(zip(*values.T.tolist(), strict=True))
-    return [flat[start:end] for start, end in pairwise(column.offsets.to_pylist())]
 
 
 def to_tensor(name: str, column: Any, kind: TensorKind) -> Any:

@@ -16,7 +16,7 @@ from datasets.fingerprint import Hasher
 
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize
-from arrowtok.steps.adapters import mappings
+from arrowtok.tokenizer import lazy_columns
 from tests.steps.support import (
     TOKENS,
     fixture,
@@ -61,7 +61,7 @@ def _plain(row):
 @pytest.fixture(params=["lazy", "plain"])
 def either_route(request, monkeypatch):
     if request.param == "plain":
-        monkeypatch.setattr(mappings, "_TESTED_DATASETS", "none")
+        monkeypatch.setattr(lazy_columns, "hands_over", lambda: False)
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -114,7 +114,8 @@ def test_features_can_be_chosen():
 
 @pytest.mark.parametrize("options", [{}, WINDOWS])
 def test_no_column_is_turned_into_python_objects(options, monkeypatch):
-    """This pins what `datasets` does with lazy batches, which it does not document."""
+    """This pins what `datasets` does with a result, which it does not document."""
+    assert lazy_columns.hands_over()
     written = []
     write = datasets.arrow_writer.ArrowWriter.write_batch
 

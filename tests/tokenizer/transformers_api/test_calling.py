@@ -11,6 +11,7 @@ import pytest
 from arrowtok import ArrowtokError, ArrowtokWarning, Tokenizer, models
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.tokenizer.transformers_api.keywords import EncodeKeywords
+from tests.steps.support import fixture, fixture_oracle
 from tests.tokenizer.common import TEXTS, ours, theirs
 
 NAMES = ["bpe", "wordpiece", "FacebookAI/roberta-base", "google-bert/bert-base-cased"]
@@ -201,3 +202,26 @@ def test_the_typed_keywords_are_the_options():
     assert EncodeKeywords.__annotations__ == {
         each.name: each.type for each in fields(EncodeOptions)
     }
+
+
+@pytest.mark.parametrize("name", ["bpe", "wordpiece"])
+def test_words_tokens_and_characters_relate_as_in_transformers(name):
+    texts = ["It works, mostly.", "Unbelievable"], ["A second  text", "x"]
+    ours, theirs = (load(name)(*texts, padding=True) for load in (fixture, fixture_oracle))
+    for row, index in itertools.product(range(2), range(len(ours["input_ids"][0]))):
+        for method in ("token_to_word", "token_to_sequence"):
+            assert getattr(ours, method)(row, index) == getattr(theirs, method)(row, index)
+        for text in (0, 1):
+            tokens = theirs.word_to_tokens(row, index, text)
+            assert ours.word_to_tokens(row, index, text) == tokens
+            assert ours.char_to_word(row, index, text) == theirs.char_to_word(row, index, text)
+            chars = tokens and theirs.word_to_chars(row, index, text)
+            assert ours.word_to_chars(row, index, text) == chars
+
+
+def test_a_dtype_casts_no_ids():
+    torch = pytest.importorskip("torch")
+    encoding = fixture("bpe")(["It works."], return_tensors="pt")
+    encoding["weights"] = torch.ones(1)
+    kinds = [each.dtype for each in encoding.to(torch.float16).values()]
+    assert kinds == [torch.int64, torch.int64, torch.float16]

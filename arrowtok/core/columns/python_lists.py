@@ -1,0 +1,49 @@
+"""Arrow columns as Python lists, by way of NumPy, which makes them several times as fast."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+# Beyond this many values a row, converting row by row beats slicing one long list.
+_LONG_ROW = 24
+
+
+def to_lists(column: Any, *, pairs_as_tuples: bool = True) -> list[Any]:
+    """What `to_pylist` gives, but for offsets, which are tuples as in transformers."""
+    if isinstance(column, pa.ChunkedArray):
+        chunks = (to_lists(chunk, pairs_as_tuples=pairs_as_tuples) for chunk in column.chunks)
+        return [row for chunk in chunks for row in chunk]
+    if not isinstance(column, pa.Array):
+        return list(column)
+    if not pa.types.is_list(column.type) or column.null_count or not len(column):
+        return list(column.to_pylist())
+    values, bounds = column.flatten(), column.offsets.to_numpy()
+    bounds = bounds - bounds[0]
+    if pa.types.is_integer(values.type):
+        return _rows(_integers(values), bounds)
+    if not pairs_as_tuples or values.type != pa.list_(pa.int32(), 2) or values.null_count:
+        return list(column.to_pylist())
+    pairs = list(zip(*values.flatten().to_numpy().reshape(-1, 2).T.tolist(), strict=True))
+    return [pairs[start:end] for start, end in pairwise(bounds.tolist())]
+
+
+def _integers(values: pa.Array) -> NDArray[Any]:
+    """Numbers, or objects if some are None."""
+    if not values.null_count:
+        return np.asarray(values)
+    objects = np.asarray(values.fill_null(0)).astype(object)
+    objects[np.asarray(values.is_null())] = None
+    return objects
+
+
+def _rows(values: NDArray[Any], bounds: NDArray[Any]) -> list[Any]:
+    rows, width = len(bounds) - 1, int(bounds[1])
+    if len(values) == rows * width and (np.diff(bounds) == width).all():
+        return list(values.reshape(rows, width).tolist())
+    if len(values) > _LONG_ROW * rows:
+        return [values[start:end].tolist() for start, end in pairwise(bounds.tolist())]
+    flat = values.tolist()
+    return [flat[start:end] for start, end in pairwise(bounds.tolist())]
