@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from arrowtok.core.added_token import AddedToken
     from arrowtok.core.regex import Regex
     from arrowtok.integrations.datasets import map_dataset
+    from arrowtok.integrations.transformers import AutoTokenizer, accelerate
     from arrowtok.jobs.report import Report
     from arrowtok.jobs.running import run
     from arrowtok.resources import configure
@@ -41,6 +42,7 @@ __all__ = [
     "AddedToken",
     "ArrowtokError",
     "ArrowtokWarning",
+    "AutoTokenizer",
     "Context",
     "Pack",
     "Regex",
@@ -51,6 +53,7 @@ __all__ = [
     "TokenizeChat",
     "TokenizeCompletion",
     "Tokenizer",
+    "accelerate",
     "configure",
     "decoders",
     "families",
@@ -67,6 +70,7 @@ __all__ = [
 # Imported on first use, so that `arrowtok --help` does not wait for Numba and Arrow.
 HOMES = {
     "AddedToken": "core.added_token",
+    "AutoTokenizer": "integrations.transformers",
     "Context": "steps.context",
     "Pack": "steps.pack",
     "Regex": "core.regex",
@@ -77,6 +81,7 @@ HOMES = {
     "TokenizeChat": "steps.chat",
     "TokenizeCompletion": "steps.completion",
     "Tokenizer": "tokenizer",
+    "accelerate": "integrations.transformers",
     "configure": "resources",
     "map_dataset": "integrations.datasets",
     "run": "jobs.running",

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import pyarrow.compute as pc
 
 from benchmarks import encoders as e
+from benchmarks import functions as f
 from benchmarks import pipelines as p
 from benchmarks.harness import race
 from benchmarks.inputs import gpt2_with_patterns, text_column, tokenizer_path
@@ -95,6 +96,22 @@ def job_cases(corpus, scratch):
             yield Case(f"train/{model}/{text}", [each(model, corpus[text]) for each in trainers])
 
 
+def function_cases(corpus, scratch):
+    for name, function, tokenizer, text in (
+        ("gpt2", f.plain, GPT2, "english"),
+        ("distilbert", f.padded, DISTILBERT, "short"),
+        ("copied-labels", f.copied_labels, GPT2, "english"),
+        ("word-labels", f.word_labels, DISTILBERT, "short"),
+        ("question-answering", f.question_answering, DISTILBERT, "english"),
+    ):
+        kinds = [(f.AutoFunction, None), (f.TokenizerFunction, None)]
+        kinds += [(f.TransformersFunction, num_proc) for num_proc in (None, 2)]
+        job, options = (tokenizer, corpus[text], scratch), {"function": function}
+        yield Case(f"function/{name}", [kind(*job, num_proc, options) for kind, num_proc in kinds])
+    packages = ("arrowtok", "transformers")
+    yield Case("function/sentence", [f.Sentences(each, GPT2, corpus["short"]) for each in packages])
+
+
 def chosen_cases(arguments, scratch):
     if arguments.file:
         path, file = tokenizer_path(arguments.tokenizer), arguments.file
@@ -106,6 +123,7 @@ def chosen_cases(arguments, scratch):
     corpus = {text: str(arguments.data / "corpus" / f"{text}.parquet") for text in texts}
     yield from encoding_cases(corpus, arguments.data / "reference", scratch)
     yield from job_cases(corpus, scratch)
+    yield from function_cases(corpus, scratch)
 
 
 def report(case, outcomes, megabytes):

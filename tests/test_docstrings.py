@@ -26,8 +26,8 @@ def public(path, thing):
         for name, member in vars(base).items() if base.__module__.startswith("arrowtok") else ():
             function = getattr(member, "__func__", member)
             is_public = name[0] != "_" or (name == "__call__" and thing is arrowtok.Tokenizer)
-            # help() shows the protocol's docstring for an override that has none.
-            inherits = name in vars(arrowtok.Step) and base is not arrowtok.Step
+            # help() shows the overridden method's docstring for one that has none.
+            inherits = not member.__doc__ and any(name in vars(each) for each in base.__mro__[1:])
             if is_public and inspect.isfunction(function) and not inherits:
                 yield f"{path}.{name}", function
 

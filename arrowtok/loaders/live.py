@@ -68,11 +68,18 @@ def to_transformers(definition: Definition) -> Any:
 
 
 def _pipeline(backend: Any) -> Definition:
-    """The definition of a `tokenizers.Tokenizer`, through its JSON form."""
+    return from_backend_json(backend_json(backend))
+
+
+def backend_json(backend: Any) -> str:
+    """The tokenizer.json of a `tokenizers.Tokenizer`."""
     try:
-        text = backend.to_str()
+        return str(backend.to_str())
     except Exception as error:  # tokenizers raises nothing narrower.
         raise ArrowtokError(f"It has no JSON form: {error}") from None
+
+
+def from_backend_json(text: str) -> Definition:
     description = json.loads(text)
     if description["model"]["type"] == "Unigram":
         description["model"]["exact_scores"] = True  # They are the scores it runs with.
