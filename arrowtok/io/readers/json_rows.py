@@ -26,6 +26,7 @@ LONG_ROW_BYTES = 800_000
 _EXACT_IN_FLOAT = 2.0**53
 _ONE_PER_LINE = "JSON Lines has one whole object on each line; `jq -c '.[]'` converts an array."
 _LEAVE_OUT = "list the other columns in input_columns"
+_NOT_FINITE = "Invalid JSON value"  # As pyarrow words it.
 _SURROGATE = "a string holds a lone surrogate, which UTF-8 cannot."
 
 
@@ -49,8 +50,7 @@ def require_exact_integers(table: pa.Table, data: bytes) -> None:
 
     pyarrow rounds one that is too large for int64, or that stands among fractions.
     """
-    chunks = (chunk for column in table.columns for chunk in column.chunks)
-    if large := {value for chunk in chunks for value in _large_floats(chunk)}:
+    if large := {value for floats in _floats(table) for value in _large(floats)}:
         list(_objects(data, lambda name: False, partial(_unrounded, floats=large)))
 
 
@@ -62,6 +62,7 @@ def _lines(data: bytes) -> tuple[Positions, Positions]:
 
 def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
     """Parse rows with pyarrow. If that fails, drop the fields not needed and try again."""
+    count = _count_objects(data)
     try:
         table = _read(data, known)
     except pa.ArrowInvalid:
@@ -71,7 +72,7 @@ def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
             table = _read("".join(rows).encode(errors="backslashreplace"), known)
         except pa.ArrowInvalid as invalid:
             raise Malformed(_explain(printable(str(invalid)))) from None
-    if table.num_rows != _count_filled_lines(data):
+    if table.num_rows != count:
         raise Malformed(_ONE_PER_LINE)
     return table.select([name for name in table.schema.names if is_needed(name)])
 
@@ -82,9 +83,15 @@ def _read(data: bytes, known: pa.Schema) -> pa.Table:
     typed = partial(read_json, read_options=in_one_block)
     table = typed(pa.BufferReader(data or b"\n"), parse_options=ParseOptions(explicit_schema=known))
     as_written = pa.schema((field.name, _times_as_text(field.type)) for field in table.schema)
-    if as_written == table.schema:
-        return table
-    return typed(pa.BufferReader(data), parse_options=ParseOptions(explicit_schema=as_written))
+    if as_written != table.schema:
+        table = typed(pa.BufferReader(data), parse_options=ParseOptions(explicit_schema=as_written))
+    try:
+        table.validate()
+    except pa.ArrowInvalid:  # Older versions lose the nulls that come before a list has a type.
+        table = pa.Table.from_pylist(list(_objects(data, lambda name: True)), as_written)
+    if not all(pc.all(pc.is_finite(each), min_count=0).as_py() for each in _floats(table)):
+        raise pa.ArrowInvalid(_NOT_FINITE)  # Older versions take NaN and Infinity.
+    return table
 
 
 def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
@@ -110,10 +117,15 @@ def _joined(tables: list[pa.Table]) -> pa.Table:
     return pa.Table.from_batches(batches, schema)
 
 
-def _count_filled_lines(data: bytes) -> int:
+def _count_objects(data: bytes) -> int:
+    """The number of lines that are not blank. Raises for one that does not start as an object."""
     starts, ends = _lines(data)
     unusual = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("{"))
-    return len(starts) - sum(not data[starts[line] : ends[line]].strip() for line in unusual)
+    stripped = [data[starts[line] : ends[line]].strip() for line in unusual]
+    for line in stripped:
+        if not line.startswith(b"{"):  # Older versions of pyarrow crash on `null`, or take it.
+            list(_objects(line, lambda name: False))
+    return len(starts) - stripped.count(b"")
 
 
 def _objects(
@@ -150,9 +162,9 @@ def _explain(message: str) -> str:
         return f"a field that is null in the first rows has a value here. {FULL_SCAN_ADVICE}."
     if "convert JSON to int64" in message:
         return f"a field of integers holds {message.rpartition(':')[2]}. {FULL_SCAN_ADVICE}."
-    if "Failed to get JSON string" in message:
+    if "Failed to get JSON string" in message or "surrogate pair" in message:
         return _SURROGATE
-    if "Invalid JSON value" in message:
+    if _NOT_FINITE in message:
         return f"JSON has no NaN or Infinity. Write null, or {_LEAVE_OUT}."
     return message
 
@@ -166,15 +178,22 @@ def _times_as_text(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
-def _large_floats(array: pa.Array) -> list[float]:
-    """The floats, at any depth, that are large enough to be a rounded integer."""
-    if pa.types.is_list(array.type):
-        return _large_floats(array.values)
-    if pa.types.is_struct(array.type):
-        return [value for child in array.flatten() for value in _large_floats(child)]
-    if not pa.types.is_float64(array.type):
-        return []
-    return list(array.filter(pc.greater_equal(pc.abs(array), _EXACT_IN_FLOAT)).to_pylist())
+def _floats(table: pa.Table) -> Iterator[pa.Array]:
+    """The arrays of floats in a table, at any depth."""
+    arrays = [chunk for column in table.columns for chunk in column.chunks]
+    while arrays:
+        array = arrays.pop()
+        if pa.types.is_list(array.type):
+            arrays.append(array.values)
+        elif pa.types.is_struct(array.type):
+            arrays += array.flatten()
+        elif pa.types.is_float64(array.type):
+            yield array
+
+
+def _large(floats: pa.Array) -> list[float]:
+    """Those that are large enough to be a rounded integer."""
+    return list(floats.filter(pc.greater_equal(pc.abs(floats), _EXACT_IN_FLOAT)).to_pylist())
 
 
 def _unrounded(digits: str, floats: Collection[float]) -> int:

@@ -22,6 +22,12 @@ def test_values_are_as_written(write):
     assert rows_of(write("a.jsonl", lines(*rows))) == rows
 
 
+@pytest.mark.parametrize("items", [[None, 0, 1], [None, None], [None, {"at": "2020-01-01"}]])
+def test_a_list_that_starts_with_null(write, items):
+    rows = [{"x": items, "y": {"z": [items]}}, {"x": items[::-1], "y": None}]
+    assert rows_of(write("a.jsonl", lines(*rows))) == rows
+
+
 def test_fields_that_differ_between_rows_and_files(write):
     first = write("a.jsonl", lines({"text": "a", "n": 1}, {"meta": {"x": 1}}, {}))
     second = write("b.jsonl", lines({"meta": {"y": "z"}, "n": 0.5, "text": "b"}))
@@ -74,6 +80,7 @@ def test_input_columns_leaves_faults_out(write):
         ('{\n"text": "a"\n}', "one whole object on each line"),
         ('[{"text": "a"}]', "not a JSON object"),
         ("null", "not a JSON object"),
+        (" null", "not a JSON object"),
         ('{"text": "a", "text": "b"}', "'text' appears twice"),
         (r'{"text": "\ud800"}', "lone surrogate"),
         ('{"x": NaN}', "no NaN"),
