@@ -48,11 +48,12 @@ def _explained(message: str, arguments: Sequence[str]) -> str:
 
 
 def _exit_status(arguments: Sequence[str]) -> int:
+    if not arguments:  # The versions of click differ in where this goes, and in its status.
+        context = arrowtok.make_context("arrowtok", [], resilient_parsing=True)
+        click.echo(context.get_help(), err=True)
+        return click.UsageError.exit_code
     try:
         return arrowtok.main(arguments, prog_name="arrowtok", standalone_mode=False) or 0
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return error.exit_code
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "arrowtok"
         complain("error", f"{error.format_message()} See `{command} --help`.")

@@ -67,6 +67,10 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "pyarrow", "numba", "datasets", "rich", "huggingface_hub"}
 
 
+def test_no_command_is_a_mistake_that_shows_the_help(arrowtok, attempt):
+    assert attempt("") == (2, "", arrowtok("--help"))
+
+
 @pytest.mark.parametrize("name", cli.arrowtok.commands)
 def test_each_command_has_its_own_help(arrowtok, name):
     command = cli.arrowtok.commands[name]
