@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import torch
 
 from arrowtok.core.columns.nested import is_list_type
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.batching import concatenate
 from arrowtok.io.inputs import Source, Unit
@@ -168,7 +169,7 @@ def _shuffled(
     size = 0
     for batch in batches:
         held.append(batch)
-        if (size := size + batch.nbytes) >= SHUFFLE_BYTES:
+        if (size := size + byte_size(batch)) >= SHUFFLE_BYTES:
             size = 0
             yield mixed()
     if held:

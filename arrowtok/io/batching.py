@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.kernels.runtime.types import Flags, Positions
 
 # The size of the batches that steps are given, and of the row groups that are written.
@@ -62,7 +63,7 @@ class Gatherer:
 
     def write(self, batch: pa.RecordBatch) -> None:
         self._held.append(batch)
-        self._held_bytes += batch.nbytes
+        self._held_bytes += byte_size(batch)
         if self._held_bytes >= self._size:
             self._release()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import BATCH_BYTES, join, row_bytes, split, to_ipc
 from arrowtok.io.source import Source
@@ -47,7 +48,7 @@ class MemorySource(Source):
             self.schema, stored = data.schema, data
         else:
             self.schema, stored = data.features.arrow_schema, data.data.table
-        row_size = max(stored.nbytes // max(stored.num_rows, 1), 1)
+        row_size = max(byte_size(stored) // max(stored.num_rows, 1), 1)
         self._rows_per_batch = step = max(BATCH_BYTES // row_size, 1)
         counts = ((start, min(step, len(data) - start)) for start in range(0, len(data), step))
         fragments = [Fragment(at, at + rows, rows * row_size, rows) for at, rows in counts]

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.batching import filtered, first_batches
 from arrowtok.io.units import Fragment, Unit, total_rows, units_of
@@ -119,7 +120,7 @@ class Source(ABC):
         for unit in self.units:
             start = unit.start(rows - taken)
             if start.rows is None:  # Only reading tells how many there are, and their size.
-                sizes = [(len(batch), batch.nbytes) for batch in self.read(start)]
+                sizes = [(len(batch), byte_size(batch)) for batch in self.read(start)]
                 found, size = sum(each[0] for each in sizes), sum(each[1] for each in sizes)
                 size = unit.size if taken + found < rows else min(unit.size, size)
                 start = replace(start, rows=found, size=size)

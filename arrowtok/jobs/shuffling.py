@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.random import Generator
 
 from arrowtok.core.columns.buffers import bounds_from
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.batching import BATCH_BYTES, Gatherer, drained
 from arrowtok.io.inputs import Source
@@ -72,7 +73,7 @@ def permuted(batches: Iterable[pa.RecordBatch], random: Generator) -> Iterator[p
     size = rows = 0
     while (size <= PERMUTE_BYTES or rows < 2) and (batch := next(batches, None)) is not None:
         held.append(batch)
-        size, rows = size + batch.nbytes, rows + len(batch)
+        size, rows = size + byte_size(batch), rows + len(batch)
     if size > PERMUTE_BYTES and rows >= 2:
         yield from _permuted_on_disk(held[0].schema, chain(drained(held), batches), random)
     elif held:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, LaterRowError
 from arrowtok.io.source import InputBatch
@@ -199,7 +200,7 @@ def _read_splits(
     random = RandomUse.SPLIT.generator(plan.options.seed, 0, unit.index)
     for given in plan.chain.read(plan.source, unit):
         record.input_rows += len(given.batch)
-        record.input_bytes += given.batch.nbytes
+        record.input_bytes += byte_size(given.batch)
         if share := plan.options.validation_share:
             held_out = random.random(len(given.batch)) < share
             yield from enumerate(map(given.filter, (~held_out, held_out)))

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import RowError
 from arrowtok.io.batching import runs_within
 from arrowtok.kernels.runtime.types import Positions
@@ -134,7 +135,7 @@ def _sizes(column: Any) -> Positions:
         lengths = pc.binary_length(column)
         return np.asarray(lengths.fill_null(0) if lengths.null_count else lengths, np.int64)
     if not pa.types.is_dictionary(column.type) or not len(column):
-        return np.full(len(column), column.nbytes // max(len(column), 1))
+        return np.full(len(column), byte_size(column) // max(len(column), 1))
     if isinstance(column, pa.ChunkedArray):
         return np.concatenate([_sizes(chunk) for chunk in column.chunks])
     entries = pa.array(_sizes(column.dictionary))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.readers.base import Reader, Survey
 from arrowtok.io.store.input_file import InputFile
@@ -25,7 +26,9 @@ class ArrowReader(Reader):
                 fragments = [Fragment(n, n + 1, file.size // count) for n in range(count)]
             elif file.is_local and not file.codec:  # Mapped, so that skipping a batch is free.
                 batches = enumerate(_to_the_end(file, reader, stream))
-                fragments = [Fragment(n, n + 1, batch.nbytes, len(batch)) for n, batch in batches]
+                fragments = [
+                    Fragment(n, n + 1, byte_size(batch), len(batch)) for n, batch in batches
+                ]
             else:
                 fragments = [Fragment(0, sys.maxsize, file.size)]
             return Survey(self.wanted(reader.schema), fragments)
