@@ -32,9 +32,24 @@ def default_resources(monkeypatch):
         monkeypatch.setattr(arrowtok.resources.current, name, value)
 
 
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("heavy"):
+        for module in marker.args:
+            pytest.importorskip(module)
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    report = yield
+def pytest_runtest_makereport():
+    return refusing_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    """A module that skips as it is imported has no tests to report."""
+    return refusing_skips((yield))
+
+
+def refusing_skips(report):
     if (
         report.skipped
         and not hasattr(report, "wasxfail")

@@ -51,11 +51,13 @@ def test_every_argument_is_described(path):
     assert text and [name for name in arguments(PUBLIC[path]) if name not in described] == []
 
 
-@pytest.mark.parametrize("path", sorted(PUBLIC))
+def with_needs(path):
+    return pytest.param(path, marks=pytest.mark.heavy(NEEDS[path])) if path in NEEDS else path
+
+
+@pytest.mark.parametrize("path", [with_needs(path) for path in sorted(PUBLIC)])
 def test_the_example_runs(path, tmp_path, monkeypatch):
     thing = PUBLIC[path]
-    if path in NEEDS:
-        pytest.importorskip(NEEDS[path])
     names = {"arrowtok": arrowtok} | {name: getattr(arrowtok, name) for name in arrowtok.__all__}
     example = doctest.DocTestParser().get_doctest(thing.__doc__ or "", names, path, None, 0)
     # A method may leave it to its class to show how it is used.

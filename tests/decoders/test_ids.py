@@ -89,6 +89,7 @@ def test_an_added_token_is_not_put_in_stand_ins_twice(tmp_path):
     assert decoder_of(reference, tmp_path).decode([ids]).to_pylist() == [" Müsli"]
 
 
+@pytest.mark.newest
 def test_normalized_added_tokens_are_spelled_as_they_are_found(tmp_path):
     reference = reference_tokenizer(LLAMA)
     reference.normalizer = tokenizers.normalizers.Prepend("▁")

@@ -4,7 +4,7 @@ from pathlib import Path
 import datasets
 import pyarrow as pa
 import pytest
-from datasets import ClassLabel, Dataset, DatasetDict, List, Value
+from datasets import ClassLabel, Dataset, DatasetDict, Sequence, Value
 
 from arrowtok import ArrowtokError, Pack, Tokenize, map_dataset
 from arrowtok.io import memory, units
@@ -37,8 +37,8 @@ def test_each_split_is_padded_to_its_longest_row_and_keeps_its_features():
     assert result["test"][:]["input_ids"] == rows("ab a_")
     assert result["test"].features == {
         "label": LABELS,
-        "input_ids": List(Value("int32")),
-        "attention_mask": List(Value("int8")),
+        "input_ids": Sequence(Value("int32")),
+        "attention_mask": Sequence(Value("int8")),
     }
 
 
@@ -102,12 +102,12 @@ def test_the_result_is_an_ordinary_dataset(tmp_path):
 def test_a_column_that_a_step_rewrites_loses_its_feature():
     dataset = Dataset.from_dict({"text": ["a"], "labels": [1]}).cast_column("labels", LABELS)
     result = map_dataset(dataset, Tokenize(toy(), target_column="text"))
-    assert result.features["labels"] == List(Value("int32"))
+    assert result.features["labels"] == Sequence(Value("int32"))
 
 
 def test_no_rows():
     result = map_dataset(four_rows().select([]), [Tokenize(toy(), padding=True), Pack(4)])
-    assert (len(result), result.features["input_ids"]) == (0, List(Value("int32")))
+    assert (len(result), result.features["input_ids"]) == (0, Sequence(Value("int32")))
 
 
 def test_refusals():

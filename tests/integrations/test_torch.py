@@ -12,7 +12,7 @@ from tests.io.reading import shrink
 from tests.jobs.folders import in_child
 from tests.support import FIXTURES
 
-torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.heavy("torch")
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,8 @@ def rows(request, tmp_path, monkeypatch):
 
 
 def loader(dataset, **options):
+    import torch
+
     return torch.utils.data.DataLoader(dataset, batch_size=None, num_workers=2, **options)
 
 
@@ -40,6 +42,8 @@ def ids(batches):
 @pytest.mark.slow
 @pytest.mark.parametrize(("equal_steps", "seed"), [(True, None), (True, 1), (False, 1)])
 def test_each_row_reaches_one_worker_of_one_rank(rows, tokenizer, equal_steps, seed):
+    import torch
+
     batches = stream(rows, Tokenize(tokenizer, padding="longest"), batch_size=4)
     ranks = [
         list(loader(batches.to_torch(rank=rank, world_size=3, equal_steps=equal_steps, seed=seed)))
@@ -99,6 +103,8 @@ def test_the_rank_comes_from_torchrun(monkeypatch):
 
 
 def test_the_rank_comes_from_a_real_process_group(rows, tokenizer, tmp_path, monkeypatch):
+    import torch
+
     def train(rank):
         torch.set_num_threads(1)
         store = (tmp_path / "store").as_uri()
@@ -118,6 +124,8 @@ def test_the_rank_comes_from_a_real_process_group(rows, tokenizer, tmp_path, mon
 
 
 def test_values():
+    import torch
+
     table = pa.table(
         {
             "offsets": pa.array([[[0, 1]], [[2, 3]]], pa.list_(pa.list_(pa.int32(), 2))),

@@ -15,6 +15,9 @@ from tests.support import FIXTURES
 PAD, UNK, BOS, EOS = range(4)
 TOKENS = ["<pad>", "<unk>", "<s>", "</s>", *string.ascii_lowercase]
 
+# The default of transformers 5. Version 4 adds type ids.
+INPUT_NAMES = ["input_ids", "attention_mask"]
+
 
 def toy_oracle(tokens=TOKENS, template=None, **special):
     """A vocabulary of single letters, split on whitespace, as a transformers tokenizer."""
@@ -26,7 +29,9 @@ def toy_oracle(tokens=TOKENS, template=None, **special):
             single=template, special_tokens=[("<s>", BOS), ("</s>", EOS)]
         )
     special = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>"} | special
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **special)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, **{"model_input_names": INPUT_NAMES} | special
+    )
 
 
 @cache
@@ -53,9 +58,13 @@ def fixture(name):
     return arrowtok.Tokenizer.from_pretrained(FIXTURES / name)
 
 
-@cache
-def fixture_oracle(name):
-    return transformers.PreTrainedTokenizerFast.from_pretrained(FIXTURES / name)
+def new_oracle(name):
+    oracle = transformers.PreTrainedTokenizerFast.from_pretrained(FIXTURES / name)
+    oracle.model_input_names = oracle.init_kwargs.get("model_input_names", INPUT_NAMES)
+    return oracle
+
+
+fixture_oracle = cache(new_oracle)
 
 
 @cache

@@ -1,18 +1,19 @@
 import json
 from functools import cache
 
+import datasets
 import pyarrow as pa
 import pytest
 import tokenizers
 import transformers
-from datasets import Dataset, Features, Json, List
+from datasets import Dataset, Features
 
 import arrowtok
 from arrowtok import ArrowtokError, ArrowtokWarning, Pack, TokenizeChat
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.context import total_reported
 from arrowtok.tokenizer import as_tokenizer
-from tests.steps.support import fixture
+from tests.steps.support import fixture, new_oracle
 from tests.steps.templates import (
     CHATML,
     GEMMA,
@@ -47,7 +48,7 @@ CHATS = [
 @cache
 def pair():
     """Our tokenizer and the oracle. Their post-processor adds a BOS, as Llama 3's does."""
-    oracle = transformers.PreTrainedTokenizerFast.from_pretrained(FIXTURES / "bpe")
+    oracle = new_oracle("bpe")
     oracle.add_special_tokens({"bos_token": "<s>"})
     oracle.add_tokens(SPECIAL_TOKENS, special_tokens=True)
     oracle.backend_tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
@@ -58,7 +59,11 @@ def pair():
 
 def expected(oracle, chats, template, **options):
     result = oracle.apply_chat_template(
-        chats, chat_template=template, return_assistant_tokens_mask=True, **options
+        chats,
+        chat_template=template,
+        return_dict=True,
+        return_assistant_tokens_mask=True,
+        **options,
     )
     labels = [
         [id if trained else -100 for id, trained in zip(*row, strict=True)]
@@ -141,7 +146,11 @@ def calling(name, **arguments):
     return [*chat("Do it"), call, {"role": "tool", "content": "ok"}, reply]
 
 
-@pytest.mark.parametrize("store", ["dict", "struct", "json"])
+# Older versions of pyarrow sort the keys as they make a struct, and those of datasets have no Json.
+@pytest.mark.parametrize(
+    "store",
+    ["dict", *(pytest.param(kind, marks=pytest.mark.newest) for kind in ("struct", "json"))],
+)
 def test_tool_calls_are_trained_without_the_keys_of_other_rows(store):
     ours, oracle = pair()
     batch = {
@@ -150,7 +159,8 @@ def test_tool_calls_are_trained_without_the_keys_of_other_rows(store):
     }
     step = TokenizeChat(ours, chat_template=untagged(CHATML), tools_column="tools")
     if store == "json":
-        features = Features(messages=List(Json()), tools=List(Json()))
+        objects = datasets.List(datasets.Json())
+        features = Features(messages=objects, tools=objects)
         result = Dataset.from_dict(batch, features).map(step, batched=True)[:]
     else:
         result = step(batch) if store == "dict" else step(pa.table(batch)).to_pydict()

@@ -111,6 +111,7 @@ def test_bpe_and_character_models_are_cut_into_words(name):
     assert safe[[Kind.LETTER, Kind.DIGIT, Kind.PUNCTUATION, Kind.WIDE_LETTER], Kind.SPACE].all()
 
 
+@pytest.mark.newest
 def test_the_normalizer_is_exact_in_its_own_place_too():
     for seed in range(15):
         draw = random.Random(seed)

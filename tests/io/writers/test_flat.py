@@ -119,6 +119,7 @@ def test_no_tokens(tmp_path, format, texts):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", [None, "int32"])
+@pytest.mark.heavy
 def test_megatrons_own_reader(data, tmp_path, dtype):
     reader = pytest.importorskip("megatron.core.datasets.indexed_dataset")
     run(data, tmp_path / "out", documents(), format="megatron", dtype=dtype)
@@ -137,6 +138,7 @@ def test_megatrons_own_reader(data, tmp_path, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "size"), [(None, 2), ("uint32", 4)])
+@pytest.mark.heavy
 def test_datatroves_own_reader(data, tmp_path, dtype, size):
     reader = pytest.importorskip("datatrove.utils.dataset")
     run(data, out := tmp_path / "out", documents(), format="datatrove", dtype=dtype)
