@@ -2,6 +2,8 @@
 
 import hashlib
 import lzma
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,6 +31,17 @@ def file_system(address: str) -> tuple[Any, str]:
         return local, local._strip_protocol(address)
     system, path = url_to_fs(address)
     return system, path
+
+
+def _forget_event_loop() -> None:
+    """Reset after a fork. Older versions of fsspec would wait for ever on the parent's thread."""
+    loops = sys.modules.get("fsspec.asyn")
+    if loops is not None and not hasattr(loops, "reset_after_fork"):
+        loops.reset_lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_event_loop)
 
 
 @contextmanager
