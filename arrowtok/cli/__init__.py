@@ -62,5 +62,5 @@ def _exit_status(arguments: Sequence[str]) -> int:
         complain("error", _explained(str(error), arguments))
         return 1
     except click.Abort as abort:
-        complain("interrupted", " ".join(getattr(abort.__cause__, "__notes__", ["Stopped."])))
+        complain("interrupted", " ".join(getattr(abort.__context__, "__notes__", ["Stopped."])))
         return _INTERRUPTED

@@ -124,7 +124,7 @@ def test_chat(example):
         for ids, lengths in zip(written["input_ids"], written["seq_lengths"], strict=True)
         for part in np.split(ids, np.cumsum(lengths))[:-1]
     ]
-    assert sorted(documents) == sorted(theirs.apply_chat_template(chats)["input_ids"])
+    assert sorted(documents) == sorted(theirs.apply_chat_template(chats, return_dict=False))
     trained = theirs.decode([id for id in chain(*written["labels"]) if id != -100])
     replies = [each["content"] for each in chain(*chats) if each["role"] == "assistant"]
     assert sorted(trained.split("<|im_end|>")[:-1]) == sorted(replies)
