@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -47,7 +47,8 @@ def as_path(path: FilePath) -> Path:
         raise ArrowtokError(f"Expected a path or a name, not {path!r:.80}.")
     with reading(f"{path!s:.200}"):
         expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for "~name")
-        expanded.exists()  # Raises here for a name that no file could have.
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            expanded.stat()  # Raises here for a name that no file could have.
         return expanded
 
 

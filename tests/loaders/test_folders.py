@@ -51,6 +51,7 @@ def test_settings_are_those_of_transformers(name):
     assert set(ours(name).all_special_ids) == {*theirs(name).all_special_ids, *flagged}
 
 
+@pytest.mark.newest
 def test_class_defaults_are_those_of_transformers():
     classes = {name.lower(): name for name in dir(transformers) if name.endswith("Tokenizer")}
     mapping = transformers.models.auto.tokenization_auto.TOKENIZER_MAPPING_NAMES
@@ -75,6 +76,7 @@ def test_the_models_config_names_what_nothing_else_does(tmp_path):
     assert Tokenizer.from_pretrained(folder).special_tokens_map == {"eos_token": "<|endoftext|>"}
 
 
+@pytest.mark.newest
 def test_older_companion_files(tmp_path):
     size = len(ours("bpe"))
     folder = folder_with(
@@ -94,6 +96,7 @@ def test_older_companion_files(tmp_path):
     assert tok(text) == oracle(text)
 
 
+@pytest.mark.newest
 def test_roles_of_a_models_own_and_named_templates(tmp_path):
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",

@@ -63,6 +63,7 @@ def test_what_cannot_be_taken():
 
 
 @pytest.mark.parametrize("name", ["bpe", "wordpiece"])
+@pytest.mark.newest
 def test_to_transformers(name):
     tok = ours(name)
     tok.add_tokens("kettle works")

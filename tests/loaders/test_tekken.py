@@ -46,6 +46,7 @@ def assert_same(tok, oracle, tekken, texts):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["tekken_240718.json", "tekken_240911.json"])
+@pytest.mark.heavy
 def test_the_published_files(tekken, name):
     path = Path(tekken.__file__).parents[2] / "data" / name
     tok, oracle = Tokenizer.from_file(path), tekken.Tekkenizer.from_file(path)
@@ -55,6 +56,7 @@ def test_the_published_files(tekken, name):
     assert roles == (oracle.unk_id, oracle.bos_id, oracle.eos_id, oracle.pad_id)
 
 
+@pytest.mark.heavy
 def test_a_file_that_lists_its_special_tokens(tekken, tmp_path):
     (path := tmp_path / "tekken.json").write_text(small())
     assert_same(Tokenizer.from_file(path), tekken.Tekkenizer.from_file(path), tekken, TEXTS)

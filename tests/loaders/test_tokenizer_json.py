@@ -40,6 +40,7 @@ def test_stored_padding_and_truncation(tmp_path):
     assert len(tok("a")["input_ids"]) == 3
 
 
+@pytest.mark.newest
 def test_added_tokens_get_the_ids_that_tokenizers_gives():
     rng = random.Random(0)
     for _ in range(200):

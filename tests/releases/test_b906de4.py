@@ -32,6 +32,12 @@ def stored_json(name):
     return json.loads((RELEASE / name).read_text())
 
 
+def jobs_in(folder):
+    names = sorted(path.name for path in (RELEASE / folder).iterdir())
+    own = pytest.mark.release_python
+    return [pytest.param(name, marks=own) if name == "own-steps" else name for name in names]
+
+
 def times_written(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and "lock" not in str(path)[-12:])
     return {path.relative_to(folder): path.stat().st_mtime_ns for path in files}
@@ -53,7 +59,7 @@ def totals(report):
     return [getattr(report, name) for name in (*names, "lengths", "files")]
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in RELEASE.glob("finished/*")))
+@pytest.mark.parametrize("name", jobs_in("finished"))
 def test_a_finished_job_returns_its_report_and_rewrites_nothing(name, tmp_path):
     folder = shutil.copytree(RELEASE / "finished" / name, tmp_path / "out")
     before = times_written(folder)
@@ -62,7 +68,7 @@ def test_a_finished_job_returns_its_report_and_rewrites_nothing(name, tmp_path):
 
 
 @pytest.mark.parametrize("num_proc", [None, 2])
-@pytest.mark.parametrize("name", sorted(path.name for path in RELEASE.glob("half-done/*")))
+@pytest.mark.parametrize("name", jobs_in("half-done"))
 def test_a_half_done_job_finishes_to_the_same_rows(name, num_proc, tmp_path):
     folder = shutil.copytree(RELEASE / "half-done" / name, tmp_path / "out")
     done = times_written(folder / ".arrowtok/tasks")
@@ -95,6 +101,7 @@ def test_map_dataset_finds_its_cache(tmp_path):
 
 
 @pytest.mark.parametrize("batch_bytes", [batching.BATCH_BYTES, 1])
+@pytest.mark.release_python
 def test_a_stream_goes_on_from_its_state(batch_bytes, monkeypatch):
     monkeypatch.setattr(batching, "BATCH_BYTES", batch_bytes)
     stream = cases.stream()
@@ -127,6 +134,7 @@ def test_pickles_open_in_a_process_that_has_imported_nothing():
     subprocess.run([sys.executable, "-c", code, *RELEASE.glob("pickles/*")], check=True)
 
 
+@pytest.mark.release_python
 def test_fingerprints_are_kept():
     today = cases.steps() | cases.tokenizers() | cases.components()
     stored = stored_json("fingerprints.json")

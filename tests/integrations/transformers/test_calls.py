@@ -133,6 +133,7 @@ def test_small_calls_stay_with_transformers():
     assert not calls
 
 
+@pytest.mark.heavy("torch")
 def test_targets_and_tensors():
     torch = pytest.importorskip("torch")
     (ours, theirs), options = pair("wordpiece"), {"padding": True, "return_offsets_mapping": True}

@@ -11,7 +11,7 @@ from functools import cache
 import datasets
 import pyarrow as pa
 import pytest
-from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
+from datasets import ClassLabel, Dataset, DatasetDict, Features, Sequence, Value
 from datasets.fingerprint import Hasher
 
 import arrowtok
@@ -30,7 +30,8 @@ from tests.steps.support import (
 )
 from tests.support import FIXTURES
 
-FORMATS = [None, "arrow", "numpy", "torch", "pandas"]
+TORCH = pytest.param("torch", marks=pytest.mark.heavy("torch"))
+FORMATS = [None, "arrow", "numpy", TORCH, "pandas"]
 WINDOWS = {"max_length": 2, "truncation": True, "return_overflowing_tokens": True}
 LABELS = ClassLabel(names=["no", "yes"])
 
@@ -73,7 +74,7 @@ def test_ids_after_shuffle_select_and_filter(kind, iterable, either_route):
     assert columns(dataset.map(Tokenize(fixture("bpe")), batched=True, batch_size=7)) == expected
 
 
-@pytest.mark.parametrize("kind", [None, "numpy", "torch"])
+@pytest.mark.parametrize("kind", [None, "numpy", TORCH])
 @pytest.mark.parametrize("iterable", [False, True])
 def test_remove_columns(kind, iterable, either_route):
     dataset = formatted(labelled().to_iterable_dataset() if iterable else labelled(), kind)
@@ -102,11 +103,11 @@ def test_a_dataset_dict_keeps_its_features():
     splits = DatasetDict(train=labelled(), test=labelled().select([1]))
     for split in splits.map(Tokenize(toy()), batched=True, remove_columns="text").values():
         assert split.features["label"] == LABELS
-        assert split.features["attention_mask"] == List(Value("int8"))
+        assert split.features["attention_mask"] == Sequence(Value("int8"))
 
 
 def test_features_can_be_chosen():
-    features = Features(input_ids=List(Value("uint16")), attention_mask=List(Value("bool")))
+    features = Features(input_ids=Sequence(Value("uint16")), attention_mask=Sequence(Value("bool")))
     dataset = Dataset.from_dict({"text": ["a b"]})
     mapped = dataset.map(Tokenize(toy()), batched=True, remove_columns="text", features=features)
     assert (mapped.features, mapped[0]["input_ids"]) == (features, ids("ab"))
@@ -134,7 +135,7 @@ def test_a_first_batch_without_tokens_is_typed(kind):
     dataset = formatted(Dataset.from_dict({"text": ["", "", "a", "b"]}), kind)
     mapped = dataset.map(Tokenize(toy()), batched=True, batch_size=2)
     assert columns(mapped)["input_ids"] == [[], [], ids("a"), ids("b")]
-    assert mapped.features["input_ids"] == List(Value("int32"))
+    assert mapped.features["input_ids"] == Sequence(Value("int32"))
 
 
 def test_longest_is_the_batchs():

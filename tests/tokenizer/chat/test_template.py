@@ -18,6 +18,7 @@ TOOL = {"type": "function", "function": {"name": "boil"}}
 
 @pytest.mark.parametrize("name", ["bpe", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 @pytest.mark.parametrize("conversation", [CHAT, [CHAT, CHAT[:2]]])
+@pytest.mark.newest
 def test_as_transformers_does(name, conversation):
     for options in (
         {},

@@ -63,12 +63,11 @@ def test_any_call_returns_what_transformers_does(name):
                 assert got.sequence_ids(row) == expected.sequence_ids(row), (texts, options)
 
 
-@pytest.mark.parametrize("kind", ["np", "pt"])
+@pytest.mark.parametrize("kind", ["np", pytest.param("pt", marks=pytest.mark.heavy("torch"))])
 @pytest.mark.parametrize("text", [TEXTS, TEXTS[0], [""]])
 @pytest.mark.parametrize("padding", [True, "max_length"])
+@pytest.mark.newest
 def test_tensors(kind, text, padding):
-    if kind == "pt":
-        pytest.importorskip("torch")
     options = {"padding": padding, "return_offsets_mapping": True, "return_length": True}
     got = ours("wordpiece")(text, return_tensors=kind, **options)
     expected = theirs("wordpiece")(text, return_tensors=kind, **options)
@@ -120,6 +119,7 @@ def test_positions_in_the_text():
     assert len(pickle.dumps(got)) < 20_000
 
 
+@pytest.mark.newest
 def test_an_existing_tokenize_function_in_map():
     def with_tokenizer(tokenizer):
         def tokenize(batch):
@@ -137,6 +137,7 @@ def test_an_existing_tokenize_function_in_map():
 
 
 @pytest.mark.parametrize("name", [*NAMES, "google-t5/t5-small"])
+@pytest.mark.newest
 def test_encode_tokenize_and_decode(name):
     tok, oracle = ours(name), theirs(name)
     for text in TEXTS[:4]:
@@ -219,6 +220,7 @@ def test_words_tokens_and_characters_relate_as_in_transformers(name):
             assert ours.word_to_chars(row, index, text) == chars
 
 
+@pytest.mark.heavy("torch")
 def test_a_dtype_casts_no_ids():
     torch = pytest.importorskip("torch")
     encoding = fixture("bpe")(["It works."], return_tensors="pt")

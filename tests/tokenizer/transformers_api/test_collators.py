@@ -55,7 +55,7 @@ def labelled(label):
     return [row | {"labels": label(row["input_ids"])} for row in rows()]
 
 
-@pytest.mark.parametrize("kind", ["np", "pt"])
+@pytest.mark.parametrize("kind", ["np", pytest.param("pt", marks=pytest.mark.heavy("torch"))])
 @pytest.mark.parametrize(
     ("collator", "options", "features"),
     [
@@ -71,8 +71,6 @@ def labelled(label):
     ],
 )
 def test_real_collators(kind, collator, options, features):
-    if kind == "pt":
-        pytest.importorskip("torch")
     make = getattr(transformers, f"DataCollator{collator}")
     got, expected = (
         make(tokenizer, return_tensors=kind, **options)(features())
@@ -81,6 +79,7 @@ def test_real_collators(kind, collator, options, features):
     assert described(got) == described(expected)
 
 
+@pytest.mark.heavy
 def test_a_data_loader_with_a_worker():
     torch = pytest.importorskip("torch")
     collator = transformers.DataCollatorWithPadding(ours(NAME))

@@ -7,6 +7,7 @@ from tests.tokenizer.common import auto, ours, theirs
 
 
 @pytest.mark.parametrize("name", ["bpe", "wordpiece"])
+@pytest.mark.newest
 def test_adding_tokens_as_transformers_does(name):
     tok, oracle = ours(name), auto(FIXTURES / name)
 
@@ -103,6 +104,7 @@ def test_conversions_and_templates(name):
         assert tok.num_special_tokens_to_add(pair) == oracle.num_special_tokens_to_add(pair)
 
 
+@pytest.mark.newest
 def test_a_sentencepiece_template_follows_its_role_and_any_other_stays():
     path = reference_file("test_sentencepiece_bpe_char.model")
     tok, oracle = families.speecht5(path), transformers.SpeechT5Tokenizer(str(path))
