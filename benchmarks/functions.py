@@ -132,9 +132,9 @@ class TokenizerFunction(TransformersFunction):
 class Sentences(Contender):
     """One sentence a call, through the `AutoTokenizer` of the package `name`."""
 
-    name: str
     tokenizer: str
     file: str
+    name: str
 
     def prepare(self):
         self.texts = text_column(self.file)[:SENTENCES].to_pylist()

@@ -109,7 +109,7 @@ def function_cases(corpus, scratch):
         job, options = (tokenizer, corpus[text], scratch), {"function": function}
         yield Case(f"function/{name}", [kind(*job, num_proc, options) for kind, num_proc in kinds])
     packages = ("arrowtok", "transformers")
-    yield Case("function/sentence", [f.Sentences(each, GPT2, corpus["short"]) for each in packages])
+    yield Case("function/sentence", [f.Sentences(GPT2, corpus["short"], each) for each in packages])
 
 
 def chosen_cases(arguments, scratch):

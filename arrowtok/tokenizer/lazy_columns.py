@@ -32,7 +32,7 @@ class LazyColumns(dict[str, Any]):
         self._is_handed_over = False
 
     def __getitem__(self, name: str) -> Any:
-        return column_for(self, name, sys._getframe(1))
+        return column_for(self, name)
 
     def __setitem__(self, name: str, values: Any) -> None:
         self._unread.discard(name)
@@ -108,15 +108,20 @@ class LazyColumns(dict[str, Any]):
             _read(self, name)  # `datasets` tries the old column's type, but only on lists.
 
 
-def column_for(columns: LazyColumns, name: str, reader: FrameType) -> Any:
-    """`columns[name]`, as the code in the frame `reader` is to get it."""
-    if columns._is_handed_over and reader.f_globals.get("__name__") in _WRITING_MODULES:
-        return dict.__getitem__(columns, name)
-    return _read(columns, name)
+def column_for(columns: LazyColumns, name: str) -> Any:
+    """`columns[name]`, for whoever called the `__getitem__` that calls this."""
+    if name in columns._unread and not (
+        columns._is_handed_over and sys._getframe(2).f_globals.get("__name__") in _WRITING_MODULES
+    ):
+        _read(columns, name)
+    return dict.__getitem__(columns, name)
 
 
 def values_for(columns: LazyColumns, reader: FrameType) -> Any:
-    """`columns.values()`, likewise. The check of `Dataset.map` asks once the function is done."""
+    """`columns.values()`, for the code in the frame `reader`.
+
+    When the check of `Dataset.map` asks, the user's function has returned.
+    """
     if reader.f_code.co_qualname == _CHECK and reader.f_back and (_trying or hands_over()):
         merging = reader.f_back.f_locals
         columns._hand_over(merging["pa_inputs"], merging["remove_columns"] or [])
@@ -153,10 +158,8 @@ def is_in_map() -> bool:
     return frame is not None
 
 
-def _read(columns: LazyColumns, name: str) -> Any:
-    if name in columns._unread:
-        columns[name] = columns._as_lists(dict.__getitem__(columns, name))
-    return dict.__getitem__(columns, name)
+def _read(columns: LazyColumns, name: str) -> None:
+    columns[name] = columns._as_lists(dict.__getitem__(columns, name))
 
 
 _trying = False

@@ -21,13 +21,11 @@ def to_lists(column: Any, *, pairs_as_tuples: bool = True) -> list[Any]:
     if not pa.types.is_list(column.type) or column.null_count or not len(column):
         return list(column.to_pylist())
     values, bounds = column.flatten(), column.offsets.to_numpy()
-    bounds = bounds - bounds[0]
     if pa.types.is_integer(values.type):
-        return _rows(_integers(values), bounds)
-    if not pairs_as_tuples or values.type != pa.list_(pa.int32(), 2) or values.null_count:
-        return list(column.to_pylist())
-    pairs = list(zip(*values.flatten().to_numpy().reshape(-1, 2).T.tolist(), strict=True))
-    return [pairs[start:end] for start, end in pairwise(bounds.tolist())]
+        return _rows(_integers(values), bounds - bounds[0])
+    if pairs_as_tuples and values.type == pa.list_(pa.int32(), 2) and not values.null_count:
+        return _rows(_tuples(values.flatten().to_numpy()), bounds - bounds[0])
+    return list(column.to_pylist())
 
 
 def _integers(values: pa.Array) -> NDArray[Any]:
@@ -37,6 +35,14 @@ def _integers(values: pa.Array) -> NDArray[Any]:
     objects = np.asarray(values.fill_null(0)).astype(object)
     objects[np.asarray(values.is_null())] = None
     return objects
+
+
+def _tuples(numbers: NDArray[np.int32]) -> NDArray[Any]:
+    """An object for each two numbers. Equal pairs share a tuple, which is costly to make."""
+    coded = pa.array(numbers.view(np.int64)).dictionary_encode()
+    starts, ends = coded.dictionary.to_numpy().view(np.int32).reshape(-1, 2).T.tolist()
+    distinct = np.fromiter(zip(starts, ends, strict=True), object, len(starts))
+    return np.asarray(distinct.take(coded.indices.to_numpy()))
 
 
 def _rows(values: NDArray[Any], bounds: NDArray[Any]) -> list[Any]:

@@ -132,5 +132,6 @@ def _steady_fingerprint(kind: type) -> None:
 def _save_for_fingerprint(pickler: Any, tokenizer: Any) -> None:
     state = {**vars(tokenizer), "deprecation_warnings": None}
     if (mirror := mirror_of(tokenizer)) is not None:
-        state["_tokenizer"] = mirror.digest
+        # The digest covers these too, which `datasets` would hash entry by entry.
+        state |= {"_tokenizer": mirror.digest, "_vocab": None, "_merges": None}
     pickler.save_reduce(type(tokenizer), (), state=state, obj=tokenizer)

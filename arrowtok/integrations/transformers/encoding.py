@@ -100,11 +100,10 @@ def _texts(rows: Sequence[Any], pairs: Any, options: EncodeOptions) -> tuple[Any
 
 
 def _array(rows: Sequence[Any], words: bool) -> pa.Array:
-    # Arrow would take bytes for text, and a string for a list of its characters.
     _require(not words or set(map(type, rows)) <= {list, tuple})
-    texts = [word for row in rows for word in row] if words else rows
-    _require(all(issubclass(kind, str) for kind in set(map(type, texts))))
-    return pa.array(rows, pa.list_(pa.large_string()) if words else pa.large_string())
+    array = pa.array(rows)  # Given a type, Arrow would take bytes for text.
+    _require(array.type == (pa.list_(pa.string()) if words else pa.string()))
+    return array
 
 
 def _require(condition: bool) -> None:

@@ -90,7 +90,7 @@ class AcceleratedEncoding(BatchEncoding):  # type: ignore[misc]
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, str) and isinstance(self.data, TokenizerColumns):
-            return column_for(self.data, item, sys._getframe(1))
+            return column_for(self.data, item)
         return super().__getitem__(item)
 
     def __reduce__(self) -> tuple[Any, ...]:
