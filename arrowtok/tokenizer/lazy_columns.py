@@ -20,7 +20,6 @@ from arrowtok.core.columns.python_lists import to_lists
 _MAP = "Dataset._map_single"
 _CHECK = f"{_MAP}.<locals>.validate_function_output"
 _WRITING_MODULES = ("datasets.arrow_dataset", "datasets.arrow_writer")
-_NOTHING = object()
 
 
 class LazyColumns(dict[str, Any]):
@@ -67,12 +66,18 @@ class LazyColumns(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
+    @property
+    def data(self) -> Self:
+        """The result itself, for code written for transformers, whose result wraps a dict."""
+        read_all(self)  # It may go to C code, which would find the arrays.
+        return self
+
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
 
-    def pop(self, name: str, default: Any = _NOTHING) -> Any:
-        if name not in self and default is not _NOTHING:
-            return default
+    def pop(self, name: str, *default: Any) -> Any:
+        if name not in self:
+            return super().pop(name, *default)
         values = self[name]
         del self[name]
         return values
@@ -102,6 +107,10 @@ class LazyColumns(dict[str, Any]):
         """What a reader gets for an array."""
         return to_lists(array)
 
+    def _as_stored(self, name: str, array: Any) -> Any:
+        """What `datasets` gets for an array."""
+        return array
+
     def _hand_over(self, inputs: pa.Table, removed: list[str]) -> None:
         """Get ready to be merged with the batch `inputs`, less its `removed` columns."""
         for name in self._unread.intersection(inputs.column_names):
@@ -110,9 +119,12 @@ class LazyColumns(dict[str, Any]):
 
 def column_for(columns: LazyColumns, name: str) -> Any:
     """`columns[name]`, for whoever called the `__getitem__` that calls this."""
-    if name in columns._unread and not (
-        columns._is_handed_over and sys._getframe(2).f_globals.get("__name__") in _WRITING_MODULES
-    ):
+    if name in columns._unread:
+        if (
+            columns._is_handed_over
+            and sys._getframe(2).f_globals.get("__name__") in _WRITING_MODULES
+        ):
+            return columns._as_stored(name, dict.__getitem__(columns, name))
         _read(columns, name)
     return dict.__getitem__(columns, name)
 

@@ -84,6 +84,7 @@ USES = {
     "pickle": lambda r: pickle.loads(pickle.dumps(r)),
     "json": lambda r: json.loads(json.dumps(r.data)),
     "equal": lambda r: {"same": [r == dict(copy.deepcopy(r)) and not r != r] * 60},  # noqa: SIM202
+    "struct": lambda r: {"ids": pa.array([r.data]).to_pylist()[0]["input_ids"]},
     "table": lambda r: pa.table(r.data),
 }
 
@@ -97,7 +98,8 @@ def test_any_use_gives_what_it_gives_with_transformers(load, use):
 @each_tokenizer
 def test_a_result_that_is_kept_is_still_lists(load):
     mapped(load(), (kept := []).append)
-    assert real(kept[0]["input_ids"]) and all(map(real, kept[0].values()))
+    assert real(kept[0]["input_ids"]) and type(kept[0]["offset_mapping"][0][0]) is tuple
+    assert all(map(real, kept[0].values()))
 
 
 @each_tokenizer

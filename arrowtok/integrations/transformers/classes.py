@@ -5,7 +5,8 @@ import warnings
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache
-from pkgutil import resolve_name
+from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
@@ -13,7 +14,7 @@ from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.integrations.transformers.decoding import decode_batch
 from arrowtok.integrations.transformers.encoding import encode_batch
-from arrowtok.integrations.transformers.mirror import mirror_of, share_scores
+from arrowtok.integrations.transformers.mirror import doubt, mirror_of, share_scores
 
 # Our engine stands in for these, so a class that has its own cannot be followed.
 _REPLACED = ("_convert_encoding", "set_truncation_and_padding")
@@ -62,29 +63,47 @@ class _Accelerated:
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        if "_original" not in vars(cls):  # A user's subclass of ours.
+            return super().from_pretrained(*args, **kwargs)  # type: ignore[misc]
         return accelerated(cls._original.from_pretrained(*args, **kwargs), copy=False)
 
+    @classmethod
+    def register_for_auto_class(cls, *args: Any, **kwargs: Any) -> None:
+        owner: Any = cls._original if "_original" in vars(cls) else super()
+        owner.register_for_auto_class(*args, **kwargs)
+
     def save_pretrained(self, *args: Any, **kwargs: Any) -> Any:
+        if "_original" not in vars(type(self)):
+            return super().save_pretrained(*args, **kwargs)  # type: ignore[misc]
         plain = object.__new__(self._original)
         object.__setattr__(plain, "__dict__", self.__dict__)
         return plain.save_pretrained(*args, **kwargs)
+
+    @property
+    def backend_tokenizer(self) -> Any:
+        doubt(self)  # The caller may replace its model.
+        return vars(self)["_tokenizer"]
 
 
 def accelerated(tokenizer: Any, *, copy: bool) -> Any:
     """`tokenizer`, or a `copy` of it, as an instance of its class's accelerated subclass."""
     if not isinstance(tokenizer, PreTrainedTokenizerBase) and copy:
         raise ArrowtokError(f"accelerate takes a transformers tokenizer, not {tokenizer!r:.80}.")
-    kind: Any = getattr(type(tokenizer), "_original", type(tokenizer))
+    kind: Any = vars(type(tokenizer)).get("_original", type(tokenizer))
+    if issubclass(kind, _Accelerated):
+        return deepcopy(tokenizer) if copy else tokenizer
     if not issubclass(kind, PreTrainedTokenizerFast):
         return _unchanged(tokenizer, "it does not run on the tokenizers library")
     if own := _overridden(kind, _REPLACED):
         return _unchanged(tokenizer, f"it has its own {own[0]}")
-    if mirror_of(tokenizer) is None:
+    if mirror_of(tokenizer, for_work=False) is None:
         return tokenizer
     if copy:
         original, tokenizer = tokenizer, deepcopy(tokenizer)
         share_scores(original.backend_tokenizer, tokenizer.backend_tokenizer)
     object.__setattr__(tokenizer, "__class__", _subclass(kind))
+    # Among its attributes too, so that a fingerprint covers the code of a class in a script.
+    vars(tokenizer)["_original"] = kind
     _steady_fingerprint(type(tokenizer))
     return tokenizer
 
@@ -117,7 +136,8 @@ def _subclass(kind: type) -> type:
 def __getattr__(name: str) -> type:
     if ":" not in name:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _subclass(resolve_name(name.replace("/", ".")))
+    module, _, path = name.replace("/", ".").partition(":")
+    return _subclass(attrgetter(path)(import_module(module)))
 
 
 def _steady_fingerprint(kind: type) -> None:
@@ -131,7 +151,8 @@ def _steady_fingerprint(kind: type) -> None:
 
 def _save_for_fingerprint(pickler: Any, tokenizer: Any) -> None:
     state = {**vars(tokenizer), "deprecation_warnings": None}
-    if (mirror := mirror_of(tokenizer)) is not None:
+    doubt(tokenizer)
+    if (mirror := mirror_of(tokenizer, for_work=False)) is not None:
         # The digest covers these too, which `datasets` would hash entry by entry.
         state |= {"_tokenizer": mirror.digest, "_vocab": None, "_merges": None}
     pickler.save_reduce(type(tokenizer), (), state=state, obj=tokenizer)

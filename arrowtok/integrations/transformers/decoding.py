@@ -52,6 +52,6 @@ def _is_worth_it(rows: Any) -> bool:
 
 
 def _cleans_up(tokenizer: Any, asked: bool | None) -> bool:
-    is_bpe = type(tokenizer.backend_tokenizer.model).__name__ == "BPE"
+    is_bpe = type(tokenizer._tokenizer.model).__name__ == "BPE"
     wanted = tokenizer.clean_up_tokenization_spaces if asked is None else asked
     return bool(wanted and (not is_bpe or getattr(tokenizer, _CLEANS_BPE, True)))

@@ -1,5 +1,6 @@
 """A batch call of a transformers tokenizer, on our engine. None means that theirs must do it."""
 
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -26,11 +27,13 @@ _SAME = (
     *("add_special_tokens", "is_split_into_words", "return_overflowing_tokens"),
     *("return_special_tokens_mask", "return_offsets_mapping", "return_length"),
 )
+_LAYOUT = (
+    *("padding_strategy", "truncation_strategy", "max_length", "stride"),
+    *("pad_to_multiple_of", "padding_side"),
+)
 _KNOWN = {
-    *_SAME,
-    *("padding_strategy", "truncation_strategy", "max_length", "stride", "pad_to_multiple_of"),
-    *("padding_side", "return_tensors", "return_token_type_ids", "return_attention_mask"),
-    *("verbose", "split_special_tokens"),
+    *(*_SAME, *_LAYOUT, "verbose", "split_special_tokens"),
+    *("return_tensors", "return_token_type_ids", "return_attention_mask"),
 }
 
 
@@ -46,10 +49,12 @@ def encode_batch(tokenizer: Any, rows: Any, pairs: Any, given: dict[str, Any]) -
     try:
         options = _options(tokenizer, mirror, given)
         call = Call(mirror, options, *_texts(rows, pairs, options), tokenizer.pad_token_type_id)
-        if _may_differ(call, tokenizer):
+        if _may_differ(call):
             return None
+        # As transformers would: this checks the settings, and they are saved with the tokenizer.
+        tokenizer.set_truncation_and_padding(**{name: given[name] for name in _LAYOUT})
         columns = call.columns()
-    except (ArrowtokError, pa.ArrowException, TypeError, ValueError):
+    except (ArrowtokError, pa.ArrowException, KeyError, OverflowError, TypeError, ValueError):
         return None
     _warn_of_long_rows(tokenizer, columns["input_ids"], given)
     return _result(columns, call, plain_option(given.get("return_tensors")))
@@ -111,13 +116,9 @@ def _require(condition: bool) -> None:
         raise TypeError("This is not a batch that we can read as transformers would.")
 
 
-def _may_differ(call: Call, tokenizer: Any) -> bool:
+def _may_differ(call: Call) -> bool:
     """Whether the call meets a case in which we depart from tokenizers on purpose."""
     options, layout = call.options, call.layout
-    # tokenizers checks the stride against the template, even where that is not applied.
-    cut = layout.truncation
-    if cut and cut.stride and cut.max_length <= cut.stride + tokenizer.num_special_tokens_to_add():
-        return True
     if options.return_token_type_ids:
         if layout.padding and call.pad_type_id:
             return True
@@ -140,7 +141,11 @@ def _warn_of_long_rows(tokenizer: Any, ids: pa.Array, given: dict[str, Any]) -> 
 def _result(columns: dict[str, Any], call: Call, kind: Any) -> BatchEncoding:
     lengths = row_lengths(columns["input_ids"]) if kind else None
     if lengths is not None and kind in ("np", "pt") and lengths.min() == lengths.max() > 0:
-        return AcceleratedEncoding({n: to_tensor(n, v, kind) for n, v in columns.items()}, call)
+        tensors = {name: to_tensor(name, column, kind) for name, column in columns.items()}
+        if kind == "pt":
+            device = sys.modules["torch"].empty(0).device  # The default, which the user may set.
+            tensors = {name: tensor.to(device) for name, tensor in tensors.items()}
+        return AcceleratedEncoding(tensors, call)
     if kind is None and is_in_map():
         return AcceleratedEncoding(columns, call)
     lists = {name: to_lists(column) for name, column in columns.items()}

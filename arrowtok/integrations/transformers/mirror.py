@@ -1,12 +1,14 @@
 """Our copy of a transformers tokenizer's backend, which is made again whenever that changes."""
 
 import json
+import sys
 import warnings
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,6 +20,7 @@ from arrowtok import models, normalizers, processors
 from arrowtok.core.component import to_json
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import is_random
+from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.loaders.live import backend_json, from_backend_json
 from arrowtok.loaders.snapshot import Snapshot
@@ -26,7 +29,7 @@ _MODEL_OPTIONS = (
     *("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "fuse_unk"),
     *("byte_fallback", "ignore_merges", "max_input_chars_per_word"),
 )
-_SAMPLED_TOKENS = 8
+_SAMPLED_TOKENS = 32
 # Workers are sent a new copy of the tokenizer with each task, and find its tables here.
 _MOST_KEPT = 4
 _kept: dict[str, "_Pipeline"] = {}
@@ -114,33 +117,53 @@ class Mirror:
         )
 
 
-class _Seen(NamedTuple):
+@dataclass
+class _Seen:
     """A tokenizer's backend and `_signature` at its last call. No pipeline if we cannot run it."""
 
     backend: Any
     signature: Any
     pipeline: _Pipeline | None
+    is_probed: bool = False
+    is_doubted: bool = False
 
 
 # Not in the tokenizers themselves, whose attributes are pickled and hashed.
 _seen: WeakKeyDictionary[Any, _Seen] = WeakKeyDictionary()
 
 
-def mirror_of(tokenizer: Any) -> Mirror | None:
-    """The mirror of a tokenizer's backend as it is now, or else None and one warning."""
+def mirror_of(tokenizer: Any, *, for_work: bool = True) -> Mirror | None:
+    """The mirror of a tokenizer's backend as it is now, or else None and one warning.
+
+    Only `for_work` is it tried against the backend, since that has to load the kernels.
+    """
     backend, seen, signature = tokenizer._tokenizer, _seen.get(tokenizer), None
+    warns = seen is None or seen.pipeline is not None
     try:
         signature = _signature(backend)
         if seen is None or seen.backend is not backend or seen.signature != signature:
             seen = _seen[tokenizer] = _Seen(backend, signature, _pipeline(backend, signature))
-        pipeline = seen.pipeline
-        return pipeline.with_processor(_state(backend.post_processor)) if pipeline else None
+        if seen.pipeline is None:
+            return None
+        if seen.is_doubted:
+            seen.pipeline, seen.is_doubted = _pipeline(backend, signature), False
+        mirror = seen.pipeline.with_processor(_state(backend.post_processor))
+        if for_work and not seen.is_probed:
+            _probe_added_tokens(mirror, backend)
+            seen.is_probed = True
+        return mirror
     except ArrowtokError as error:
-        if seen is None or seen.pipeline is not None:
+        if warns:
             message = f"{type(tokenizer).__name__} is not accelerated. {error}"
             warnings.warn(message, ArrowtokWarning, stacklevel=4)
         _seen[tokenizer] = _Seen(backend, signature, None)
         return None
+
+
+def doubt(tokenizer: Any) -> None:
+    """Have the next call compare the whole model, of which `_signature` reads only a sample."""
+    if (seen := _seen.get(tokenizer)) is not None:
+        seen.is_doubted = True
 
 
 def share_scores(source: Any, backend: Any) -> None:
@@ -186,6 +209,37 @@ def _refuse_departures(definition: Definition, backend: Any) -> None:
         raise ArrowtokError("Its model draws tokens at random.")
     if isinstance(definition.model, models.Unigram) and definition.unknown_id is None:
         raise ArrowtokError("Its Unigram model has no unknown token.")
+    normalized = set()
     for token in definition.added_tokens.values() if backend.normalizer else ():
-        if token.normalized and not backend.normalizer.normalize_str(token.content):
-            raise ArrowtokError(f"Its added token {token.content!r} normalizes to nothing.")
+        if token.normalized:
+            if (text := backend.normalizer.normalize_str(token.content)) in normalized or not text:
+                raise ArrowtokError(
+                    f"Its added token {token.content!r} normalizes to nothing, or as another does."
+                )
+            normalized.add(text)
+
+
+def _probe_added_tokens(mirror: Mirror, backend: Any) -> None:
+    """Refuse a backend that remembers how its added tokens once were, which its JSON omits."""
+    added = mirror.definition.added_tokens
+    for id, token in added.items():
+        if not token.special and backend.decode([id], True) != backend.decode([id], False):
+            raise ArrowtokError(f"Its added token {token.content!r} is special only in part.")
+    if backend.normalizer is None or not added:
+        return
+    contents = [token.content for token in added.values()]
+    texts = list(dict.fromkeys([*contents, *map(str.lower, contents), *map(str.upper, contents)]))
+    splits = bool(backend.encode_special_tokens)
+    options = EncodeOptions(add_special_tokens=False, split_special_tokens=splits)
+    ours = mirror.snapshot.encoder.encode(texts, None, options).columns["input_ids"].to_pylist()
+    # The backend still has the last call's truncation and padding.
+    room = (backend.truncation or {}).get("max_length", sys.maxsize)
+    for text, own in zip(texts, ours, strict=True):
+        with suppress(Exception):  # tokenizers raises nothing narrower for a text it cannot cut.
+            theirs = backend.encode(text, add_special_tokens=False)
+            if len(own) >= room or own == list(compress(theirs.ids, theirs.attention_mask)):
+                continue
+            break
+    else:
+        return
+    raise ArrowtokError(f"It finds added tokens in {text!r} by a normalizer that it had before.")

@@ -12,8 +12,11 @@ from arrowtok.core.columns.python_lists import to_lists
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout
 from arrowtok.integrations.transformers.mirror import Mirror
-from arrowtok.tokenizer.lazy_columns import column_for, values_for
+from arrowtok.tokenizer.lazy_columns import column_for, read_all, values_for
 from arrowtok.tokenizer.transformers_api.encoding import TokenizerColumns
+
+# The modules in which a `BatchEncoding`'s own methods live.
+_OWN_READERS = ("collections", "transformers.tokenization_utils_base")
 
 
 @dataclass(frozen=True)
@@ -88,9 +91,20 @@ class AcceleratedEncoding(BatchEncoding):  # type: ignore[misc]
             self.data = TokenizerColumns(data)
             self._n_sequences = 1 if call.pairs is None else 2
 
+    @property
+    def data(self) -> Any:
+        """The columns. A user's code may hand them to C, which would find the arrays."""
+        data, reader = vars(self)["data"], sys._getframe(1).f_globals.get("__name__", "")
+        is_own = reader == __name__ or reader.startswith(_OWN_READERS)
+        return data if is_own or not isinstance(data, TokenizerColumns) else read_all(data)
+
+    @data.setter
+    def data(self, columns: Any) -> None:
+        self.__dict__["data"] = columns
+
     def __getitem__(self, item: Any) -> Any:
-        if isinstance(item, str) and isinstance(self.data, TokenizerColumns):
-            return column_for(self.data, item)
+        if isinstance(item, str) and isinstance(data := vars(self)["data"], TokenizerColumns):
+            return column_for(data, item)
         return super().__getitem__(item)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -20,7 +20,8 @@ class StepResult(LazyColumns):
 
     def __init__(self, batch: Mapping[str, Any], output: Output, rows: int) -> None:
         self._batch, self._output, self._rows = batch, output, rows
-        is_needed = output.rows is not None and not is_lazy(batch)
+        can_wait = is_lazy(batch) and not any(name in batch for name in output.columns)
+        is_needed = output.rows is not None and not can_wait
         self._carried = carried(batch, output) if is_needed else {}
         super().__init__(self._carried | output.columns)
 

@@ -20,11 +20,8 @@ _NARROW = ("input_ids", "attention_mask", "token_type_ids", "special_tokens_mask
 class TokenizerColumns(LazyColumns):
     """A tokenizer's columns, which `datasets` stores in the types it would give their lists."""
 
-    def _hand_over(self, inputs: pa.Table, removed: list[str]) -> None:
-        super()._hand_over(inputs, removed)
-        for name in self._unread.difference(_NARROW):
-            array = dict.__getitem__(self, name)
-            dict.__setitem__(self, name, array.cast(_widened(array.type)))
+    def _as_stored(self, name: str, array: Any) -> Any:
+        return array if name in _NARROW else array.cast(_widened(array.type))
 
 
 def _widened(kind: pa.DataType) -> pa.DataType:
@@ -87,11 +84,6 @@ class BatchEncoding(TokenizerColumns):
 
     def __copy__(self) -> Self:
         return type(self)(dict(self), self._details)
-
-    @property
-    def data(self) -> Self:
-        """The encoding itself, for code written for transformers, whose encoding wraps a dict."""
-        return self
 
     def copy(self) -> Self:
         """Return a new encoding with the same columns and methods. The lists are shared."""

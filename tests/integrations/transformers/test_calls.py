@@ -141,6 +141,8 @@ def test_targets_and_tensors():
     got, expected = (
         each(TEXTS, return_tensors="pt", **options).to("cpu") for each in (ours, theirs)
     )
+    with torch.device("meta"):
+        assert ours(TEXTS, return_tensors="pt", **options)["input_ids"].is_meta
     for name, tensor in expected.items():
         assert torch.equal(got[name], tensor) and got[name].dtype == tensor.dtype
 

@@ -215,3 +215,60 @@ def test_without_transformers_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(ArrowtokError, match=r"arrowtok\[transformers\]"):
         arrowtok.AutoTokenizer.from_pretrained("fixtures/bpe")
+
+
+def test_a_model_of_the_same_size_is_noticed():
+    ours, theirs = fresh_pair("wordpiece")
+    before = ours(TEXTS), Hasher.hash(ours)
+    for each in (ours, theirs):
+        vocabulary = backend(each).get_vocab(False)
+        vocabulary["new"] = vocabulary.pop("it")
+        backend(each).model = tokenizers.models.WordPiece(vocabulary, unk_token="[UNK]")
+    assert assert_same_on_our_engine(ours, theirs, TEXTS) != before[0]
+    assert Hasher.hash(ours) != before[1]
+
+
+HISTORIES = {
+    "special, then not": lambda t: (t.add_tokens(["<new>"], True), t.add_tokens(["<new>"])),
+    "not, then special": lambda t: (t.add_tokens(["<NEW>"]), t.add_tokens(["<NEW>"], True)),
+    "alike": lambda t: t.add_tokens(["Müsli", "MÜSLI"]),
+    "normalizer after": lambda t: (
+        t.add_tokens(["Müsli"]),
+        setattr(backend(t).normalizer, "lowercase", False),
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*is not accelerated:arrowtok.ArrowtokWarning")
+@pytest.mark.parametrize("history", HISTORIES.values(), ids=HISTORIES)
+@pytest.mark.parametrize("split", [False, True])
+def test_added_tokens_that_the_backend_remembers_otherwise(history, split):
+    history(ours := fresh_pair("wordpiece")[0])
+    ids = ours(TEXTS, split_special_tokens=split)["input_ids"]
+    assert ids == [ours(text, split_special_tokens=split)["input_ids"] for text in TEXTS]
+    assert ours.batch_decode(ids, True) == [ours.decode(row, True) for row in ids]
+
+
+def test_a_class_in_a_script_counts_by_its_code():
+    def fingerprint(method):
+        code = f"class Own(Base):\n    def clean(self, text):\n        return text.{method}()"
+        exec(code, script := {"__name__": "__main__", "Base": transformers.PreTrainedTokenizerFast})
+        return Hasher.hash(accelerate(script["Own"].from_pretrained(folder_of("bpe"))))
+
+    assert fingerprint("lower") != fingerprint("upper")
+
+
+def test_a_subclass_of_ours_stays_itself():
+    class Own(type(pair("bpe")[0])):
+        pass
+
+    own = Own.from_pretrained(folder_of("bpe"))
+    assert type(own) is type(accelerate(own)) is Own
+    assert_same_on_our_engine(own, pair("bpe")[1], TEXTS)
+
+
+def test_the_last_calls_truncation_is_saved_as_in_transformers():
+    ours, theirs = fresh_pair("bpe")
+    for each in (ours, theirs):
+        each("a", truncation=True, max_length=5), each(TEXTS)
+    assert backend(ours).to_str() == backend(theirs).to_str()

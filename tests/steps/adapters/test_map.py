@@ -364,3 +364,8 @@ def test_workers_of_a_parent_that_has_encoded(method, tmp_path):
     assert result.pop("hash") == Hasher.hash(step)
     assert set(result.pop("threads")) == {1}
     assert result == step(reviews()).to_pydict()
+
+
+def test_windows_over_old_token_columns_can_be_read_whole():
+    step, dataset = Tokenize(toy(), **WINDOWS), labelled().map(Tokenize(toy()), batched=True)
+    assert dataset.map(lambda batch: dict(step(batch).data), batched=True)[:]["label"] == [0, 0, 1]
