@@ -91,7 +91,8 @@ def test_reaching_the_cap_is_reported_and_keeps_the_common_words():
 
 
 def test_progress_shows_on_a_terminal_when_asked_for(monkeypatch, capsys):
-    monkeypatch.setenv("FORCE_COLOR", "1")
+    # Not FORCE_COLOR: `map` with num_proc replaces os.environ, and rich keeps the earlier one.
+    monkeypatch.setattr("rich.console.Console.is_terminal", True)
     blank().train(REVIEWS, show_progress=False)
     assert capsys.readouterr() == ("", "")
     Tokenizer(models.BPE()).train(REVIEWS, vocab_size=100)
