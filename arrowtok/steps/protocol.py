@@ -22,6 +22,9 @@ class Step:
         columns_read: The columns whose values the step uses. It must hand the others on as they
             are or drop them, and take a batch of no rows, from which a job learns its output's
             types. None, the default, promises nothing.
+        columns_as_written: Those of the columns read whose nested values it wants exactly as a
+            JSON file has them, with each row's own keys, order and types. Such a column, or any
+            part of it, may then come as JSON text, of type `pyarrow.json_()`.
         columns_written: The columns whose values it makes.
         tokenizer: The tokenizer behind its ids. A job stores it, and sizes flat files by it.
         pad_token_id: The id that it pads `input_ids` with, or None if it does not pad.
@@ -39,6 +42,7 @@ class Step:
     """
 
     columns_read: Sequence[str] | None = None
+    columns_as_written: Sequence[str] = ()
     columns_written: Sequence[str] = ()
     tokenizer: Any = None
     pad_token_id: int | None = None
