@@ -32,8 +32,14 @@ def print_counts(report: Report, *, with_size: bool) -> None:
         lines.append(("Validation rows", f"{report.validation_rows:,}"))
     if report.truncated_targets:
         lines.append(("Targets truncated", share(report.truncated_targets, report.input_rows)))
+    if report.truncated_tokens:
+        lines.append(("Tokens truncated", f"about {report.truncated_tokens:,}"))
     if report.untrained_rows:
         lines.append(("Rows with no trained token", f"{report.untrained_rows:,}"))
+    if report.incomplete_rows:
+        lines.append(("Incomplete rows", share(report.incomplete_rows, report.input_rows)))
+    if report.dropped_rows:
+        lines.append(("Rows dropped", share(report.dropped_rows, report.input_rows)))
     if report.fill_rate is not None:
         lines.append(("Fill rate", f"{report.fill_rate:.2%}"))
     if report.fill_rate is not None or report.dropped_tokens:

@@ -43,7 +43,12 @@ class Report:
         tokens, padding: The tokens in the output, and the padding, which they do not include.
         unknown_tokens, truncated_rows, truncated_targets, null_rows, untrained_rows: What the
             tokenizing steps met.
-        dropped_tokens, capacity: What packing left out, and how many tokens its rows have room for.
+        truncated_tokens: About how many tokens those steps cut off. It is an estimate, since the
+            rest of a long row is not tokenized.
+        incomplete_rows: Conversations, kept or dropped, of which the template left something out.
+        dropped_rows: Rows that a tokenizing step left out by its settings, other than null ones.
+        dropped_tokens: The tokens of those rows, and those that packing left out.
+        capacity: How many tokens the packed rows have room for.
         lengths: A histogram of the output rows' lengths, without padding.
         steps: Each step's rows in and out, and its counters. Empty if the job was begun by a
             release that did not record them.
@@ -70,6 +75,9 @@ class Report:
     untrained_rows: int = 0
     dropped_tokens: int = 0
     capacity: int = 0
+    truncated_tokens: int = 0
+    dropped_rows: int = 0
+    incomplete_rows: int = 0
     lengths: Histogram = field(default_factory=Histogram, repr=False)
     files: tuple[str, ...] = field(default=(), repr=False)
     steps: tuple[StepReport, ...] = field(default=(), repr=False)

@@ -19,6 +19,7 @@ from arrowtok.settings import check_value, refuse_unknown
 REPORTED = (
     *("tokens", "padding", "unknown_tokens", "truncated_rows", "truncated_targets"),
     *("null_rows", "untrained_rows", "dropped_tokens", "capacity"),
+    *("truncated_tokens", "dropped_rows", "incomplete_rows"),
 )
 
 
@@ -137,7 +138,8 @@ class Context:
 
         Args:
             **counts: How much to add to `tokens`, `padding`, `unknown_tokens`, `truncated_rows`,
-                `truncated_targets`, `null_rows`, `untrained_rows`, `dropped_tokens` or `capacity`.
+                `truncated_targets`, `truncated_tokens`, `null_rows`, `untrained_rows`,
+                `incomplete_rows`, `dropped_rows`, `dropped_tokens` or `capacity`.
 
         Example:
             >>> def shorten(batch, context):
