@@ -32,6 +32,11 @@ def default_resources(monkeypatch):
         monkeypatch.setattr(arrowtok.resources.current, name, value)
 
 
+def pytest_configure(config):
+    # Many tests cut rows very short on purpose. tests/jobs/test_losses.py tests this warning.
+    config.addinivalue_line("filterwarnings", "ignore:The job lost:arrowtok.ArrowtokWarning")
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("heavy"):
         for module in marker.args:

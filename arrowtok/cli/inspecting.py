@@ -61,6 +61,8 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
     if texts:
         terminal.heading("First rows, decoded")
         terminal.facts(*((str(number), _shortened(text)) for number, text in enumerate(texts)))
+    if manifest.loss:
+        terminal.complain("warning", manifest.loss)
     if problems is not None:
         terminal.heading("Check")
         sound = f"No problem found in {terminal.counted(len(manifest.files), 'file')}."

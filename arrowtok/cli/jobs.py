@@ -8,6 +8,7 @@ from arrowtok.cli.flags import Given
 from arrowtok.cli.progress import shown_progress
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.dry_run import dry_run, estimate
+from arrowtok.jobs.losses import warn_of_loss
 from arrowtok.jobs.phases import Watcher
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.running import Execution, write
@@ -16,11 +17,13 @@ from arrowtok.jobs.running import Execution, write
 def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> None:
     """Run a job with a progress bar, and print its counts. `given` holds the worker flags."""
     _warn_of_lost_columns(plan)
-    started = time.monotonic()
+    started, losses = time.monotonic(), list[str]()
     try:
         with shown_progress() as watcher:
             execution = _execution(plan, given, watcher)
-            report = write(plan, OutputFolder(path), execution, overwrite=overwrite)
+            report = write(
+                plan, OutputFolder(path), execution, overwrite=overwrite, warn=losses.append
+            )
     except KeyboardInterrupt as interrupt:
         again = "again without --overwrite" if overwrite else "again"
         interrupt.add_note(f"Run the command {again} to go on from here.")
@@ -31,23 +34,27 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
     else:
         terminal.heading(f"Wrote this shard in {took}. After the last, run again without --shard")
     reports.print_counts(report, with_size=True)
+    _warn_of(losses)
 
 
 def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
     """Run a job without writing, and print its counts and row lengths."""
+    losses: list[str] = []
     with shown_progress() as watcher:
-        report = dry_run(plan, _execution(plan, given, watcher))
+        report = dry_run(plan, _execution(plan, given, watcher), warn=losses.append)
     if as_json:
         terminal.say_json(reports.as_json(report, without=("finished", "output_bytes", "files")))
-        return
-    terminal.heading("Counts")
-    reports.print_counts(report, with_size=False)
-    reports.print_lengths(report)
+    else:
+        terminal.heading("Counts")
+        reports.print_counts(report, with_size=False)
+        reports.print_lengths(report)
+    _warn_of(losses)
 
 
 def print_estimate(plan: Plan, given: Given) -> None:
     """Run a job on a sample, and print what the whole would take."""
-    guess = estimate(plan, Execution(**given).num_proc or resources.core_count())
+    workers, losses = Execution(**given).num_proc or resources.core_count(), list[str]()
+    guess = estimate(plan, workers, warn=losses.append)
     terminal.heading(f"Estimated from {guess.sampled_share:.1%} of the input; nothing was written")
     terminal.facts(
         ("Rows", f"{guess.rows:,}"),
@@ -55,6 +62,13 @@ def print_estimate(plan: Plan, given: Given) -> None:
         ("Output", terminal.size(guess.output_bytes)),
         ("Time", terminal.duration(guess.seconds)),
     )
+    _warn_of(losses)
+
+
+def _warn_of(losses: list[str]) -> None:
+    """Give the warning that was held back, so that it is the last thing on the screen."""
+    for message in losses:
+        warn_of_loss(message)
 
 
 def _warn_of_lost_columns(plan: Plan) -> None:

@@ -87,22 +87,25 @@ class Encoder:
     ) -> tuple[TokenColumns, Windows]:
         """The tokens of all first texts and then all second ones, and which go into which row."""
 
-        def encode(number: int, *, in_full: bool) -> TokenColumns:
-            limit = None if in_full else _token_limit(layout.truncation, number)
+        def encode(number: int, limit: TokenLimit | None) -> TokenColumns:
             try:
                 return self._tokens(inputs.texts[number], options, detail, limit)
             except RowError as error:
                 row = inputs.texts[number].row_of(error.row)
                 raise error.relocated(row=row, within=SECOND_TEXT if number else "") from None
 
-        parts = [encode(number, in_full=False) for number in range(len(inputs.texts))]
+        limits = [_token_limit(layout.truncation, number) for number in range(len(inputs.texts))]
+        parts = [encode(number, limit) for number, limit in enumerate(limits)]
         if len(parts) == 2 and _needs_true_lengths(parts, layout.truncation):
-            parts = [encode(number, in_full=True) for number in range(2)]
+            parts, limits = [encode(number, None) for number in range(2)], []
         tokens = TokenColumns.concatenate(parts)
         starts = tokens.bounds[:-1].reshape(len(parts), -1)
         lengths = tokens.bounds[1:].reshape(len(parts), -1) - starts
         leading = next(item.sequence for item in layout.template if isinstance(item, Slot))
-        return tokens, choose_windows(starts, lengths, layout.truncation, leading)
+        windows = choose_windows(starts, lengths, layout.truncation, leading)
+        if skipped := sum(sum(limit.skipped) for limit in limits if limit):
+            windows = windows._replace(truncated_tokens=windows.truncated_tokens + skipped)
+        return tokens, windows
 
     def _tokens(
         self, text: FlatTexts, options: EncodeOptions, detail: Detail, limit: TokenLimit | None
@@ -120,11 +123,12 @@ class Encoder:
 
     def _count(self, inputs: CheckedTexts, tokens: TokenColumns, rows: OutputRows) -> Counter[str]:
         padding, unknown = int(rows.pads.sum()), self.definition.unknown_id
-        starts, lengths, _, truncated_rows = rows.windows
+        starts, lengths, _, truncated_rows, truncated_tokens = rows.windows
         return Counter(
             tokens=rows.size - padding,
             padding=padding,
             truncated_rows=truncated_rows,
+            truncated_tokens=truncated_tokens,
             null_rows=inputs.null_rows,
             unknown_tokens=0
             if unknown is None

@@ -1,8 +1,8 @@
 """Turning whole rows into tokens, in threads, and reading no more of a row than is needed."""
 
 from bisect import bisect_left
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from arrowtok.engine.routes import IdRoute, Route
 from arrowtok.engine.segments import Segments
 from arrowtok.engine.spelling import Speller
 from arrowtok.errors import RowError
-from arrowtok.kernels.runtime.types import Flags
+from arrowtok.kernels.runtime.types import Flags, Positions
 
 # A first guess at how much text gives enough tokens. Rows that fall short are tried again.
 _BYTES_PER_TOKEN = 6
@@ -35,11 +35,14 @@ class Detail(Enum):
     WORDS = auto()  # And offsets.
 
 
-class TokenLimit(NamedTuple):
+@dataclass(frozen=True)
+class TokenLimit:
     """A promise that the caller uses at most this many tokens, from one end of each row."""
 
     tokens: int
     from_end: bool = False
+    # Filled in by the engine's threads: about how many tokens the text that they left unread has.
+    skipped: list[int] = field(default_factory=list)
 
 
 class Engine:
@@ -124,13 +127,27 @@ def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 
     size = 0 if limit is None else growth * (_BYTES_PER_TOKEN * limit.tokens + 32)
     if limit is None or rows.longest() <= size:
         return _encode_segments(route, segments)
-    segments, clipped = segments.clipped(rows, size, route.scanner, from_end=limit.from_end)
-    lists = _encode_segments(route, segments)
-    short = clipped & (route.token_counts(lists) < limit.tokens)
+    read, clipped = segments.clipped(rows, size, route.scanner, from_end=limit.from_end)
+    lists = _encode_segments(route, read)
+    counts = route.token_counts(lists)
+    short = clipped & (counts < limit.tokens)
+    limit.skipped.append(_unread_tokens(segments, read, counts * ~short))
     if not short.any():
         return lists
     again = _encode(route, _chosen(rows, short), limit, 4 * growth)
     return Lists.interleave(short, again, lists.take(np.flatnonzero(~short)))
+
+
+def _unread_tokens(whole: Segments, read: Segments, counts: Positions) -> int:
+    """Estimate the tokens in the rest of each row, from the `counts` of the part that was read.
+
+    Each row is rounded alone, so that the sum does not depend on how rows are batched.
+    """
+    all_bytes, read_bytes = (
+        np.bincount(each.owners, each.ends - each.starts, len(counts))
+        for each in (whole.pieces, read.pieces)
+    )
+    return int(np.rint(counts * (all_bytes - read_bytes) / np.maximum(read_bytes, 1)).sum())
 
 
 def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:

@@ -1,6 +1,7 @@
 """Running a job without writing its output: for its report, or for an estimate from a sample."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import Source, Unit
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.locks import Shard
+from arrowtok.jobs.losses import loss_message, warn_of_loss
 from arrowtok.jobs.phases import Phases
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.report import Report, totals
@@ -29,8 +31,14 @@ class DryRunFolder(OutputFolder):
         return name.endswith(HELD)
 
 
-def dry_run(plan: Plan, execution: Execution) -> Report:
-    """What the job would report, from a pass that throws its rows away.
+def dry_run(
+    plan: Plan,
+    execution: Execution,
+    *,
+    warn: Callable[[str], object] = warn_of_loss,
+    subject: str = "The job",
+) -> Report:
+    """What the job would report and `warn` of, from a pass that throws its rows away.
 
     `output_bytes` leaves out a flat format's index. A `shard` or a `limit` makes it a sample.
     """
@@ -42,6 +50,8 @@ def dry_run(plan: Plan, execution: Execution) -> Report:
         )
         with closing(execution.executor(job)) as executor:
             records = Phases(job, "", executor, execution.tell).write(Shard.of(execution.shard))
+    if loss := loss_message(plan.chain.steps, records, subject):
+        warn(loss)
     files = [file for record in records for file in record.files if file.rows]
     return totals(records, files, plan.step_names, finished=False)
 
@@ -55,12 +65,14 @@ class Estimate:
     seconds: float
 
 
-def estimate(plan: Plan, workers: int) -> Estimate:
+def estimate(plan: Plan, workers: int, *, warn: Callable[[str], object] = warn_of_loss) -> Estimate:
     """Scale up a dry run over a sample. The time supposes that `workers` scale evenly."""
     with StandIns(plan.chain.steps).in_place():  # Loading kernels must stay off the clock.
-        dry_run(replace(plan, source=plan.source.head(_WARM_UP_ROWS)), Execution())
+        dry_run(
+            replace(plan, source=plan.source.head(_WARM_UP_ROWS)), Execution(), warn=lambda _: None
+        )
     sample, started = sample_of(plan.source), time.perf_counter()
-    report = dry_run(replace(plan, source=sample), Execution())
+    report = dry_run(replace(plan, source=sample), Execution(), warn=warn, subject="The sample")
     seconds = time.perf_counter() - started
     share = sample.size / plan.source.size if sample.size else 1.0
     return Estimate(

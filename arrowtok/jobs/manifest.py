@@ -47,6 +47,8 @@ class Manifest:
     versions: dict[str, str]
     report: Report | None = None
     files: Sequence[File] = ()
+    # The warning with which the job ended, if it lost much. Whoever finds it finished hears it too.
+    loss: str = ""
 
     @property
     def step_names(self) -> list[str]:
@@ -72,7 +74,7 @@ class Manifest:
             },
             "tokenizers": self.tokenizers,
             "markers": self.markers,
-            "result": self.report and _result_to_json(self.report, self.files),
+            "result": self.report and _result_to_json(self.report, self.files, self.loss),
         }
         folder.write(MANIFEST, json_bytes(stored))
 
@@ -114,12 +116,13 @@ def fragments_to_json(units: Sequence[Sequence[Fragment]]) -> list[list[tuple[An
     return [[astuple(fragment) for fragment in unit] for unit in units]
 
 
-def _result_to_json(report: Report, files: Sequence[File]) -> dict[str, Any]:
+def _result_to_json(report: Report, files: Sequence[File], loss: str) -> dict[str, Any]:
     return {
         "counts": {name: getattr(report, name) for name in COUNTS},
         "lengths": histogram_to_json(report.lengths),
         "files": [asdict(file) for file in files],
         "steps": [asdict(step) for step in report.steps],
+        "loss": loss,
     }
 
 
@@ -134,7 +137,7 @@ def _result_from_json(result: dict[str, Any] | None) -> dict[str, Any]:
         steps=tuple(StepReport(**step) for step in result.get("steps", ())),
         **{name: result["counts"].get(name, 0) for name in COUNTS},
     )
-    return {"report": report, "files": files}
+    return {"report": report, "files": files, "loss": result.get("loss", "")}
 
 
 def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from arrowtok.io.writers.base import SUBFOLDERS
 from arrowtok.jobs import tasks
 from arrowtok.jobs.executors.base import Advance, Executor, Task
 from arrowtok.jobs.locks import Shard
-from arrowtok.jobs.records import Record, are_whole, whole_records
+from arrowtok.jobs.records import Record, are_whole, summed, whole_records
 from arrowtok.jobs.shuffling import bucket_count
 from arrowtok.jobs.tasks import DEALT, HELD, Assignment, Job
 from arrowtok.steps.chain.measure import Measure
@@ -129,9 +129,7 @@ class Phases:
 
     def _warn_if_unlike(self, measured: Measure, records: Sequence[Record]) -> None:
         """Compare the rows that reached each step with those that did while measuring."""
-        written, chain = Record(), self._plan.chain
-        for record in records:
-            written.add(record)
+        written, chain = summed(records), self._plan.chain
         for index, step in enumerate(chain.steps[: chain.last_measured]):
             if holds_rows(step) or not written.has_step_rows:  # Its rows come later.
                 return

@@ -68,6 +68,14 @@ class Record:
         return cls(**own)
 
 
+def summed(records: Iterable[Record]) -> Record:
+    """One record with the counts of all."""
+    whole = Record()
+    for record in records:
+        whole.add(record)
+    return whole
+
+
 def file_from_json(stored: dict[str, Any]) -> File:
     return File(*(stored[each.name] for each in fields(File)))
 

@@ -7,7 +7,7 @@ from typing import Any
 from arrowtok.io.store.drafts import File
 from arrowtok.io.writers.base import VALIDATION
 from arrowtok.jobs.histogram import Histogram
-from arrowtok.jobs.records import Record
+from arrowtok.jobs.records import Record, summed
 from arrowtok.steps.context import total_counters, total_reported
 
 
@@ -105,9 +105,7 @@ def totals(
     records: Collection[Record], files: Sequence[File], steps: Sequence[str], *, finished: bool
 ) -> Report:
     """The report of the tasks that ran the named `steps`, and of the `files` with their rows."""
-    whole = Record()
-    for record in records:
-        whole.add(record)
+    whole = summed(records)
     counts: dict[str, Any] = total_reported(whole.steps)
     rows, tokens = sum(file.rows for file in files), sum(file.tokens for file in files)
     # Later steps may have changed the tokens that were reported. The output tells, unless its ids

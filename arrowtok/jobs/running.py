@@ -1,7 +1,7 @@
 """`run`: a whole input through steps, into a folder of files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import KW_ONLY, fields, replace
 from inspect import signature
@@ -15,6 +15,7 @@ from arrowtok.io.writers.parquet import ParquetEncoding
 from arrowtok.jobs.executors import EXECUTORS, executor_class
 from arrowtok.jobs.executors.base import Executor
 from arrowtok.jobs.locks import Shard, folder_lock, shard_lock
+from arrowtok.jobs.losses import loss_message, warn_of_loss
 from arrowtok.jobs.output import close_output, manifest_for, open_output, refuse_unfit
 from arrowtok.jobs.phases import Phases, Progress, Watcher
 from arrowtok.jobs.plan import OutputOptions, Plan
@@ -76,7 +77,8 @@ def run(
     """Run `steps` over all of `inputs`, and write the rows to the folder `output`.
 
     The same call again finishes an interrupted job. The bytes written do not depend on that, nor
-    on `num_proc`, `engine` or `shard`.
+    on `num_proc`, `engine` or `shard`. A job that loses more than a tenth of its tokens to its
+    steps' settings ends with a warning.
 
     Args:
         inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset.
@@ -124,9 +126,14 @@ def run(
 
 
 def write(
-    plan: Plan, folder: OutputFolder, execution: Execution, *, overwrite: bool = False
+    plan: Plan,
+    folder: OutputFolder,
+    execution: Execution,
+    *,
+    overwrite: bool = False,
+    warn: Callable[[str], object] = warn_of_loss,
 ) -> Report:
-    """Do what is missing of a planned job."""
+    """Do what is missing of a planned job. `warn` is told at the end if it lost many tokens."""
     check_value("overwrite", overwrite, bool)
     shard = Shard.of(execution.shard)
     if overwrite and shard != Shard():
@@ -149,7 +156,11 @@ def write(
                     return totals(records, written, plan.step_names, finished=False)
                 files = phases.finalize(records)
             report = totals(records, files, plan.step_names, finished=True)
-            replace(manifest, report=report, files=files).write(folder)
+            loss = loss_message(plan.chain.steps, records)
+            manifest = replace(manifest, report=report, files=files, loss=loss)
+            manifest.write(folder)
         with folder_lock(folder):
             close_output(folder, manifest)
+    if manifest.loss:
+        warn(manifest.loss)
     return report

@@ -21,6 +21,8 @@ REPORTED = (
     *("null_rows", "untrained_rows", "dropped_tokens", "capacity"),
     *("truncated_tokens", "dropped_rows", "incomplete_rows"),
 )
+# What built-in steps report besides, by which a job tells which setting lost how many tokens.
+_DETAILS = ("target_tokens", "truncated_target_tokens", "remainder_tokens")
 
 
 class Place(NamedTuple):
@@ -48,13 +50,13 @@ class StepCounts:
 
 
 def total_reported(steps: Iterable[StepCounts]) -> Counter[str]:
-    """The sum of what steps reported, in which packed tokens replace those that went in."""
+    """The sum of the report's fields, in which packed tokens replace those that went in."""
     total: Counter[str] = Counter()
     for step in steps:
         if "capacity" in step.reported:
             del total["tokens"], total["padding"], total["capacity"]
         total.update(step.reported)
-    return total
+    return Counter({name: total[name] for name in REPORTED})
 
 
 def total_counters(steps: Iterable[Any]) -> dict[str, int]:
@@ -148,7 +150,9 @@ class Context:
             >>> run("fixtures/reviews.parquet", "out", shorten).truncated_rows
             500
         """
-        refuse_unknown("Context.report", counts, REPORTED)
+        refuse_unknown(
+            "Context.report", (name for name in counts if name not in _DETAILS), REPORTED
+        )
         whole = {name: _whole(name, amount) for name, amount in counts.items()}
         self._counts.reported.update(whole)
         if "capacity" in whole:  # Packed tokens replace those that went in.

@@ -97,3 +97,39 @@ def test_data_and_plain_words_get_no_hint(message):
 )
 def test_train_refuses_in_its_own_words(refused, flags, cause):
     assert cause in refused(f"train {REVIEWS} --output out {flags}")
+
+
+@pytest.mark.filterwarnings("always::arrowtok.ArrowtokWarning")
+@pytest.mark.parametrize(
+    "command", [f"tokenize {OPTIONS} --overwrite", "stats --tokenizer fixtures/bpe"]
+)
+@pytest.mark.parametrize(
+    ("losing", "hint", "remedy"),
+    [
+        (
+            "--max-length 16",
+            "--max-length, --return-overflowing-tokens",
+            "--return-overflowing-tokens",
+        ),
+        (
+            "--pack 16 --pack-strategy best_fit --long-rows drop",
+            "--long-rows split, --pack",
+            "--long-rows split",
+        ),
+        ("--pack 99999 --remainder drop", "--remainder keep", "--remainder keep"),
+    ],
+)
+def test_the_remedy_for_a_loss_works(attempt, command, losing, hint, remedy):
+    status, _, err = attempt(f"{command} {REVIEWS} {losing}")
+    assert (status, err.count("warning: The job lost")) == (0, 1)
+    assert err.endswith(f" (On the command line: {hint})\n")
+    status, _, err = attempt(f"{command} {REVIEWS} {losing} {remedy}")
+    assert status == 0 and "warning" not in err
+
+
+@pytest.mark.filterwarnings("always::arrowtok.ArrowtokWarning")
+def test_a_dry_run_and_inspect_tell_of_a_loss(attempt):
+    command = "run recipes/classification.toml --set steps.0.max_length=8"
+    assert attempt(f"{command} --dry-run").err.count("warning: The sample lost about") == 1
+    assert "The job lost about" in attempt(command).err
+    assert "The job lost about" in attempt("inspect recipes/out/classification").err

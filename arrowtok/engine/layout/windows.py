@@ -21,6 +21,7 @@ class Windows(NamedTuple):
     # The input row of each output row. None when they are one to one.
     rows: Positions | None = None
     truncated_rows: int = 0
+    truncated_tokens: int = 0
 
 
 def choose_windows(
@@ -37,7 +38,8 @@ def choose_windows(
         return _slide(starts, lengths, kept, truncation, leading)
     if truncation.side == "left":
         starts = starts + lengths - kept
-    return Windows(starts, kept, None, int(np.count_nonzero((kept < lengths).any(axis=0))))
+    cut = lengths - kept
+    return Windows(starts, kept, None, int(np.count_nonzero(cut.any(axis=0))), int(cut.sum()))
 
 
 def _kept_lengths(lengths: Positions, truncation: Truncation) -> Positions:

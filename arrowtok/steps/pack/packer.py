@@ -71,7 +71,7 @@ class Packer:
             return None
         settled, rest = self.settle(), self._release()
         if self._pack.remainder == "drop" and rest.tokens < self._length:
-            _report(dropped_tokens=rest.tokens)
+            _report(dropped_tokens=rest.tokens, remainder_tokens=rest.tokens)
             rest = rest.split(0)[0]
         last = self._rows(rest, np.array([0, len(rest.lengths)] if rest.tokens else [0]))
         return last if settled is None else pa.concat_batches([settled, last])

@@ -55,7 +55,13 @@ class Targets:
         targets = self._nulled(batch[self._column], texts, pairs)
         with naming(self._column):
             columns, _, count = self._encoder.encode(targets, None, self._options, longest=longest)
-        counts["truncated_targets"] += count()["truncated_rows"]
+        own = count()
+        counts.update(
+            truncated_targets=own["truncated_rows"],
+            truncated_tokens=own["truncated_tokens"],
+            truncated_target_tokens=own["truncated_tokens"],
+            target_tokens=own["tokens"],
+        )
         if (valid := _all_valid(targets, texts, pairs)) is not None:
             counts["null_rows"] = max(counts["null_rows"], int(np.count_nonzero(~valid)))
         labels = trained_where(columns["input_ids"], numbers(columns["attention_mask"].values) != 0)
