@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from arrowtok.steps.chat import TokenizeChat
     from arrowtok.steps.completion import TokenizeCompletion
     from arrowtok.steps.context import Context
+    from arrowtok.steps.format_text import FormatText
     from arrowtok.steps.pack import Pack
     from arrowtok.steps.protocol import StatefulStep, Step
     from arrowtok.steps.tokenize import Tokenize
@@ -44,6 +45,7 @@ __all__ = [
     "ArrowtokWarning",
     "AutoTokenizer",
     "Context",
+    "FormatText",
     "Pack",
     "Regex",
     "Report",
@@ -72,6 +74,7 @@ HOMES = {
     "AddedToken": "core.added_token",
     "AutoTokenizer": "integrations.transformers",
     "Context": "steps.context",
+    "FormatText": "steps.format_text",
     "Pack": "steps.pack",
     "Regex": "core.regex",
     "Report": "jobs.report",
