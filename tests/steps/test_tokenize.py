@@ -1,5 +1,6 @@
 import pickle
 
+import datasets
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -200,6 +201,8 @@ def test_word_labels_must_match_the_words():
     with pytest.raises(ArrowtokError, match="column 'tags', row 1: there are 1 labels for 2 words"):
         step({"text": [["a"], ["b", "c"]], "tags": [[1], [2]]})
     with pytest.raises(ArrowtokError, match="not lists of integers"):
+        step({"text": [["a"]], "tags": [[0.5]]})
+    with pytest.raises(ArrowtokError, match="holds names, not integers"):
         step({"text": [["a"]], "tags": [["PER"]]})
 
 
@@ -246,3 +249,43 @@ def test_a_null_on_either_side_affects_the_whole_row(nulls, sources, labels):
 def test_each_window_has_its_rows_target():
     step = Tokenize(toy(), target_column="to", **WINDOWS)
     assert step(texts("a b c", "d", to=["x", "y"]))["labels"].to_pylist() == rows("x x y")
+
+
+TAGS = ["O", "B-LOC", "I-LOC"]
+
+
+def tagging(label_names):
+    options = {"column": "words", "is_split_into_words": True, "word_labels_column": "ner"}
+    return Tokenize(toy(), **options, label_names=label_names)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [TAGS, datasets.ClassLabel(names=TAGS), datasets.Sequence(datasets.ClassLabel(names=TAGS))],
+)
+@pytest.mark.parametrize("tags", [[["I-LOC"], [], ["O", None, "B-LOC"]], [[2], [], [0, None, 1]]])
+def test_word_labels_may_be_names(names, tags):
+    batch = pa.record_batch({"words": [["a"], [], ["b c", "d", "e"]], "ner": tags})
+    assert tagging(names) == tagging(TAGS)
+    assert tagging(names)(batch)["labels"].to_pylist() == [[2], [], [0, -100, -100, 1]]
+    assert tagging(names)(batch[2:])["labels"].to_pylist() == [[0, -100, -100, 1]]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (None, "'ner' holds names.*in label_names"),
+        (TAGS, "column 'ner', row 2: 'B-LOK' is not in label_names. Did you mean 'B-LOC'"),
+        (["O", "O"], "'O' more than once"),
+        ("O,B-LOC", "must be a list of names"),
+        ({"O", "B-LOK"}, "must be a list of names"),
+    ],
+)
+def test_faulty_label_names(names, cause):
+    with pytest.raises(ArrowtokError, match=cause):
+        tagging(names)({"words": [["a"], [], ["b", "c"]], "ner": [["O"], [], ["B-LOK", "O"]]})
+
+
+def test_label_names_need_their_column():
+    with pytest.raises(ArrowtokError, match="label_names needs word_labels_column"):
+        Tokenize(toy(), label_names=TAGS)

@@ -19,6 +19,7 @@ from arrowtok.steps.builtin.labels import require_lists, unprefixed_offsets, wor
 from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
 from arrowtok.steps.output import Output
+from arrowtok.steps.tokenize.label_names import checked_names, label_ids, require_labels
 from arrowtok.steps.tokenize.targets import Targets
 
 
@@ -34,8 +35,9 @@ class Tokenize(EncodeOptions, TokenizingStep):
         column, pair_column: Where the text is read, and a second text for pairs.
         text_prefix: Text to put before each row of `column`.
         output_prefix: Put before the name of each new column.
-        word_labels_column: Has an integer for each pre-split word, which becomes the `labels` of
-            the word's first token.
+        word_labels_column: Has an integer or a name for each pre-split word, which becomes the
+            `labels` of the word's first token.
+        label_names: Those names in the order of their ids: a list, or a `datasets.ClassLabel`.
         target_column, max_target_length: Text to encode as `labels`, and the most tokens of it.
         padding, pad_to_multiple_of, padding_side, pad_token: As in `Tokenizer.encode_batch`.
         truncation, max_length, truncation_side, return_overflowing_tokens, stride: Likewise.
@@ -58,6 +60,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
     text_prefix: str = ""
     output_prefix: str = ""
     word_labels_column: str | None = None
+    label_names: Any = None
     target_column: str | None = None
     max_target_length: int | None = None
 
@@ -73,6 +76,10 @@ class Tokenize(EncodeOptions, TokenizingStep):
                 raise ArrowtokError("word_labels_column needs is_split_into_words=True.")
             if self.pair_column is not None or self.target_column is not None:
                 raise ArrowtokError("word_labels_column excludes pair_column and target_column.")
+        if self.label_names is not None:
+            if self.word_labels_column is None:
+                raise ArrowtokError("label_names needs word_labels_column.")
+            object.__setattr__(self, "label_names", checked_names(self.label_names))
         self._freeze_tokenizer()
         self._pads_to_longest  # noqa: B018  # Options that do not suit the tokenizer raise now.
 
@@ -123,7 +130,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
             elif name is not None:
                 require_text_column(schema, name)
         if self.word_labels_column is not None:
-            require_lists(schema, self.word_labels_column, "integers")
+            require_labels(schema, self.word_labels_column, has_names=self.label_names is not None)
         if self.target_column is not None:
             require_text_column(schema, self.target_column)
 
@@ -139,7 +146,7 @@ class Tokenize(EncodeOptions, TokenizingStep):
             columns["offset_mapping"] = unprefixed_offsets(made, len(self.text_prefix))
         if self.word_labels_column is not None:
             with naming(self.word_labels_column):
-                labels = batch[self.word_labels_column]
+                labels = label_ids(batch[self.word_labels_column], self.label_names)
                 columns["labels"] = word_labels(made["word_ids"], rows, texts, labels)
         if self._targets is not None:
             columns["labels"] = self._targets.labels(
