@@ -3,6 +3,7 @@
 A flag is named as the Python option that it sets, and has no default of its own.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from pathlib import Path
@@ -57,6 +58,10 @@ def spelling(name: str) -> str:
     return next(each.opts[0] for each in parameters if each.name == name)
 
 
+def misuse(message: str) -> click.UsageError:
+    return click.UsageError(message, click.get_current_context())
+
+
 def group(name: str, heading: str, *flags: Flag) -> Callable[[Command], Command]:
     """A decorator that adds `flags` to a command, and passes those given as the dict `name`."""
     for each in flags:
@@ -99,6 +104,31 @@ def _text_of(context: object, parameter: object, path: Path | None) -> str | Non
         return None if path is None else path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise click.BadParameter(f"{path} is not UTF-8.") from None
+
+
+def _unescaped(context: object, parameter: object, written: str | None) -> str | None:
+    r"""A template with its \n, \t and \\ as characters, since a shell hands them on as typed."""
+    escapes = {"n": "\n", "t": "\t", "\\": "\\"}
+    return written and re.sub(r"\\([nt\\])", lambda match: escapes[match[1]], written)
+
+
+def _mapping(context: object, parameter: object, written: Iterable[str] | None) -> Given | None:
+    """Parse a repeated KEY=VALUE."""
+    found = {}
+    for key, equals, value in (each.partition("=") for each in written or ()):
+        if not equals or key in found:
+            raise click.BadParameter("write it as NAME=VALUE, once for each name.")
+        found[key] = value
+    return found or None
+
+
+def _templates(context: object, parameter: object, written: Iterable[str] | None) -> Given | None:
+    found = _mapping(context, parameter, written)
+    return found and {name: _unescaped(context, parameter, each) for name, each in found.items()}
+
+
+def _names(context: object, parameter: object, written: str | None) -> list[str] | None:
+    return None if written is None else [name.strip() for name in written.split(",")]
 
 
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
@@ -172,6 +202,25 @@ output = group(
     number("--seed", "For the shuffle and the split (0)."),
 )
 
+formatting = group(
+    "formatting",
+    "Formatting",
+    flag(
+        "--format-text",
+        r"Build the text, or the prompt, from columns: '{instruction}\n\n{input}'.",
+        key="template",
+        callback=_unescaped,
+        metavar="TEMPLATE",
+    ),
+    flag(
+        "--if-empty",
+        "The template for rows where that column is empty or null. Repeatable.",
+        multiple=True,
+        callback=_templates,
+        metavar="NAME=TEMPLATE",
+    ),
+)
+
 _SIDES = ["left", "right"]
 
 step = group(
@@ -198,6 +247,12 @@ step = group(
     switch("--split-special-tokens", "Treat special tokens in text as text."),
     switch("--is-split-into-words", "The column holds lists of words."),
     flag("--word-labels-column", "Align these labels of the words to the tokens."),
+    flag(
+        "--label-names",
+        "If the labels are names: all of them, in the order of their ids.",
+        callback=_names,
+        metavar="O,B-LOC,...",
+    ),
     flag("--target-column", "Tokenize this column too, as labels."),
     number("--max-target-length", "Truncate the labels to N tokens."),
     choice("--nulls", ["error", "keep", "empty", "drop"], "For null text (error)."),

@@ -1,6 +1,7 @@
 """`inspect`: what a job's folder holds."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -23,13 +24,21 @@ _FINGERPRINTS = ("tokenizer", "source", "behaviour")
 @click.option(
     "--rows", type=click.IntRange(0), default=3, metavar="N", help="How many rows to decode (3)."
 )
+@click.option(
+    "--row", type=click.IntRange(0), metavar="N", help="Show only this row, and what is trained."
+)
 @flags.as_json
-def inspect(folder: str, check: bool, rows: int, as_json: bool) -> int:
+def inspect(folder: str, check: bool, rows: int, row: int | None, as_json: bool) -> int:
     """Show the settings, counts and first rows of a job's output."""
     from arrowtok.cli import reports
     from arrowtok.jobs.inspection import Inspection
 
+    if check and row is not None:
+        raise flags.misuse("--check does not go with --row.")
     inspection = Inspection(folder)
+    if row is not None:
+        _print_row(inspection, row, as_json)
+        return 0
     problems = inspection.problems() if check else None
     texts = [] if problems else _decoded(inspection, rows)
     if as_json:
@@ -40,6 +49,19 @@ def inspect(folder: str, check: bool, rows: int, as_json: bool) -> int:
     else:
         _print(inspection, texts, problems)
     return 1 if problems else 0
+
+
+def _print_row(inspection: "Inspection", number: int, as_json: bool) -> None:
+    from arrowtok.cli import rows
+
+    row, steps = inspection.row(number), inspection.manifest.settings["steps"]
+    if (tokenizer := inspection.tokenizer()) is None:
+        raise ArrowtokError("The job had no tokenizer, so its rows cannot be decoded.")
+    sections = rows.sections_of(row, tokenizer, steps)
+    if as_json:
+        terminal.say_json({"row": number, "sections": [asdict(each) for each in sections]})
+    else:
+        rows.print_row(f"Row {number}", sections)
 
 
 def _print(inspection: "Inspection", texts: list[str | None], problems: list[str] | None) -> None:
@@ -59,7 +81,7 @@ def _print(inspection: "Inspection", texts: list[str | None], problems: list[str
     reports.print_counts(report, with_size=True)
     reports.print_lengths(report)
     if texts:
-        terminal.heading("First rows, decoded")
+        terminal.heading("First rows, decoded (--row N shows what is trained)")
         terminal.facts(*((str(number), _shortened(text)) for number, text in enumerate(texts)))
     if manifest.loss:
         terminal.complain("warning", manifest.loss)

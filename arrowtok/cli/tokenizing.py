@@ -14,6 +14,7 @@ from arrowtok.cli.training import save
 @flags.inputs
 @flags.tokenizer_with_roles
 @flags.output
+@flags.formatting
 @flags.step
 @flags.packing
 @flags.reading
@@ -80,6 +81,7 @@ def run(
 @click.command(cls=flags.Sectioned)
 @flags.inputs
 @flags.tokenizer_with_roles
+@flags.formatting
 @flags.step
 @flags.packing
 @flags.reading

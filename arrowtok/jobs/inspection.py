@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.nested import is_list_type
+from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import File
 from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
 from arrowtok.io.writers import WRITERS, writer_class
+from arrowtok.io.writers.base import TableWriter
+from arrowtok.io.writers.flat import IDS, FlatWriter
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.manifest import Manifest, tokenizer_file
 from arrowtok.jobs.records import all_records
@@ -54,6 +59,24 @@ class Inspection:
             return None
         return self._writer.head(self._folder, file, rows)
 
+    def row(self, number: int) -> dict[str, Any]:
+        """One row's lists, by column. Rows count from 0 through the files, validation last."""
+        if not self.report.finished:
+            raise ArrowtokError("The job has not finished, so its rows have no numbers yet.")
+        if self.manifest.settings["format"] == "nanogpt":
+            raise ArrowtokError("nanoGPT's files do not record where their rows end.")
+        left = number
+        for file in self.manifest.files:
+            if left < file.rows:
+                try:
+                    return self._row_of(file, left)
+                except (OSError, ValueError, pa.ArrowException) as error:
+                    raise ArrowtokError(f"{file.name} cannot be read: {error}") from None
+            left -= file.rows
+        raise ArrowtokError(
+            f"There is no row {number}: {self._folder} has {self.report.rows:,}, counted from 0."
+        )
+
     def problems(self, advance: Advance = lambda _: None) -> list[str]:
         """Read every file, and say what differs from the manifest. `advance` hears of bytes."""
         if not self.report.finished:
@@ -74,6 +97,23 @@ class Inspection:
             ):
                 found.append(f"{name} is not part of the job's output.")
         return found
+
+    def _row_of(self, file: File, row: int) -> dict[str, Any]:
+        with self._folder.open(file.name) as opened:
+            if isinstance(self._writer, FlatWriter):
+                ends = self._writer.first_ends(self._folder, file, row + 1)
+                kind = self._writer.id_type
+                start = int(ends[row - 1]) if row else 0
+                opened.seek(start * kind.itemsize)
+                data = opened.read((int(ends[row]) - start) * kind.itemsize)
+                return {IDS: np.frombuffer(data, kind).tolist()}
+            assert isinstance(self._writer, TableWriter)
+            for batch in self._writer.read(opened):
+                if row < len(batch):
+                    lists = [field.name for field in batch.schema if is_list_type(field.type)]
+                    return {name: batch[name][row].as_py() for name in lists}
+                row -= len(batch)
+        raise ValueError("it has fewer rows than the job wrote.")
 
     def _so_far(self) -> tuple[Report, int]:
         records = all_records(self._folder, self._sizes).items()

@@ -1,6 +1,7 @@
 """Each file in recipes/, against an oracle."""
 
 import csv
+import json
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -148,3 +149,17 @@ def test_train_tokenizer(example):
     assert theirs.get_vocab_size() == 500
     assert columns(folder)["input_ids"] == [[*each.ids, EOS] for each in theirs.encode_batch(TEXTS)]
     assert example()[0] == folder  # The same tokenizer again, so the same job.
+
+
+def test_alpaca(example):
+    written, rows = columns(example()[0]), json.loads(Path("fixtures/alpaca.json").read_bytes())
+    prompts = [
+        f"### Instruction:\n{row['instruction']}\n\n"
+        + (f"### Input:\n{row['input']}\n\n" if row.get("input") else "")
+        + "### Response:\n"
+        for row in rows
+    ]
+    replies = ids_of("bpe", [row["output"] + "<|endoftext|>" for row in rows])
+    pairs = list(zip(ids_of("bpe", prompts), replies, strict=True))
+    assert written["input_ids"] == [prompt + reply for prompt, reply in pairs]
+    assert written["labels"] == [[-100] * len(prompt) + reply for prompt, reply in pairs]
