@@ -11,6 +11,7 @@ READERS = {
     "parquet": ("parquet:ParquetReader", ".parquet", ".pq", ".parq"),
     "arrow": ("arrow:ArrowReader", ".arrow", ".arrows", ".feather", ".ipc"),
     "jsonl": ("jsonl:JsonLinesReader", ".jsonl", ".ndjson", ".json"),
+    "json": ("jsonl:JsonLinesReader",),  # Another name, which `ReadOptions` turns into "jsonl".
     "csv": ("csv:CsvReader", ".csv"),
     "tsv": ("csv:CsvReader", ".tsv", ".tab"),
     "text": ("text:TextReader", ".txt", ".text"),

@@ -137,7 +137,7 @@ class CsvReader(LineReader):
             for row in self.rows_of(block)[:_MOST_TITLE_ROWS]:
                 if named := self.text_columns.intersection(self._csv(row[0], None).schema.names):
                     offset = block.offset + row.start()
-                    line = decoding.line_number(file, self.options.encoding, offset)
+                    line = self.line_number(file, offset)
                     cause = f"{min(named)!r} is named here, not above. Pass header_line={line}."
                     raise self.fault(file, offset, cause)
 

@@ -59,13 +59,12 @@ def line_start(file: InputFile, offset: int) -> int:
     return offset
 
 
-def line_number(file: InputFile, encoding: str, offset: int) -> int:
-    """The line, from 1, that holds `offset`."""
+def line_number(read: Read, offset: int) -> int:
+    """The line of a text, from 1, that holds `offset`."""
     line, last = 1, b""
-    with open_text(file, encoding) as read:
-        while offset > 0 and (chunk := read(_SCAN_BYTES << 4)[:offset]):
-            line += chunk.count(b"\n") + chunk.count(b"\r") - (last + chunk).count(b"\r\n")
-            offset, last = offset - len(chunk), chunk[-1:]
+    while offset > 0 and (chunk := read(_SCAN_BYTES << 4)[:offset]):
+        line += chunk.count(b"\n") + chunk.count(b"\r") - (last + chunk).count(b"\r\n")
+        offset, last = offset - len(chunk), chunk[-1:]
     return line
 
 

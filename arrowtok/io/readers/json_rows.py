@@ -24,7 +24,7 @@ IsNeeded = Callable[[str], bool]
 LONG_ROW_BYTES = 800_000
 
 _EXACT_IN_FLOAT = 2.0**53
-_ONE_PER_LINE = "JSON Lines has one whole object on each line; `jq -c '.[]'` converts an array."
+_ONE_PER_LINE = "A file must have one whole object on each line, or be one array of objects."
 _LEAVE_OUT = "list the other columns in input_columns"
 _NOT_FINITE = "Invalid JSON value"  # As pyarrow words it.
 _SURROGATE = "a string holds a lone surrogate, which UTF-8 cannot."

@@ -1,16 +1,20 @@
-"""JSON Lines: an object on each line."""
+"""JSON: an object on each line, or one array of objects, which is read as such lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import pyarrow as pa
 
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.readers import json_array
 from arrowtok.io.readers.base import Survey
+from arrowtok.io.readers.decoding import Read
 from arrowtok.io.readers.json_rows import parse_rows, require_exact_integers
 from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed, Parser
 from arrowtok.io.schemas import unify
 from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.units import Fragment
 
 
 class JsonLinesReader(LineReader):
@@ -43,6 +47,26 @@ class JsonLinesReader(LineReader):
             return table
 
         return parse
+
+    @contextmanager
+    def open_text(self, file: InputFile, start: int = 0, stop: int | None = None) -> Iterator[Read]:
+        with super().open_text(file, start, stop) as text:
+            is_array, read = (False, text) if start else json_array.peek(text)
+            try:
+                yield json_array.as_lines(read, self.options) if is_array else read
+            except RowError as error:
+                raise ArrowtokError(str(error.relocated(within=file.name))) from None
+
+    def fragments(self, file: InputFile, cuts: Iterable[int] | None = None) -> list[Fragment]:
+        found = super().fragments(file, cuts)
+        return super().fragments(file, ()) if found[1:] and self._is_array(file) else found
+
+    def place(self, file: InputFile, line: int) -> str:
+        return f"row {line - 1}" if self._is_array(file) else super().place(file, line)
+
+    def _is_array(self, file: InputFile) -> bool:
+        with super().open_text(file) as read:
+            return json_array.peek(read)[0]
 
 
 def _novelties(

@@ -9,8 +9,10 @@ import re
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -23,6 +25,7 @@ from arrowtok.io.units import Fragment
 
 # A function from a block's clean text to its rows. It may raise `Malformed`.
 Parser = Callable[[bytes], pa.Table]
+Parsed = TypeVar("Parsed")
 
 FULL_SCAN_ADVICE = "Pass full_scan=True to take the columns and their types from every row"
 
@@ -63,6 +66,16 @@ class LineReader(Reader):
     def rows_offset(self, file: InputFile) -> int:
         """Where the rows start, after any header."""
         return 0
+
+    def open_text(
+        self, file: InputFile, start: int = 0, stop: int | None = None
+    ) -> AbstractContextManager[decoding.Read]:
+        """The text that is cut into rows, and whose bytes offsets count."""
+        return decoding.open_text(file, self.options.encoding, start, stop)
+
+    def place(self, file: InputFile, line: int) -> str:
+        """What messages call a line of that text."""
+        return f"line {line}"
 
     def read(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
@@ -105,7 +118,7 @@ class LineReader(Reader):
         self, file: InputFile, start: int, stop: int | None, block_bytes: int
     ) -> Iterator[RowBlock]:
         """The text from `start` to `stop`, in checked blocks of about `block_bytes`."""
-        with decoding.open_text(file, self.options.encoding, start, stop) as read:
+        with self.open_text(file, start, stop) as read:
             offset, pending, final = start, b"", False
             while pending or not final:
                 chunk = read(max(block_bytes, min(len(pending), self.options.max_row_bytes)))
@@ -118,7 +131,7 @@ class LineReader(Reader):
                     yield RowBlock(offset, pending[:end], clean)
                 offset, pending = offset + end, pending[end:]
 
-    def parsed(self, file: InputFile, block: RowBlock, parse: Parser) -> pa.Table:
+    def parsed(self, file: InputFile, block: RowBlock, parse: Callable[[bytes], Parsed]) -> Parsed:
         """Parse a block. If that fails, bisect for the first bad row, and raise with its line."""
         try:
             return parse(block.clean)
@@ -140,8 +153,12 @@ class LineReader(Reader):
 
     def fault(self, file: InputFile, offset: int, cause: str, within: str = "") -> ArrowtokError:
         """An error that names the file, and the line that holds `offset`."""
-        line = decoding.line_number(file, self.options.encoding, offset)
-        return ArrowtokError(f"{file.name}, line {line}{within and ', ' + within}: {cause}")
+        place = self.place(file, self.line_number(file, offset))
+        return ArrowtokError(f"{file.name}, {place}{within and ', ' + within}: {cause}")
+
+    def line_number(self, file: InputFile, offset: int) -> int:
+        with self.open_text(file) as read:
+            return decoding.line_number(read, offset)
 
     def _blocks_of(self, file: InputFile, fragment: Fragment) -> Iterator[RowBlock]:
         start = decoding.line_start(file, fragment.start)

@@ -36,6 +36,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_choice("input_format", self.input_format, [*READERS, None])
+        if self.input_format == "json":
+            object.__setattr__(self, "input_format", "jsonl")
         check_at_least("header_line", self.header_line, 0)
         check_at_least("max_row_bytes", self.max_row_bytes, 1)
         if self.max_row_bytes > _LARGEST_ROW_LIMIT:
