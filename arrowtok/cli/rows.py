@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
-from typing import Any
+from itertools import accumulate, compress, groupby, pairwise, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import click
 
@@ -39,11 +40,19 @@ class Section:
     padding: int = 0
 
 
+class _Sequence(NamedTuple):
+    """A section before it is decoded: each id with its role."""
+
+    name: str
+    tokens: list[tuple[int, str]]
+    padding: int = 0
+
+
 def sections_of(row: Values, tokenizer: Tokenizer, steps: Sequence[Values]) -> list[Section]:
     """The sections of a row that these `steps` wrote."""
     sections = [
-        Section(name, _runs(tokenizer, ids, roles), padding)
-        for name, ids, roles, padding in _sequences(row, steps)
+        Section(name, _runs(tokenizer, tokens), padding)
+        for name, tokens, padding in _sequences(row, steps)
     ]
     if not sections:
         raise ArrowtokError("The row has no column of token ids.")
@@ -69,51 +78,34 @@ def print_row(title: str, sections: Sequence[Section]) -> None:
                 )
 
 
-def _sequences(
-    row: Values, steps: Sequence[Values]
-) -> Iterator[tuple[str, list[int], list[str], int]]:
-    """For each section: its name, its ids without padding, their roles, and how much padding."""
-    for name, ids in row.items():
-        for suffix, role in _PREFERENCE.items():
-            if name.endswith(suffix) and name.removesuffix(suffix) + "rejected_ids" in row:
-                yield name, ids or [], [role] * len(ids or []), 0
+def _sequences(row: Values, steps: Sequence[Values]) -> Iterator[_Sequence]:
+    writers = {step.get("output_prefix", ""): step for step in steps if "tokenizer" in step}
+    for name in row:
         if name.endswith("input_ids"):
             prefix = name.removesuffix("input_ids")
-            own = (
-                s for s in steps[::-1] if "tokenizer" in s and s.get("output_prefix", "") == prefix
-            )
-            yield from _labelled(row, prefix, next(own, {}))
+            yield from _labelled(row, prefix, writers.get(prefix, {}))
+        for suffix, role in _PREFERENCE.items():
+            if name.endswith(suffix) and name.removesuffix(suffix) + "rejected_ids" in row:
+                yield _Sequence(name, [(id, role) for id in row[name] or ()])
 
 
-def _labelled(
-    row: Values, prefix: str, step: Values
-) -> Iterator[tuple[str, list[int], list[str], int]]:
-    """The same for one column of `input_ids`, which `step` wrote, and for its labels."""
-    ids, labels = row[f"{prefix}input_ids"] or [], row.get(f"{prefix}labels")
-    is_aligned = (
-        isinstance(labels, list) and len(labels) == len(ids) and "target_column" not in step
-    )
-    roles = (
-        [_role(*each, step) for each in zip(ids, labels or (), strict=True)]
-        if is_aligned
-        else [_UNLABELLED] * len(ids)
-    )
+def _labelled(row: Values, prefix: str, step: Values) -> Iterator[_Sequence]:
+    """The sequences in one column of `input_ids`, which `step` wrote, and in its labels."""
+    ids, labels = row[f"{prefix}input_ids"] or [], row.get(f"{prefix}labels") or []
+    has_target = "target_column" in step
+    if len(labels) == len(ids) and not has_target:
+        tokens = [(id, _role(id, label, step)) for id, label in zip(ids, labels, strict=True)]
+    else:
+        tokens = [(id, _UNLABELLED) for id in ids]
     if not prefix and (lengths := row.get("seq_lengths")):
         for number, (start, end) in enumerate(pairwise(accumulate(lengths, initial=0))):
             padding = len(ids) - end if number == len(lengths) - 1 else 0
-            yield f"Document {number}", ids[start:end], roles[start:end], padding
+            yield _Sequence(f"Document {number}", tokens[start:end], padding)
         return
-    mask = row.get(f"{prefix}attention_mask") or [1] * len(ids)
-    real = [place for place, is_real in enumerate(mask[: len(ids)]) if is_real]
-    yield (
-        f"{prefix}input_ids",
-        [ids[n] for n in real],
-        [roles[n] for n in real],
-        len(ids) - len(real),
-    )
-    if "target_column" in step and labels:
-        target = [id for id in labels if id != IGNORED]
-        yield f"{prefix}labels", target, [_TRAINED] * len(target), 0
+    real = list(compress(tokens, row.get(f"{prefix}attention_mask") or repeat(1)))
+    yield _Sequence(f"{prefix}input_ids", real, len(tokens) - len(real))
+    if has_target:
+        yield _Sequence(f"{prefix}labels", [(id, _TRAINED) for id in labels if id != IGNORED])
 
 
 def _role(id: int, label: int, step: Values) -> str:
@@ -125,9 +117,9 @@ def _role(id: int, label: int, step: Values) -> str:
     return f"label {name}"
 
 
-def _runs(tokenizer: Tokenizer, ids: list[int], roles: list[str]) -> list[Run]:
-    groups = [(role, len(list(same))) for role, same in groupby(roles)]
-    parts = [ids[a:b] for a, b in pairwise(accumulate((size for _, size in groups), initial=0))]
+def _runs(tokenizer: Tokenizer, tokens: list[tuple[int, str]]) -> list[Run]:
+    groups = [(role, [id for id, _ in same]) for role, same in groupby(tokens, itemgetter(1))]
+    parts = [ids for _, ids in groups]
     try:
         # Alone, a run may lose its first space, or show a mark such as "##". So each is decoded
         # behind the one before it.
@@ -136,10 +128,8 @@ def _runs(tokenizer: Tokenizer, ids: list[int], roles: list[str]) -> list[Run]:
     except RowError as error:  # A step of the user's may have changed the ids.
         raise ArrowtokError(f"The row cannot be decoded: {error.cause}") from None
     return [
-        Run(role, size, both.removeprefix(before) if both.startswith(before) else own)
-        for (role, size), before, own, both in zip(
-            groups, ["", *alone], alone, joined, strict=False
-        )
+        Run(role, len(ids), both.removeprefix(before) if both.startswith(before) else own)
+        for (role, ids), before, own, both in zip(groups, ["", *alone], alone, joined, strict=False)
     ]
 
 

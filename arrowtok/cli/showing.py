@@ -22,7 +22,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @flags.step
 @flags.reading
 def show(text: str | None, path: str | None, row: int | None, tokenizer: Given, **job: Any) -> None:
-    """Print the tokens of TEXT with their ids, or what is trained in a row of an input.
+    """Print the tokens of TEXT, or what is trained in a row.
 
     With --input, it takes the flags with which `tokenize` reads and tokenizes.
     """
