@@ -18,7 +18,7 @@ from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.running import Execution, write
 from arrowtok.settings import check_value, strict_options
-from arrowtok.steps.chain import column_names
+from arrowtok.steps.chain.opening import column_names
 from arrowtok.steps.protocol import Steps, as_steps
 
 

@@ -144,7 +144,8 @@ def _each_value_bytes(array: pa.Array) -> Positions:
 
 def _list_bytes(array: pa.Array) -> Positions:
     counts = _lengths(pc.list_value_length(array)) - _OFFSET_BYTES
-    items = _value_bytes(array.flatten())
+    # Arrow cannot flatten lists without items if their type holds an extension, such as JSON text.
+    items = _value_bytes(array.flatten()) if counts.any() else 0
     if isinstance(items, int):
         return counts * items + _OFFSET_BYTES
     return np.diff(bounds_from(items)[bounds_from(counts)]) + _OFFSET_BYTES

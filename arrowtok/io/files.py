@@ -1,10 +1,11 @@
 """Files of one format as a source."""
 
+import copy
 import posixpath
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,12 +34,21 @@ _FILES_AT_ONCE = 8
 class FileSource(Source):
     """The source that lists files, finds their common schema, and divides them into work units."""
 
-    def __init__(self, inputs: Inputs, options: ReadOptions, text_columns: Collection[str]) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        options: ReadOptions,
+        text_columns: Collection[str],
+        as_written: Collection[str],
+    ) -> None:
         self.files = find_files(inputs, options.input_format)
         name = options.input_format or format_of(self.files)
         kind = reader_class(name).for_options(options)
         options.refuse_all_but(_COMMON_OPTIONS + kind.own_options, f"{name} files")
         self._reader = kind(replace(options, input_format=name), frozenset(text_columns))
+        self._sample_bytes = max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
+        if as_written:
+            self._reader = self._reader.keeping(as_written, self.files, self._sample_bytes)
 
         surveys = self._for_each_file(self._survey)
         self.schema = self._reader.common_schema(
@@ -51,6 +61,16 @@ class FileSource(Source):
         self.names = [file.name[folder:] for file in self.files]
         found = enumerate(survey.fragments for survey in surveys)
         self._divide(grouped([replace(each, file=file) for file, own in found for each in own]))
+
+    @property
+    def untyped(self) -> Collection[str]:
+        return self._reader.untyped
+
+    def typed(self) -> Self:
+        source = copy.copy(self)
+        source._reader = self._reader.typed(self.files)
+        source.schema = source._reader.common_schema({"the input": self.schema})
+        return source
 
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         return join(part for each in fragments for part in self._slices(each, schema))
@@ -83,9 +103,8 @@ class FileSource(Source):
             pool.shutdown(cancel_futures=True)
 
     def _survey(self, file: InputFile) -> Survey:
-        sample_bytes = max(SAMPLE_BYTES // len(self.files), LEAST_SAMPLE_BYTES)
         with reading(file.name):
-            return self._reader.survey(file, sample_bytes)
+            return self._reader.survey(file, self._sample_bytes)
 
     def _slices(
         self, fragment: Fragment, schema: pa.Schema

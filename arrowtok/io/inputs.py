@@ -12,15 +12,20 @@ __all__ = ["Inputs", "ReadOptions", "Source", "Unit", "open_source"]
 
 
 def open_source(
-    inputs: Inputs, options: ReadOptions | None = None, *, text_columns: Collection[str] = ()
+    inputs: Inputs,
+    options: ReadOptions | None = None,
+    *,
+    text_columns: Collection[str] = (),
+    as_written: Collection[str] = (),
 ) -> Source:
     """Find the input, fix its schema and plan its units.
 
     `text_columns` are the columns that the steps read. A format without types, such as CSV, gives
-    them as text even where they look like numbers.
+    them as text even where they look like numbers. `as_written` are those whose nested JSON values
+    must stay exactly as they are in the file.
     """
     options = options or ReadOptions()
     if is_in_memory(inputs):
         options.refuse_all_but((), "input that is already in memory")
         return MemorySource(inputs)
-    return FileSource(inputs, options, text_columns)
+    return FileSource(inputs, options, text_columns, as_written)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -45,6 +45,15 @@ class Source(ABC):
     @abstractmethod
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         """The rows of these fragments, with the columns of `schema`."""
+
+    @property
+    def untyped(self) -> Collection[str]:
+        """The columns wanted as written that are JSON text throughout, which fits any later row."""
+        return ()
+
+    def typed(self) -> Self:
+        """This source, with JSON text in those only where no other type holds every row's value."""
+        return self
 
     def would_list(self, path: str) -> bool:
         """Whether a new file at `path` would be found by naming the same input again."""

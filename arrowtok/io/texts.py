@@ -12,7 +12,9 @@ from arrowtok.io.units import Unit
 
 
 def require_texts(source: Source, column: str) -> None:
-    require_text_column(exposed(source.schema.empty_table(), [column]).schema, column)
+    # Not `empty_table`, which fails on JSON text inside a list or a struct.
+    empty = pa.record_batch([pa.nulls(0, kind) for kind in source.schema.types], source.schema)
+    require_text_column(exposed(empty, [column]).schema, column)
 
 
 def read_texts(source: Source, unit: Unit, column: str) -> Iterator[tuple[InputBatch, pa.Array]]:

@@ -15,7 +15,8 @@ from arrowtok.io.writers.flat import COUNTED, IDS, IdType
 from arrowtok.io.writers.parquet import ParquetEncoding
 from arrowtok.loaders.snapshot import Snapshot
 from arrowtok.settings import check_at_least, check_choice, settings
-from arrowtok.steps.chain import Chain, column_names, open_for
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.opening import column_names, open_for, typed_if_seen
 from arrowtok.steps.identity import Description, step_name, step_title
 from arrowtok.steps.protocol import Step, Steps, as_steps
 from arrowtok.tokenizer import snapshot_of
@@ -87,12 +88,13 @@ class Plan:
             writer_class(options.format),
         )
         source, removed = open_for(steps, inputs, reading), column_names(remove_columns)
-        if options.limit is not None:
-            source = source.head(options.limit)
         if kind.is_flat:
             if not steps:
                 require_column(source.schema, IDS)
             removed += [name for name in source.schema.names if name not in COUNTED]
+        source = typed_if_seen(source, steps, removed)
+        if options.limit is not None:
+            source = source.head(options.limit)
         chain = Chain(steps, source.schema, remove_columns=removed, seed=options.seed)
         given = {name: v for name in kind.options if (v := getattr(options, name)) is not None}
         writer = kind.for_job(_tokenizers(steps), **given)

@@ -11,7 +11,8 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import Inputs, ReadOptions, Source
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, strict_options
-from arrowtok.steps.chain import Chain, open_for
+from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.opening import column_names, open_for, typed_if_seen
 from arrowtok.steps.chain.passes import ChainPass
 from arrowtok.steps.context import Place, StepCounts, total_counters
 from arrowtok.steps.protocol import Steps, as_steps
@@ -53,8 +54,9 @@ def stream(
         check_value(name, value, int)
         check_at_least(name, value, least)
     options, steps = ReadOptions(**read_options), as_steps(steps)
-    source = open_for(steps, inputs, options)
-    chain = Chain(steps, source.schema, remove_columns=remove_columns, seed=int(seed))
+    removed = column_names(remove_columns)
+    source = typed_if_seen(open_for(steps, inputs, options), steps, removed)
+    chain = Chain(steps, source.schema, remove_columns=removed, seed=int(seed))
     return Stream(source, chain, int(batch_size), StateCodec(source, options, chain))
 
 

@@ -1,9 +1,9 @@
 """What a source asks of an input format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import pyarrow as pa
 
@@ -38,6 +38,20 @@ class Reader(ABC):
     def for_options(cls, options: ReadOptions) -> type["Reader"]:
         """The class that reads this format under these options."""
         return cls
+
+    def keeping(
+        self, names: Collection[str], files: Sequence[InputFile], sample_bytes: int
+    ) -> Self:
+        """The reader that gives these columns of these files as written. See `Source.untyped`."""
+        return self
+
+    @property
+    def untyped(self) -> Collection[str]:
+        return ()
+
+    def typed(self, files: Sequence[InputFile]) -> Self:
+        """This reader, with nothing `untyped`."""
+        return self
 
     @abstractmethod
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -51,7 +51,44 @@ def require_exact_integers(table: pa.Table, data: bytes) -> None:
     pyarrow rounds one that is too large for int64, or that stands among fractions.
     """
     if large := {value for floats in _floats(table) for value in _large(floats)}:
-        list(_objects(data, lambda name: False, partial(_unrounded, floats=large)))
+        list(read_objects(data, lambda name: False, partial(_unrounded, floats=large)))
+
+
+def read_strings(data: bytes, names: Collection[str]) -> pa.Table | None:
+    """Just these columns of JSON Lines, or None unless each has strings and nothing else."""
+    _count_objects(data := with_newlines(data))
+    strings = pa.schema((name, pa.string()) for name in names)
+    only = ParseOptions(explicit_schema=strings, unexpected_field_behavior="ignore")
+    try:
+        table = read_json(pa.BufferReader(data), _in_one_block(data), only)
+    except pa.ArrowInvalid:
+        return None
+    return None if any(each.null_count == len(table) for each in table.columns) else table
+
+
+def read_objects(
+    data: bytes, is_needed: IsNeeded, parse_int: Callable[[str], int] = int
+) -> Iterator[dict[str, object]]:
+    """Each line as a dict of its needed fields, parsed by Python's `json`."""
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=parse_int)
+    for line in filter(lambda line: line.strip(b" \t"), data.splitlines()):
+        try:
+            row = decoder.decode(line.decode())
+        except (ValueError, RecursionError) as error:
+            detail = re.sub(r": line 1 (column \d+).*", r", \1", str(error))
+            raise Malformed(f"this is not valid JSON ({detail}). {_ONE_PER_LINE}") from None
+        if not isinstance(row, dict):
+            raise Malformed(f"this is not a JSON object. {_ONE_PER_LINE}")
+        yield {name: value for name, value in row.items() if is_needed(name)}
+
+
+def as_json_lines(rows: Iterable[object]) -> bytes:
+    lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return "".join(lines).encode(errors="backslashreplace")  # A lone surrogate is escaped again.
+
+
+def _in_one_block(data: bytes) -> ReadOptions:
+    return ReadOptions(use_threads=False, block_size=len(data) + 1)
 
 
 def _lines(data: bytes) -> tuple[Positions, Positions]:
@@ -67,9 +104,8 @@ def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
         table = _read(data, known)
     except pa.ArrowInvalid:
         # pyarrow can ignore unwanted fields only by ignoring unknown ones too, so Python does it.
-        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in _objects(data, is_needed))
         try:
-            table = _read("".join(rows).encode(errors="backslashreplace"), known)
+            table = _read(as_json_lines(read_objects(data, is_needed)), known)
         except pa.ArrowInvalid as invalid:
             raise Malformed(_explain(printable(str(invalid)))) from None
     if table.num_rows != count:
@@ -79,8 +115,7 @@ def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
 
 def _read(data: bytes, known: pa.Schema) -> pa.Table:
     """pyarrow's JSON reader, with strings that look like times kept as text."""
-    in_one_block = ReadOptions(use_threads=False, block_size=len(data) + 1)
-    typed = partial(read_json, read_options=in_one_block)
+    typed = partial(read_json, read_options=_in_one_block(data))
     table = typed(pa.BufferReader(data or b"\n"), parse_options=ParseOptions(explicit_schema=known))
     as_written = pa.schema((field.name, _times_as_text(field.type)) for field in table.schema)
     if as_written != table.schema:
@@ -88,7 +123,7 @@ def _read(data: bytes, known: pa.Schema) -> pa.Table:
     try:
         table.validate()
     except pa.ArrowInvalid:  # Older versions lose the nulls that come before a list has a type.
-        table = pa.Table.from_pylist(list(_objects(data, lambda name: True)), as_written)
+        table = pa.Table.from_pylist(list(read_objects(data, lambda name: True)), as_written)
     if not all(pc.all(pc.is_finite(each), min_count=0).as_py() for each in _floats(table)):
         raise pa.ArrowInvalid(_NOT_FINITE)  # Older versions take NaN and Infinity.
     return table
@@ -96,7 +131,7 @@ def _read(data: bytes, known: pa.Schema) -> pa.Table:
 
 def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
     """Parse one row that is too long for pyarrow, with Python's `json`."""
-    for row in _objects(line, is_needed):
+    for row in read_objects(line, is_needed):
         try:
             yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array([row]))])
         except UnicodeError:
@@ -124,24 +159,8 @@ def _count_objects(data: bytes) -> int:
     stripped = [data[starts[line] : ends[line]].strip() for line in unusual]
     for line in stripped:
         if not line.startswith(b"{"):  # Older versions of pyarrow crash on `null`, or take it.
-            list(_objects(line, lambda name: False))
+            list(read_objects(line, lambda name: False))
     return len(starts) - stripped.count(b"")
-
-
-def _objects(
-    data: bytes, is_needed: IsNeeded, parse_int: Callable[[str], int] = int
-) -> Iterator[dict[str, object]]:
-    """Each line as a dict of its needed fields, parsed by Python's `json`."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=parse_int)
-    for line in filter(lambda line: line.strip(b" \t"), data.splitlines()):
-        try:
-            row = decoder.decode(line.decode())
-        except (ValueError, RecursionError) as error:
-            detail = re.sub(r": line 1 (column \d+).*", r", \1", str(error))
-            raise Malformed(f"this is not valid JSON ({detail}). {_ONE_PER_LINE}") from None
-        if not isinstance(row, dict):
-            raise Malformed(f"this is not a JSON object. {_ONE_PER_LINE}")
-        yield {name: value for name, value in row.items() if is_needed(name)}
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

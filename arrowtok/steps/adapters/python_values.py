@@ -10,6 +10,7 @@ import pyarrow as pa
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.list_arrays import row_lengths
 from arrowtok.core.columns.nested import is_list_type
+from arrowtok.errors import RowError
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.steps.output import take
 
@@ -31,8 +32,13 @@ def numpy_rows(column: pa.ChunkedArray) -> Any:
 
 def stored_objects(column: pa.Array) -> list[Any]:
     """Rows as they were before Arrow gave every struct all the keys of any, and JSON its quotes."""
-    read = _reader(column.type)
-    return [read(row) for row in column.to_pylist()]
+    read, rows = _reader(column.type), list[Any]()
+    try:
+        for row in column.to_pylist():
+            rows.append(read(row))
+    except (json.JSONDecodeError, RecursionError) as error:  # Arrow does not check JSON text.
+        raise RowError(len(rows), f"this is not valid JSON ({error}).") from None
+    return rows
 
 
 def _reader(kind: pa.DataType) -> Callable[[Any], Any]:

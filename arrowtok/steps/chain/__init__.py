@@ -23,20 +23,15 @@ import pyarrow as pa
 
 from arrowtok.core.columns.nested import field_paths, overlaps, without
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.inputs import Inputs, ReadOptions, Source, Unit, open_source
+from arrowtok.io.inputs import Source, Unit
 from arrowtok.io.source import InputBatch
 from arrowtok.settings import check_choice
 from arrowtok.steps.chain.measure import Measure
+from arrowtok.steps.chain.opening import column_names
 from arrowtok.steps.chain.passes import ChainPass, Stage, require_removable
 from arrowtok.steps.chain.states import States
 from arrowtok.steps.output import empty_batch
-from arrowtok.steps.protocol import Step, Steps, as_steps, holds_rows
-
-
-def open_for(steps: Sequence[Step], inputs: Inputs, options: ReadOptions) -> Source:
-    """Open the input of some steps. Where files have no types, what the steps read is text."""
-    read = {name for step in steps for name in step.columns_read or ()}
-    return open_source(inputs, options, text_columns=read)
+from arrowtok.steps.protocol import Steps, as_steps, holds_rows
 
 
 class Chain:
@@ -166,8 +161,3 @@ class Chain:
                 raise ArrowtokError("remove_columns leaves no column in the output.")
         needed |= untouched & set(batch.schema.names)
         return [name for name in names if name in needed], schema
-
-
-def column_names(given: str | Iterable[str] | None) -> list[str]:
-    """An option that takes one name, several or none, as a list."""
-    return [given] if isinstance(given, str) else list(given or ())

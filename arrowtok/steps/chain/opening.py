@@ -1,0 +1,60 @@
+"""Opening an input in the types that its steps want."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import pyarrow as pa
+
+from arrowtok.core.columns.nested import field_paths, overlaps, without
+from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
+from arrowtok.steps.chain.passes import ChainPass, Stage
+from arrowtok.steps.output import empty_batch
+from arrowtok.steps.protocol import Step
+
+
+def open_for(steps: Sequence[Step], inputs: Inputs, options: ReadOptions) -> Source:
+    """Open the input of some steps. Where files have no types, what the steps read is text."""
+    read = {name for step in steps for name in step.columns_read or ()}
+    return open_source(inputs, options, text_columns=read, as_written=_as_written(steps))
+
+
+def typed_if_seen(source: Source, steps: Sequence[Step], removed: Collection[str]) -> Source:
+    """`source`, with Arrow's own types for the columns that steps want as written, if need be.
+
+    That takes a look at every row, so it is done only for another step or the output.
+    """
+    if source.untyped and _is_seen(source.untyped, source.schema, steps, removed):
+        return source.typed()
+    return source
+
+
+def column_names(given: str | Iterable[str] | None) -> list[str]:
+    """An option that takes one name, several or none, as a list."""
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _as_written(steps: Sequence[Step]) -> set[str]:
+    """The columns that steps want as written, but for those that earlier steps make."""
+    wanted, made = set[str](), set[str]()
+    for step in steps:
+        wanted |= set(column_names(step.columns_as_written)) - made
+        made.update(step.columns_written)
+    return wanted
+
+
+def _is_seen(
+    names: Collection[str], schema: pa.Schema, steps: Sequence[Step], removed: Collection[str]
+) -> bool:
+    """Whether one of these columns reaches the output, or a step that wants it in another way."""
+    stages, rows = [Stage(step, (), ()) for step in steps], [0] * len(steps)
+    trial = ChainPass(stages, schema, None, (), seed=0, rows=rows, states=(), last_measured=None)
+    batch = empty_batch(schema)
+    for index, step in enumerate(steps):
+        if not (names := set(field_paths(batch.schema)).intersection(names)):
+            return False
+        if step.columns_read is None:
+            return True
+        others = set(step.columns_read).difference(column_names(step.columns_as_written))
+        if any(overlaps(name, others) for name in names):
+            return True
+        batch = trial.try_empty(index, batch)
+    return not set(field_paths(without(batch, removed).schema)).isdisjoint(names)
