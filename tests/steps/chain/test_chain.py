@@ -223,6 +223,7 @@ def test_counts():
         "tokens": 5,
         "padding": 1,
         "truncated_rows": 1,
+        "truncated_tokens": 1,
         "null_rows": 1,
         "unknown_tokens": 1,
     }
