@@ -1,24 +1,16 @@
 """The step that tokenizes conversations."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
-import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.nested import is_list_type
-from arrowtok.core.columns.text import is_text_type, require_column, text_array
-from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.settings import settings
-from arrowtok.steps.adapters.mappings import require_rows
-from arrowtok.steps.adapters.python_values import stored_objects
-from arrowtok.steps.builtin.masked import MarkedTexts, MaskingStep
+from arrowtok.steps.builtin.conversations import Setting
+from arrowtok.steps.builtin.masked import MarkedRow, MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.tokenizing import naming
-from arrowtok.tokenizer.chat.messages import as_json_types, read_messages, read_tools
-from arrowtok.tokenizer.chat.template import ChatTemplate
+from arrowtok.tokenizer.chat.dialects import is_trained
 from arrowtok.tokenizer.chat.turns import Span, TurnFinder
 
 
@@ -28,12 +20,18 @@ class TokenizeChat(MaskingStep):
 
     Args:
         tokenizer: One of arrowtok, tokenizers or transformers.
-        column: Holds lists of messages, with `role` and `content` or ShareGPT's `from` and `value`.
-        train_on: "assistant" trains the assistant's turns, each with its end-of-turn token; "last"
-            the last of them; "all" every token.
-        tools_column: Holds each row's tool schemas.
+        column: Holds lists of messages, in OpenAI's dialect or ShareGPT's.
+        train_on: "assistant" trains the assistant's turns, each through the token that stops it;
+            "last" the last of them; "all" every token. A reply of `weight` 0 is never trained.
+        tools_column, system_column: Hold each row's tool schemas, and its system prompt.
+        roles: The data's own names of roles, each with ours, such as {"customer": "user"}.
+        keys: Our names of a message's keys, each with the data's, such as {"content": "text"}.
         chat_template: Jinja source, or the name of one of the tokenizer's templates.
         chat_template_kwargs: More variables for the template.
+        incomplete_rows: What becomes of a conversation of which the template leaves out a text or
+            a tool call: an "error", or it is counted and we "keep" or "drop" it.
+        long_rows: Whether to "truncate" or to "drop" a row over `max_length`.
+        untrained_rows: Whether to "keep" or to "drop" a row with no trained token.
         padding, pad_to_multiple_of, padding_side, pad_token: As in `Tokenize`.
         truncation, max_length, truncation_side, nulls, output_prefix: Likewise.
         return_attention_mask, return_position_ids, return_length: Likewise.
@@ -49,81 +47,42 @@ class TokenizeChat(MaskingStep):
     _: KW_ONLY
     column: str = "messages"
     train_on: Literal["assistant", "last", "all"] = "assistant"
-    tools_column: str | None = None
-    chat_template: str | None = None
-    chat_template_kwargs: Mapping[str, Any] | None = None
+
+    _behaviour = 2
 
     def __post_init__(self) -> None:
-        if (variables := self.chat_template_kwargs) is not None:
-            if not isinstance(variables, Mapping):
-                raise ArrowtokError(f"chat_template_kwargs must be a dict, not {variables!r:.80}.")
-            object.__setattr__(self, "chat_template_kwargs", as_json_types(variables))
         super().__post_init__()
-        self._templates  # noqa: B018  # A missing or broken template raises now.
-
-    @cached_property
-    def _templates(self) -> list[tuple[ChatTemplate, TurnFinder]]:
-        """The template and its turn finder: for rows without tools, then for rows with them."""
-        definition, variables = self._snapshot.definition, self.chat_template_kwargs or {}
-        templates = []
-        for has_tools in ("tools" in variables, True):
-            chosen = ChatTemplate.of(definition, self.chat_template, has_tools=has_tools)
-            templates.append(chosen.with_variables(variables))
-        return [(template, TurnFinder(template)) for template in templates]
+        self._renderers  # noqa: B018  # A missing template raises now.
 
     @property
     def _columns_read(self) -> tuple[str, ...]:
-        return (self.column,) if self.tools_column is None else (self.column, self.tools_column)
+        return (self.column, *self._side_columns)
 
     def _fixed_options(self) -> dict[str, Any]:
-        return {"add_special_tokens": False}  # The template writes its own.
+        return {"add_special_tokens": False}
 
     def _check(self, schema: pa.Schema) -> None:
-        for name, of in zip(self._columns_read, ("messages", "tools"), strict=False):
-            kind = require_column(schema, name)
-            if not (is_list_type(kind) or is_text_type(getattr(kind, "storage_type", kind))):
-                raise ArrowtokError(f"Column {name!r} holds {kind}, not lists of {of}.")
+        self._check_conversations(schema, self.column)
 
-    def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
-        """Convert messages and tools to JSON, since Arrow would force one shape on all rows."""
-        if name not in self._columns_read or isinstance(values, pa.Array | pa.ChunkedArray):
-            return super()._to_arrow(name, values)
-        require_rows(name, values)
-        rows = (as_json_types(row) for row in values)
-        texts = [row if row is None or isinstance(row, str) else json.dumps(row) for row in rows]
-        with naming(name):
-            return text_array(texts)
-
-    def _marked(self, batch: pa.RecordBatch, *, with_spans: bool) -> MarkedTexts:
-        with_spans = with_spans and self.train_on != "all"
-        conversations = stored_objects(batch[self.column])
-        tools = [None] * len(batch)
-        if self.tools_column is not None:
-            tools = stored_objects(batch[self.tools_column])
-        rendered = []
+    def _marked(self, batch: pa.RecordBatch) -> MarkedTexts:
+        rows = self._for_each_row(batch, (self.column,), self._marked_row)
         with naming(self.column):
-            for row, given in enumerate(zip(conversations, tools, strict=True)):
-                try:
-                    rendered.append(self._render(*given, with_spans=with_spans))
-                except ArrowtokError as error:
-                    raise RowError(row, str(error)) from None
-            texts = text_array([text for text, _ in rendered])
-        if not with_spans:
-            return MarkedTexts(texts)
-        spans = np.array([span for _, own in rendered for span in own], np.int64).reshape(-1, 2)
-        return MarkedTexts(texts, spans, np.array([len(own) for _, own in rendered], np.int64))
+            return MarkedTexts.of(rows)
 
-    def _render(
-        self, conversation: Any, tools: Any, *, with_spans: bool
-    ) -> tuple[str | None, list[Span]]:
-        """One conversation's text, and the spans of its trained turns."""
+    def _marked_row(self, setting: Setting, conversation: Any) -> MarkedRow:
         if conversation is None:
-            return None, []
-        messages, schemas = read_messages(conversation), read_tools(tools or None)
-        template, finder = self._templates[bool(schemas)]
-        if schemas:
-            template = template.with_variables({"tools": schemas})
-        text = template.render(messages)
-        if not with_spans:
-            return text, []
-        return text, finder.spans(template, messages, text, last_only=self.train_on == "last")
+            return MarkedRow(None)
+        rendered = self._render(setting, self._dialect.read(conversation), stop=True)
+        is_incomplete = rendered.fault is not None
+        if is_incomplete and self.incomplete_rows == "drop":
+            return MarkedRow(rendered.text, (), is_incomplete)
+        return MarkedRow(rendered.text, self._spans(rendered.turns), is_incomplete)
+
+    def _spans(self, turns: TurnFinder) -> list[Span]:
+        replies = turns.replies[-1:] if self.train_on == "last" else turns.replies
+        trained = {at for at in replies if is_trained(turns.messages[at])}
+        if self.train_on != "all":
+            return turns.spans(trained)
+        left_out = turns.spans({*replies} - trained) if len(trained) < len(replies) else []
+        bounds = [0, *chain.from_iterable(left_out), len(turns.text) + 1]
+        return [(a, b) for a, b in zip(bounds[::2], bounds[1::2], strict=True) if a < b]

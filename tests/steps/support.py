@@ -70,3 +70,14 @@ fixture_oracle = cache(new_oracle)
 @cache
 def reviews():
     return pq.read_table(FIXTURES / "reviews.parquet").slice(0, 60)
+
+
+def tiny_model(oracle):
+    config = transformers.LlamaConfig(
+        vocab_size=len(oracle),
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+    )
+    return transformers.LlamaForCausalLM(config)

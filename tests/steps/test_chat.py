@@ -13,7 +13,7 @@ from arrowtok import ArrowtokError, ArrowtokWarning, Pack, TokenizeChat
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.context import total_reported
 from arrowtok.tokenizer import as_tokenizer
-from tests.steps.support import fixture, new_oracle
+from tests.steps.support import fixture, new_oracle, tiny_model
 from tests.steps.templates import (
     CHATML,
     GEMMA,
@@ -192,13 +192,14 @@ def test_all_that_follows_the_generation_prompt_is_trained_and_no_question(cued)
     assert step({"messages": chats}) == expected(oracle, chats, tagged(THINKING), **variables)
 
 
-def test_a_tool_result_inside_a_turn_is_refused():
+def test_a_tool_result_inside_a_turn_is_not_trained():
     template = (
-        "{% for turn in messages %}{{ turn.content }}{{ turn.tool_calls }}"
+        "{% for turn in messages %}{{ turn.content }}"
+        "{{ turn.tool_calls | tojson if turn.tool_calls }}"
         "{{ '<|im_end|>' if loop.last or not turn.tool_calls }}{% endfor %}"
     )
-    with pytest.raises(ArrowtokError, match=r"message 1.*cannot be located"):
-        TokenizeChat(pair()[0], chat_template=template)({"messages": [calling("add", a=1)]})
+    result = TokenizeChat(pair()[0], chat_template=template)({"messages": [calling("add", a=1)]})
+    assert trained_text(result) == '[{"name": "add", "arguments": {"a": 1}}]Done.<|im_end|>'
 
 
 def test_a_header_that_takes_the_spaces_after_it_is_not_trained():
@@ -231,7 +232,18 @@ def test_content_in_typed_parts_and_template_variables():
         "{{ messages[0].content }}",
     ],
 )
-def test_turns_that_cannot_be_located_are_refused(template):
+@pytest.mark.parametrize("train_on", ["assistant", "all"])
+def test_texts_that_leave_no_trace_are_refused(template, train_on):
+    with pytest.raises(ArrowtokError, match=r"row 0: Of message \d .* leaves out its text"):
+        TokenizeChat(fixture("bpe"), chat_template=template, train_on=train_on)(
+            {"messages": CHATS[:1]}
+        )
+
+
+def test_a_turn_that_cannot_be_located_is_refused():
+    template = (
+        "{% for turn in messages %}{{ turn.content if turn.content | length < 20 }}{% endfor %}"
+    )
     batch = {"messages": CHATS[:1]}
     with pytest.raises(ArrowtokError, match=r"row 0: .*cannot be located.*generation"):
         TokenizeChat(fixture("bpe"), chat_template=template)(batch)
@@ -281,3 +293,24 @@ def test_rows_without_a_trained_token_are_counted_and_warned_of():
     with pytest.warns(ArrowtokWarning, match="no token to train on"):
         list(one.feed(batch))
     assert total_reported(one.counts)["untrained_rows"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.heavy("trl")
+def test_packed_chats_train_in_sft_trainer(tmp_path):
+    from trl import SFTConfig, SFTTrainer
+
+    oracle = new_oracle("bpe")
+    steps = [TokenizeChat(oracle), Pack(256, strategy="best_fit")]
+    arrowtok.run(FIXTURES / "chats.jsonl", tmp_path / "out", steps, format="arrow")
+    packed = datasets.load_from_disk(tmp_path / "out")
+    options = {"use_cpu": True, "bf16": False, "report_to": [], "save_strategy": "no"}
+    options |= {"max_steps": 2, "per_device_train_batch_size": 1, "max_length": None}
+    config = SFTConfig(tmp_path, padding_free=True, **options)
+    trainer = SFTTrainer(tiny_model(oracle), config, train_dataset=packed, processing_class=oracle)
+    row = trainer.train_dataset[0]
+    batch = trainer.data_collator([row])
+    assert batch["labels"][0].tolist() == packed[0]["labels"]
+    assert (batch["position_ids"] == 0).sum() == len(row["seq_lengths"]) > 1
+    done = trainer.train()
+    assert done.global_step == 2 and 0 < done.training_loss < 20

@@ -34,6 +34,27 @@ def sums_by_row(flags: NDArray[Any], lengths: Positions) -> Positions:
     return sums
 
 
+def shared_lengths(
+    values: NDArray[Any], lengths: Positions, others: NDArray[Any], other_lengths: Positions
+) -> Positions:
+    """How many values each row has in common with the same row of `others`, from their starts."""
+    shortest = np.minimum(lengths, other_lengths)
+    starts = bounds_from(shortest)
+    left, right = (
+        flat[
+            np.tile([True, False], len(own)).repeat(
+                np.column_stack([shortest, own - shortest]).ravel()
+            )
+        ]
+        for flat, own in ((values, lengths), (others, other_lengths))
+    )
+    differences = np.append(np.flatnonzero(left != right), starts[-1])
+    shared: Positions = np.minimum(
+        differences[differences.searchsorted(starts[:-1])] - starts[:-1], shortest
+    )
+    return shared
+
+
 def gather(values: pa.Array, starts: Positions, lengths: Positions) -> pa.Array:
     """Ranges of a flat array, end to end."""
     if values.null_count or values.type not in (pa.int32(), pa.int8()):

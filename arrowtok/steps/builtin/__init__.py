@@ -187,7 +187,8 @@ class BuiltinStep(Step, ABC):
         """`_output`, in as many chunks as it takes for each to fit an Arrow array."""
         table = exposed(table, self._columns_read)
         self._check(table.schema)
-        table, longest = table.select(dict.fromkeys(self._columns_read)), {}
+        read = (name for name in dict.fromkeys(self._columns_read) if name in table.schema.names)
+        table, longest = table.select(read), {}
         sizes = row_bytes(table)
         if self._pads_to_longest and len(table) * sizes.max(initial=0) > CHUNK_BYTES:
             found = [self._lengths(part) for _, part in chunks(table, sizes)]

@@ -1,4 +1,4 @@
-"""Conversations and tools as users store them, turned into the plain data that templates expect."""
+"""Conversations and tools as plain data: lists of dicts in JSON's types."""
 
 import json
 from collections.abc import Mapping
@@ -10,73 +10,77 @@ from arrowtok.errors import ArrowtokError
 
 Message: TypeAlias = dict[str, Any]
 
-_SHAREGPT_ROLES = {
-    "human": "user",
-    "gpt": "assistant",
-    "chatgpt": "assistant",
-    "model": "assistant",
-    "bot": "assistant",
-    "observation": "tool",
-}
+# Templates and datasets disagree on the name.
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
+TEXT_PARTS = ("text", "input_text", "output_text")
 
-def read_messages(conversation: Any) -> list[Message]:
-    """A conversation as plain dicts with "role" and "content".
-
-    It may be a list or its JSON, and may use ShareGPT's "from" and "value".
-    """
-    messages = _read_objects(conversation, "conversation")
-    if not messages:
-        raise ArrowtokError("The conversation has no messages.")
-    return [_read_message(message, number) for number, message in enumerate(messages)]
+_PART_TYPES = (*TEXT_PARTS, "image", "image_url", "input_image", "audio", "input_audio", "video")
+_DEEPEST = 100
 
 
-def read_tools(tools: Any) -> list[dict[str, Any]] | None:
-    """Tools' JSON schemas as plain dicts, from a list or its JSON."""
-    return None if tools is None else _read_objects(tools, "list of tools")
-
-
-def as_json_types(value: Any) -> Any:
+def as_json_types(value: Any, depth: int = 0) -> Any:
     """`value` in JSON's types, so that a template can call no method of a user's object."""
     if value is None or type(value) in (str, int, float, bool):
         return value
+    if depth == _DEEPEST:
+        raise _too_deep()
     if isinstance(value, Mapping):
-        return {as_json_types(key): as_json_types(item) for key, item in value.items()}
+        return {as_json_types(key): as_json_types(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [as_json_types(item) for item in value]
+        return [as_json_types(item, depth + 1) for item in value]
     if isinstance(value, np.ndarray | np.generic):
-        return as_json_types(value.tolist())
+        return as_json_types(value.tolist(), depth + 1)
     if isinstance(value, str):
         return str.__str__(value)  # A plain copy of a subclass, whatever that overrides.
     raise ArrowtokError(f"A chat template takes JSON's types only, not {type(value).__name__}.")
 
 
-def _read_objects(value: Any, what: str) -> list[dict[str, Any]]:
-    listed = _parsed(as_json_types(value), what)
+def parsed(value: Any, what: str) -> Any:
+    """What a text holds as JSON. Any other value is returned as it is."""
+    try:
+        return as_json_types(json.loads(value)) if isinstance(value, str) else value
+    except ValueError:
+        raise ArrowtokError(f"Expected {what} or its JSON, not the text {value!r:.80}.") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def read_objects(value: Any, what: str) -> list[dict[str, Any]]:
+    """A list of dicts, from a list, its JSON, or a list of each dict's JSON."""
+    listed = parsed(as_json_types(value), what)
     if isinstance(listed, list):
-        objects = [_parsed(each, what) for each in listed]
+        objects = [parsed(each, what) for each in listed]
         if all(isinstance(each, dict) for each in objects):
             return objects
-    raise ArrowtokError(f"A {what} must be a list of dicts, not {value!r:.80}.")
+    raise ArrowtokError(f"{what.capitalize()} must be a list of dicts, not {value!r:.80}.")
 
 
-def _parsed(value: Any, what: str) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ArrowtokError(f"Expected a {what} or its JSON, not the text {value!r:.80}.") from None
+def read_tools(tools: Any) -> list[dict[str, Any]] | None:
+    """Tools' JSON schemas as plain dicts, from a list or its JSON."""
+    return None if tools is None else read_objects(tools, "a list of tools")
 
 
-def _read_message(stored: Message, number: int) -> Message:
-    message = {key: value for key, value in stored.items() if value is not None}
-    if "role" not in message and isinstance(speaker := message.pop("from", None), str):
-        message["role"] = _SHAREGPT_ROLES.get(speaker, speaker)
-        if "value" in message:
-            message["content"] = message.pop("value")
-    if not isinstance(message.get("role"), str):
-        raise ArrowtokError(f"Message {number} has no 'role' or 'from'. It has {list(stored)}.")
-    for key in REASONING_KEYS:  # Templates disagree on the name.
-        if key in message:
-            return {"thinking": message[key], **message, "reasoning_content": message[key]}
-    return message
+def reasoning_of(message: Message) -> Any:
+    return next((message[key] for key in REASONING_KEYS if message.get(key) is not None), None)
+
+
+def is_parts(content: Any) -> bool:
+    """Whether content is a list of typed parts. A tool's result may be any other list."""
+    parts = content if isinstance(content, list) else ()
+    return any(isinstance(part, dict) and part.get("type") in _PART_TYPES for part in parts)
+
+
+def function_of(call: dict[str, Any]) -> dict[str, Any]:
+    """The dict with a tool call's name and arguments, which may or may not be nested."""
+    return inner if isinstance(inner := call.get("function"), dict) else call
+
+
+def calls_of(message: Message) -> list[dict[str, Any]]:
+    """A message's tool calls, under today's key or OpenAI's earlier one."""
+    calls = message.get("tool_calls") or [message.get("function_call")]
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+
+def _too_deep() -> ArrowtokError:
+    return ArrowtokError(f"A conversation or its tools can be nested at most {_DEEPEST} deep.")

@@ -15,6 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.tokenizer.chat import limits
 
 # The variable that holds the two characters to put around each `generation` block, if any.
 GENERATION_MARKS = "arrowtok_generation_marks"
@@ -24,10 +25,42 @@ GENERATION_MARKS = "arrowtok_generation_marks"
 def compiled(source: str) -> jinja2.Template:
     """Compile a template's source. A syntax error is an `ArrowtokError`."""
     try:
-        return _environment().from_string(source)
+        return _environment().from_string(_with_limits(_environment().parse(source)))
     except jinja2.TemplateSyntaxError as error:
         place = f"The chat template is not valid Jinja, at line {error.lineno}"
         raise ArrowtokError(f"{place}: {error.message}") from None
+    except (RecursionError, SyntaxError, MemoryError):  # Python's compiler has limits too.
+        raise ArrowtokError("The chat template nests too deeply to be compiled.") from None
+
+
+def _with_limits(tree: nodes.Template) -> nodes.Template:
+    """A template whose loops are metered, and whose stored values are bounded."""
+    for loop in list(tree.find_all(nodes.For)):
+        loop.iter = _filtered(loop.iter, "_metered")
+    for assignment in list(tree.find_all(nodes.Assign)):
+        if any(assignment.find_all((nodes.Add, nodes.Concat, nodes.Filter))):
+            assignment.node = _filtered(assignment.node, "_bounded")
+    return tree
+
+
+def _filtered(node: nodes.Node, name: str) -> nodes.Filter:
+    return nodes.Filter(
+        node, name, [], [], None, None, lineno=node.lineno, environment=_environment()
+    )
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, with calls metered, and products and powers bounded."""
+
+    intercepted_binops = frozenset(("*", "**"))
+
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        limits.meter.get().step()
+        return super().call(context, function, *args, **kwargs)
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        limits.check_operation(operator, left, right)
+        return super().call_binop(context, operator, left, right)
 
 
 class _Generation(Extension):
@@ -73,10 +106,10 @@ class _Dict:
 
 @cache
 def _environment() -> ImmutableSandboxedEnvironment:
-    environment = ImmutableSandboxedEnvironment(
+    environment = _Sandbox(
         trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
     )
-    environment.filters["tojson"] = _to_json
+    environment.filters.update(tojson=_to_json, _metered=limits.metered, _bounded=limits.bounded)
     environment.globals.update(
         dict=_Dict(),
         namespace=_PublicNamespace,

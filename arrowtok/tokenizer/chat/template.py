@@ -3,24 +3,25 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.settings import check_value
+from arrowtok.tokenizer.chat.limits import Meter, Runaway, meter
 from arrowtok.tokenizer.chat.messages import REASONING_KEYS, Message, as_json_types
 from arrowtok.tokenizer.chat.sandbox import GENERATION_MARKS, compiled
 
 _GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
+_QUOTED_WORD = re.compile(r"""['"]([\w-]+)(?=['"])""")
+_SHAREGPT_KEY = re.compile(r"""(?:[\[(]\s*['"]|\w\.)from\b""")
 _END_MARK = "\ufdd0end\ufdd0"
 
 
 @dataclass(frozen=True)
 class ChatTemplate:
-    """A template's source with its variables, which include any tools and documents.
-
-    Its methods take messages as `read_messages` returns them.
-    """
+    """A template's source with its variables, which include any tools and documents."""
 
     source: str
     variables: Mapping[str, Any]
@@ -38,12 +39,23 @@ class ChatTemplate:
         added = (token.content for token in definition.added_tokens.values() if token.special)
         special = tuple({*added, *definition.special_tokens.values()})
         stripping = (token.content for token in definition.added_tokens.values() if token.rstrip)
-        variables = {"tools": None, "documents": None, **definition.special_tokens}
+        unset = {"tools": None, "documents": None, "add_generation_prompt": False}
+        variables = {**unset, **definition.special_tokens}
         return cls(source, variables, special, tuple(stripping))
 
     @property
     def has_generation_tags(self) -> bool:
-        return bool(_GENERATION_TAG.search(self.source))
+        return _has(_GENERATION_TAG, self.source)
+
+    @property
+    def reads_sharegpt(self) -> bool:
+        """Whether the template looks up a message's "from"."""
+        return _has(_SHAREGPT_KEY, self.source)
+
+    @property
+    def quoted_words(self) -> set[str]:
+        """The single words that the template has in quotes. Its roles are among them."""
+        return set(_QUOTED_WORD.findall(self.source))
 
     def with_variables(self, variables: Mapping[str, Any]) -> "ChatTemplate":
         """This template with more variables, such as `tools` or `enable_thinking`."""
@@ -54,9 +66,15 @@ class ChatTemplate:
     ) -> str:
         """The conversation's text, with the two `marks`, if any, around `generation` blocks."""
         variables = {**self.variables, "messages": messages, GENERATION_MARKS: marks}
-        variables["add_generation_prompt"] = add_generation_prompt
+        if add_generation_prompt:
+            variables["add_generation_prompt"] = True
+        meter.set(Meter(len(messages)))
         try:
             return compiled(self.source).render(variables)
+        except Runaway:
+            raise
+        except RecursionError:
+            raise Runaway("The chat template nests too deeply: a macro or loop recurs.") from None
         except Exception as error:  # A template can raise whatever Python's operators can.
             raise ArrowtokError(f"The chat template failed: {error}") from None
 
@@ -64,6 +82,8 @@ class ChatTemplate:
         """`render`, or None if it fails. A template may reject an altered conversation."""
         try:
             return self.render(messages, add_generation_prompt=prompt)
+        except Runaway:
+            raise
         except ArrowtokError:
             return None
 
@@ -74,8 +94,8 @@ class ChatTemplate:
             # The template may read the reasoning under any of its names.
             names = REASONING_KEYS if field in REASONING_KEYS else (field,)
             # A template that trims the mark's space would have trimmed the content's too.
-            marked = wrapped({"content": last[field]}, "", _END_MARK + " ")["content"]
-            changes = {name: marked for name in names if last.get(name) == last[field]}
+            marked = _ended(last[field], _END_MARK + " ")
+            changes = {name: marked for name in (*names, "value") if last.get(name) == last[field]}
             text = self.render([*earlier, last | changes])
             before, found, after = text.rpartition(_END_MARK)
             if found:
@@ -85,25 +105,20 @@ class ChatTemplate:
         )
 
 
-def wrapped(message: Message, before: str, after: str, *, inside_spaces: bool = False) -> Message:
-    """`message` with marks before and after its text, which may be in a list of typed parts.
-
-    With `inside_spaces`, the marks go inside any whitespace at the ends of the text.
-    """
-    content = message["content"]
-    if isinstance(content, str):
-        start = len(content) - len(content.lstrip()) if inside_spaces else 0
-        end = max(start, len(content.rstrip())) if inside_spaces else len(content)
-        marked = content[:start] + before + content[start:end] + after + content[end:]
-        return {**message, "content": marked}
+def _ended(content: Any, mark: str) -> Any:
+    """`content` with a mark after its text, which may be in a list of typed parts."""
     if not isinstance(content, list):
-        return message
+        return content + mark if isinstance(content, str) else content
     parts = list(content)
     texts = [at for at, part in enumerate(parts) if isinstance(part, dict) and "text" in part]
-    for at, marks in zip(texts[:1] + texts[-1:], ((before, ""), ("", after)), strict=False):
-        text = wrapped({"content": parts[at]["text"]}, *marks, inside_spaces=inside_spaces)
-        parts[at] = {**parts[at], "text": text["content"]}
-    return {**message, "content": parts}
+    for at in texts[-1:]:
+        parts[at] = {**parts[at], "text": _ended(parts[at]["text"], mark)}
+    return parts
+
+
+@lru_cache(maxsize=64)
+def _has(pattern: re.Pattern[str], source: str) -> bool:
+    return bool(pattern.search(source))
 
 
 def choose_source(templates: Mapping[str, str], chosen: str | None, has_tools: bool) -> str:

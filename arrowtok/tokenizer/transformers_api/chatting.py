@@ -1,13 +1,15 @@
 """`Tokenizer.apply_chat_template`."""
 
 from collections.abc import Mapping
+from copy import copy
 from difflib import get_close_matches
 from inspect import signature
 from typing import Any
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.settings import strict_options
-from arrowtok.tokenizer.chat.messages import read_messages, read_tools
+from arrowtok.tokenizer.chat.dialects import lightly_read
+from arrowtok.tokenizer.chat.messages import read_tools
 from arrowtok.tokenizer.transformers_api.calling import Caller
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.tokenizer.transformers_api.tensors import TensorKind, to_tensor
@@ -78,8 +80,10 @@ class Chatter(Caller):
             '<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n'
         """
         # Imported here because Jinja is slow to import.
+        from arrowtok.tokenizer.chat.control_tokens import control_tokens_of
+        from arrowtok.tokenizer.chat.renderer import turns_in
         from arrowtok.tokenizer.chat.template import ChatTemplate
-        from arrowtok.tokenizer.chat.turns import TurnFinder
+        from arrowtok.tokenizer.chat.traces import find_traces
 
         if continue_final_message and (add_generation_prompt or return_assistant_tokens_mask):
             raise ArrowtokError(
@@ -94,22 +98,29 @@ class Chatter(Caller):
             {"tools": read_tools(tools), "documents": documents, **variables}
         )
         batched = _is_batch(conversation)
-        chats = [read_messages(each) for each in (conversation if batched else [conversation])]
+        chats = [
+            lightly_read(each, keep_sharegpt=template.reads_sharegpt)
+            for each in (conversation if batched else [conversation])
+        ]
+        template = template.with_variables({"add_generation_prompt": add_generation_prompt})
         field = continue_final_message if isinstance(continue_final_message, str) else "content"
         texts = [
-            template.render_open(chat, field)
-            if continue_final_message
-            else template.render(chat, add_generation_prompt=add_generation_prompt)
+            template.render_open(chat, field) if continue_final_message else template.render(chat)
             for chat in chats
         ]
         if not tokenize:
             return texts if batched else texts[0]
         options = {"padding": padding, "truncation": truncation, "max_length": max_length}
         options |= {"add_special_tokens": False, **(tokenizer_kwargs or {})}
-        encoding = self(texts if batched else texts[0], return_tensors=return_tensors, **options)
+        encode = self
+        if control_tokens := control_tokens_of(self._snapshot):
+            encode = copy(self)
+            encode._snapshot = control_tokens.snapshot
+            traces = (find_traces(template, chat, template.render(chat)) for chat in chats)
+            texts = list(map(control_tokens.respelled, texts, traces))
+        encoding = encode(texts if batched else texts[0], return_tensors=return_tensors, **options)
         if return_assistant_tokens_mask:
-            finder = TurnFinder(template)
-            spans = [finder.spans(template, chat, template.render(chat)) for chat in chats]
+            spans = [turns.spans(turns.replies) for turns in turns_in(template, chats)]
             masks = [_mask(encoding, row, own) for row, own in enumerate(spans)]
             if return_tensors is not None:
                 encoding["assistant_masks"] = to_tensor("assistant_masks", masks, return_tensors)
