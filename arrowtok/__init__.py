@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from arrowtok.steps.context import Context
     from arrowtok.steps.format_text import FormatText
     from arrowtok.steps.pack import Pack
+    from arrowtok.steps.preference import TokenizePreference
     from arrowtok.steps.protocol import StatefulStep, Step
     from arrowtok.steps.tokenize import Tokenize
     from arrowtok.streaming.stream import stream
@@ -54,6 +55,7 @@ __all__ = [
     "Tokenize",
     "TokenizeChat",
     "TokenizeCompletion",
+    "TokenizePreference",
     "Tokenizer",
     "accelerate",
     "configure",
@@ -83,6 +85,7 @@ HOMES = {
     "Tokenize": "steps.tokenize",
     "TokenizeChat": "steps.chat",
     "TokenizeCompletion": "steps.completion",
+    "TokenizePreference": "steps.preference",
     "Tokenizer": "tokenizer",
     "accelerate": "integrations.transformers",
     "configure": "resources",

@@ -3,6 +3,7 @@
 A flag is named as the Python option that it sets, and has no default of its own.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
@@ -125,6 +126,13 @@ def _mapping(context: object, parameter: object, written: Iterable[str] | None) 
 def _templates(context: object, parameter: object, written: Iterable[str] | None) -> Given | None:
     found = _mapping(context, parameter, written)
     return found and {name: _unescaped(context, parameter, each) for name, each in found.items()}
+
+
+def _json(context: object, parameter: object, written: str | None) -> Any:
+    try:
+        return None if written is None else json.loads(written)
+    except (ValueError, RecursionError):
+        raise click.BadParameter("""write it as JSON: '{"enable_thinking": false}'.""") from None
 
 
 def _names(context: object, parameter: object, written: str | None) -> list[str] | None:
@@ -264,21 +272,62 @@ step = group(
     switch("--return-sequence-ids", "Write sequence_ids."),
     switch("--return-position-ids", "Write position_ids."),
     switch("--return-length", "Write length."),
+    choice(
+        "--long-rows",
+        ["split", "truncate", "drop"],
+        "For a row over --pack N, with best_fit (split); for a chat or a completion over "
+        "--max-length (truncate).",
+    ),
+)
+
+fine_tuning = group(
+    "fine_tuning",
+    "Conversations, completions and preferences",
     switch("--chat", "The column holds conversations: write labels too."),
     choice(
         "--train-on",
         ["assistant", "last", "all"],
         "With --chat: the turns that get labels (assistant).",
     ),
-    flag("--tools-column", "With --chat: the column with each row's tools."),
+    flag("--prompt-column", "Tokenize prompts and completions: write labels too."),
+    flag("--completion-column", "The completions, which are trained on."),
+    switch("--preference", "Write prompt_ids, chosen_ids and rejected_ids."),
+    flag("--chosen-column", "The better replies (chosen). Implies --preference."),
+    flag("--rejected-column", "The worse replies (rejected). Implies --preference."),
+    flag("--tools-column", "The column with each row's tools."),
+    flag("--system-column", "The column with each row's system prompt."),
+    flag(
+        "--roles",
+        "A role of the data, and ours for it: customer=user. Repeatable.",
+        multiple=True,
+        callback=_mapping,
+        metavar="YOURS=OURS",
+    ),
+    flag(
+        "--keys",
+        "A key of a message, and the data's for it: content=text. Repeatable.",
+        multiple=True,
+        callback=_mapping,
+        metavar="OURS=YOURS",
+    ),
     flag(
         "--chat-template",
-        "With --chat: a Jinja file.",
+        "A Jinja file, in place of the tokenizer's template.",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         callback=_text_of,
     ),
-    flag("--prompt-column", "Tokenize prompts and completions: write labels too."),
-    flag("--completion-column", "The completions, which are trained on."),
+    flag(
+        "--chat-template-kwargs",
+        "More variables for the template.",
+        callback=_json,
+        metavar="JSON",
+    ),
+    choice("--untrained-rows", ["keep", "drop"], "For a row with no trained token (keep)."),
+    choice(
+        "--incomplete-rows",
+        ["error", "keep", "drop"],
+        "For a conversation of which the template leaves something out (error).",
+    ),
 )
 
 packing = group(
@@ -290,11 +339,6 @@ packing = group(
         ["concat", "best_fit"],
         "concat cuts anywhere; best_fit keeps rows whole (concat; needed with labels).",
         key="strategy",
-    ),
-    choice(
-        "--long-rows",
-        ["split", "truncate", "drop"],
-        "What best_fit does with a row over N (split).",
     ),
     choice(
         "--remainder",

@@ -13,10 +13,11 @@ import click
 from arrowtok.cli import flags, tokenizing
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# A dict of one item.
+_ITEM = rf"\{{({_QUOTED}): ({_QUOTED})\}}"
+_VALUE = rf"True|False|\d+|\.\.\.|{_QUOTED}|{_ITEM}"
 # A word with any `=value`. Quoted text is matched too, only so that it is passed over.
-_MENTION = re.compile(
-    rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>True|False|\d+|\.\.\.|{_QUOTED}))?)"
-)
+_MENTION = re.compile(rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>{_VALUE}))?)")
 _NO_DEFAULT_COLUMN = re.compile(r"There is no column '(text|messages)'")
 # The named values that Python's True and False stand for.
 _CHOICES = {
@@ -34,15 +35,17 @@ def with_hints(message: str, command: click.Command | None) -> str:
         return message
     own = _options(command)
     in_recipe = _options(tokenizing.tokenize) if command is tokenizing.run else {}
-    as_flags: dict[str, str] = {}
-    as_keys: dict[str, str] = {}
+    values: dict[str, str] = {}
     for name, value in _mentions(message):
+        values[name] = values.get(name) or value
+    as_flags, as_keys = [], []
+    for name, value in values.items():
         if name in own and own[name].opts[0] not in message:
-            as_flags[name] = as_flags.get(name) or _as_flag(own[name], value)
+            as_flags.append(_as_flag(own[name], value))
         elif name in in_recipe and name not in own:
-            as_keys[name] = as_keys.get(name) or _as_key(in_recipe[name], value, message)
+            as_keys.append(_as_key(in_recipe[name], value, message))
     for place, hints in (("On the command line", as_flags), ("In a recipe", as_keys)):
-        if listed := ", ".join(filter(None, hints.values())):
+        if listed := ", ".join(filter(None, hints)):
             message += f" ({place}: {listed})"
     return message
 
@@ -70,6 +73,8 @@ def _as_flag(option: click.Option, value: str) -> str:
     if not value:
         return option.opts[0]
     text = value[1:-1] if value[0] in "'\"" else _CHOICES.get((str(option.name), value), value)
+    if item := re.fullmatch(_ITEM, value):
+        text = f"{item[1][1:-1]}={item[2][1:-1]}"
     return f"{option.opts[0]} {shlex.quote(text)}"
 
 
@@ -80,4 +85,6 @@ def _as_key(option: click.Option, value: str, message: str) -> str:
     if not value:
         return where and f"{option.name}{where}"
     written = f'"{value[1:-1]}"' if value[0] in "'\"" else value.lower()
+    if item := re.fullmatch(_ITEM, value):
+        written = f'{{ "{item[1][1:-1]}" = "{item[2][1:-1]}" }}'
     return f"{option.name} = {written}{where}"

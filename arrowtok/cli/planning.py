@@ -1,6 +1,6 @@
 """From flags to a planned job."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from arrowtok.cli.flags import Given, misuse, spelling
 from arrowtok.errors import ArrowtokError
@@ -9,14 +9,23 @@ from arrowtok.io.writers import writer_class
 from arrowtok.jobs.plan import OutputOptions, Plan
 from arrowtok.jobs.recipes.steps import with_format_defaults
 from arrowtok.jobs.recipes.tokenizers import Named
+from arrowtok.steps.chain import Chain
 from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.format_text import FormatText
 from arrowtok.steps.pack import Pack
+from arrowtok.steps.preference import TokenizePreference
 from arrowtok.steps.protocol import Step
 from arrowtok.steps.tokenize import Tokenize
 
-_Kind = type[Tokenize] | type[TokenizeChat] | type[TokenizeCompletion]
+_Kind = type[Tokenize | TokenizeChat | TokenizeCompletion | TokenizePreference]
+# What is said of a flag that the step lacks.
+_UNFIT = {
+    Tokenize: "needs --chat",
+    TokenizeChat: "does not go with --chat",
+    TokenizeCompletion: "does not go with prompts and completions",
+    TokenizePreference: "does not go with preference pairs",
+}
 
 
 def plan_from_flags(
@@ -25,6 +34,7 @@ def plan_from_flags(
     tokenizer: Given,
     formatting: Given,
     step: Given,
+    fine_tuning: Given,
     packing: Given,
     reading: Given,
     output: Given,
@@ -33,31 +43,45 @@ def plan_from_flags(
 ) -> Plan:
     """Plan the job that the flag groups describe: `FormatText`, a tokenizing step and `Pack`."""
     options, read_options = OutputOptions(**output, limit=limit), ReadOptions(**reading)
+    step = step | fine_tuning
     kind = _step_kind(step)
     if keep_text and writer_class(options.format).is_flat:
         raise ArrowtokError(f"--keep-text does not go with {options.format}, which holds only ids.")
     before = [_format_text(formatting, kind, step)] if formatting else []
-    after = [_pack(packing, step, keep_text)] if packing else []
+    after = [_pack(packing, kind, step, keep_text)] if packing else []
+    _refuse_unfit(kind, step)
+    if kind is TokenizePreference and step.get("prompt_column") == "" and not formatting:
+        step["prompt_column"] = None
     loaded = Named(**tokenizer).load()
     main = kind(loaded, **with_format_defaults(kind, step, loaded, options.format))
     reading_steps: list[Step] = [*before, main]
     consumed = {name for each in reading_steps for name in each.columns_read or ()}
-    removed = () if keep_text else sorted(consumed - set(main.columns_written))
-    return Plan.of(list(inputs), [*reading_steps, *after], options, read_options, removed)
+    removed = set() if keep_text else consumed - set(main.columns_written)
+    # Pairs may come without the default column of prompts, which only the opened input shows.
+    may_lack = kind is TokenizePreference and "prompt_column" not in step and not formatting
+    certain = removed - {"prompt"} if may_lack else removed
+    plan = Plan.of(list(inputs), [*reading_steps, *after], options, read_options, sorted(certain))
+    if certain != removed and "prompt" in (schema := plan.source.schema).names:
+        chain = Chain(plan.chain.steps, schema, remove_columns=sorted(removed), seed=options.seed)
+        return replace(plan, chain=chain)
+    return plan
 
 
 def _step_kind(given: Given) -> _Kind:
-    """The step class that the flags ask for. Refuses flags that it lacks, and pops "chat"."""
-    kind: _Kind = Tokenize
-    problem = "needs --chat"
+    """The step class that the flags ask for. Pops the switches that only choose it."""
     if given.pop("chat", False):
-        kind, problem = TokenizeChat, "does not go with --chat"
-    elif "prompt_column" in given or "completion_column" in given:
-        kind, problem = TokenizeCompletion, "does not go with prompts and completions"
+        return TokenizeChat
+    if given.pop("preference", False) or {"chosen_column", "rejected_column"} & given.keys():
+        return TokenizePreference
+    return TokenizeCompletion if {"prompt_column", "completion_column"} & given.keys() else Tokenize
+
+
+def _refuse_unfit(kind: _Kind, given: Given) -> None:
+    """Refuse the flags that this kind of step lacks."""
     for name in given:
         if name not in {each.name for each in fields(kind)}:
-            raise misuse(f"{spelling(name)} {problem}.")
-    return kind
+            needs_pack = name == "long_rows" and kind is Tokenize
+            raise misuse(f"{spelling(name)} {'needs --pack' if needs_pack else _UNFIT[kind]}.")
 
 
 def _format_text(formatting: Given, kind: _Kind, step: Given) -> FormatText:
@@ -70,12 +94,22 @@ def _format_text(formatting: Given, kind: _Kind, step: Given) -> FormatText:
     return FormatText(**formatting, column=column, nulls=step.get("nulls", "error"))
 
 
-def _pack(packing: Given, step: Given, keep_text: bool) -> Pack:
+def _pack(packing: Given, kind: _Kind, step: Given, keep_text: bool) -> Pack:
+    """The packing step. It takes from `step` the flags that are its own when there is one."""
     if "length" not in packing:
         raise misuse(f"{spelling(next(iter(packing)))} needs --pack.")
+    if kind is TokenizePreference:
+        raise misuse(f"--pack {_UNFIT[kind]}.")
     if keep_text or "return_length" in step:
         flag = "--keep-text" if keep_text else "--return-length"
         raise misuse(f"{flag} does not go with --pack, which joins rows.")
     if step.pop("return_position_ids", False):
         packing["return_position_ids"] = True  # They must restart where a packed row does.
+    if long_rows := step.pop("long_rows", None):
+        # Cut to --max-length first, a row would no longer be long when Pack sees it.
+        is_cut = "max_length" in step and step.get("truncation") != "do_not_truncate"
+        if long_rows == "drop" and is_cut and kind is not Tokenize:
+            step["long_rows"] = long_rows
+        if "long_rows" not in step or packing.get("strategy") == "best_fit":
+            packing["long_rows"] = long_rows
     return Pack(**packing)

@@ -20,6 +20,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @flags.tokenizer_with_roles
 @flags.formatting
 @flags.step
+@flags.fine_tuning
 @flags.reading
 def show(text: str | None, path: str | None, row: int | None, tokenizer: Given, **job: Any) -> None:
     """Print the tokens of TEXT, or what is trained in a row.

@@ -16,6 +16,7 @@ from arrowtok.cli.training import save
 @flags.output
 @flags.formatting
 @flags.step
+@flags.fine_tuning
 @flags.packing
 @flags.reading
 @flags.execution
@@ -83,6 +84,7 @@ def run(
 @flags.tokenizer_with_roles
 @flags.formatting
 @flags.step
+@flags.fine_tuning
 @flags.packing
 @flags.reading
 @flags.limit

@@ -58,10 +58,7 @@ def _all_tokens(reported: Sequence[Counter[str]]) -> int:
 
 def _truncated(step: Step, counts: Counter[str]) -> Iterator[_Loss]:
     of_targets = counts["truncated_target_tokens"]
-    limit = getattr(step, "max_length", None)
-    cause = (
-        f"a max_length of {limit:,}: raise it" if limit else "the limit: set a larger max_length"
-    )
+    cause = _limit(step)
     if hasattr(step, "return_overflowing_tokens"):
         cause += ", or keep the rest in further rows with return_overflowing_tokens=True"
     yield _Loss(counts["truncated_tokens"] - of_targets, f"cut {{}} off rows over {cause}", True)
@@ -73,20 +70,32 @@ def _dropped(step: Step, counts: Counter[str]) -> Iterator[_Loss]:
     yield _Loss(remainder, "dropped {} in the last, short row: set remainder='keep'")
     # A step with none of these settings is the user's own filter.
     if causes := list(_dropping_settings(step, counts)):
-        rows, remedies = (" or ".join(each) for each in zip(*causes, strict=True))
-        yield _Loss(
-            counts["dropped_tokens"] - remainder, f"dropped {{}} in rows {rows}: {remedies}"
+        wording = "dropped {} in rows " + "; and in rows ".join(causes)
+        yield _Loss(counts["dropped_tokens"] - remainder, wording)
+
+
+def _dropping_settings(step: Step, counts: Counter[str]) -> Iterator[str]:
+    """For each setting by which a step left tokens out: of which rows, and the remedy."""
+    if "capacity" in counts and getattr(step, "long_rows", None) in ("truncate", "drop"):
+        yield "too long to pack: set long_rows='split', or raise Pack(length=...)"
+    # Each of these is both a setting and a count.
+    untrained, incomplete = (
+        counts[name] if getattr(step, name, None) == "drop" else 0
+        for name in ("untrained_rows", "incomplete_rows")
+    )
+    if hasattr(step, "max_length") and counts["dropped_rows"] > untrained + incomplete:
+        yield f"over {_limit(step)}"
+    if untrained:
+        cut = "raise max_length if it cut off their replies, or " * bool(
+            getattr(step, "max_length", None)
         )
+        yield f"with nothing to train: {cut}set untrained_rows='keep'"
+    if incomplete:
+        yield "that are rendered in part: pass another chat_template, or set incomplete_rows='keep'"
 
 
-def _dropping_settings(step: Step, counts: Counter[str]) -> Iterator[tuple[str, str]]:
-    """For each setting by which a step leaves tokens out: of which rows, and the remedy."""
-    long_rows = getattr(step, "long_rows", None)
-    if "capacity" in counts and long_rows in ("truncate", "drop"):
-        yield "too long to pack", "set long_rows='split', or raise Pack(length=...)"
-    elif long_rows == "drop":
-        yield "too long to keep", "set a larger max_length"
-    if getattr(step, "untrained_rows", None) == "drop":
-        yield "with nothing to train", "set untrained_rows='keep'"
-    if getattr(step, "incomplete_rows", None) == "drop" and counts["incomplete_rows"]:
-        yield "that the template renders only in part", "set incomplete_rows='keep'"
+def _limit(step: Step) -> str:
+    """The length that a step holds rows to, and the remedy."""
+    if limit := getattr(step, "max_length", None):
+        return f"a max_length of {limit:,}: raise it"
+    return "the limit: set a larger max_length"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from arrowtok.core.columns.list_arrays import numbers, real_tokens, row_lengths, sums_by_row
@@ -10,10 +11,15 @@ from arrowtok.core.columns.nested import is_list_type
 from arrowtok.jobs.histogram import Histogram
 from arrowtok.kernels.runtime.types import Positions
 
+_PAIR = ("prompt_ids", "chosen_ids", "rejected_ids")
+
 
 @dataclass
 class TokenCounter:
-    """Counts the ids in `input_ids`, under any prefix. Masks or `seq_lengths` show the padding."""
+    """Counts the ids in `input_ids`, under any prefix. Masks or `seq_lengths` show the padding.
+
+    A preference pair counts too. Its length is that of its prompt and its longer reply.
+    """
 
     rows: int = 0
     tokens: int = 0
@@ -26,6 +32,10 @@ class TokenCounter:
             self.tokens += int(unpadded.sum())
             self.padding += int(padded.sum() - unpadded.sum())
             self.lengths._add(unpadded)
+        if all(name in batch.schema.names and is_list_type(batch[name].type) for name in _PAIR):
+            prompt, chosen, rejected = (row_lengths(batch[name]) for name in _PAIR)
+            self.tokens += int((prompt + chosen + rejected).sum())
+            self.lengths._add(prompt + np.maximum(chosen, rejected))
 
 
 def _row_lengths(batch: pa.RecordBatch) -> Iterator[tuple[Positions, Positions]]:

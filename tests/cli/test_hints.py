@@ -61,6 +61,12 @@ def test_the_recipe_key_is_named(refused, change, hint):
     assert refused(f"run recipes/megatron.toml --set {change}").endswith(hint)
 
 
+def test_a_mapping_is_written_as_a_flag_or_as_a_table():
+    message = "Pass roles={'a guest': 'user'}."
+    assert with_hints(message, tokenizing.tokenize).endswith(": --roles 'a guest=user')")
+    assert with_hints(message, tokenizing.run).endswith(': roles = { "a guest" = "user" })')
+
+
 def test_a_recipe_is_told_the_flags_of_run(refused):
     message = refused("run recipes/megatron.toml --address somewhere")
     assert message.endswith("(On the command line: --engine ray)")
@@ -69,7 +75,7 @@ def test_a_recipe_is_told_the_flags_of_run(refused):
 @pytest.mark.filterwarnings("always::arrowtok.ArrowtokWarning")
 def test_a_warning_has_its_hint(attempt):
     outcome = attempt(f"tokenize fixtures/chats.jsonl {OPTIONS} --chat --max-length 2")
-    assert "untrained_rows. (On the command line: --max-length)\n" in outcome.err
+    assert " out. (On the command line: --max-length, --untrained-rows drop)\n" in outcome.err
 
 
 @pytest.mark.parametrize(

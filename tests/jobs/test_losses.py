@@ -144,3 +144,37 @@ def test_the_estimate_does_not_depend_on_workers_or_batches(data, tmp_path):
         return pa.concat_batches([step(batch[row : row + 1]) for row in range(len(batch))])
 
     assert arrowtok.run(data, tmp_path / "rows", row_by_row).truncated_tokens == alone
+
+
+def test_dropped_rows_name_only_the_settings_that_dropped_any(warned):
+    step = TokenizeCompletion(
+        toy(), max_length=8, append_eos=False, long_rows="drop", untrained_rows="drop"
+    )
+    assert warned(
+        [step, Pack(8, strategy="best_fit")], prompt=["a "] * 2, completion=words(7, 11)
+    ) == [
+        "The job lost 60.0% of its 20 tokens. Step 1 (TokenizeCompletion) dropped 12 in rows over "
+        "a max_length of 8: raise it."
+    ]
+    assert warned(step, prompt=["a "] * 2, completion=words(3, 0)) == [
+        "The job lost 20.0% of its 5 tokens. Step 1 (TokenizeCompletion) dropped 1 in rows with "
+        "nothing to train: raise max_length if it cut off their replies, or set "
+        "untrained_rows='keep'."
+    ]
+
+
+def test_incomplete_rows_that_are_dropped_are_named(warned):
+    template = "{% for m in messages if m.role != 'system' %}{{ m.content }} </s> {% endfor %}"
+    step = arrowtok.TokenizeChat(toy(), chat_template=template, incomplete_rows="drop")
+    chat = [{"role": role, "content": role[0]} for role in ("system", "user", "assistant")]
+    assert warned(step, messages=[chat, chat[1:]])[-1] == (
+        "The job lost 50.0% of its 8 tokens. Step 1 (TokenizeChat) dropped 4 in rows that are "
+        "rendered in part: pass another chat_template, or set incomplete_rows='keep'."
+    )
+
+
+def test_long_preference_pairs_are_named(warned):
+    pairs = {"prompt": ["a "] * 2, "chosen": words(1, 9), "rejected": words(2, 2)}
+    assert warned(arrowtok.TokenizePreference(toy(), max_length=11), **pairs) == []
+    [message] = warned(arrowtok.TokenizePreference(toy(), max_length=10), **pairs)
+    assert "(TokenizePreference) dropped 14 in rows over a max_length of 10" in message
