@@ -105,11 +105,7 @@ def _pack(packing: Given, kind: _Kind, step: Given, keep_text: bool) -> Pack:
         raise misuse(f"{flag} does not go with --pack, which joins rows.")
     if step.pop("return_position_ids", False):
         packing["return_position_ids"] = True  # They must restart where a packed row does.
-    if long_rows := step.pop("long_rows", None):
-        # Cut to --max-length first, a row would no longer be long when Pack sees it.
-        is_cut = "max_length" in step and step.get("truncation") != "do_not_truncate"
-        if long_rows == "drop" and is_cut and kind is not Tokenize:
-            step["long_rows"] = long_rows
-        if "long_rows" not in step or packing.get("strategy") == "best_fit":
-            packing["long_rows"] = long_rows
+    # Only best fit has long rows of its own.
+    if "long_rows" in step and (kind is Tokenize or packing.get("strategy") == "best_fit"):
+        packing["long_rows"] = step.pop("long_rows")
     return Pack(**packing)

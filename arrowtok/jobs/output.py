@@ -1,6 +1,7 @@
 """Opening an output folder for a job, and closing it when the job has finished."""
 
 import posixpath
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from arrowtok import __version__
 from arrowtok.core.digests import digest_of
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.store.folder import DRAFTS, SCRATCH, OutputFolder
 from arrowtok.io.writers import unfinished_markers
 from arrowtok.io.writers.base import SUBFOLDERS
@@ -78,7 +79,12 @@ def open_output(
     old, is_same = _earlier_manifest(folder, overwrite=overwrite), False
     if old and not overwrite:
         changes = old.changes_to(new.inputs, plan.settings_beside(old.settings))
-        if not changes and old.report and are_whole(old.files, folder.sizes()):
+        corrected = changes and _corrected_steps(plan, old, new)
+        if (corrected or not changes) and old.report and are_whole(old.files, folder.sizes()):
+            if corrected:
+                _warn(
+                    folder, corrected, "It is left as it is: pass overwrite=True to write it anew."
+                )
             return plan, old
         resumed = plan if changes else plan.following(old.settings, old.fragments)
         if not changes and digest_of(fragments_to_json(resumed.fragments)) != old.units_digest:
@@ -86,6 +92,8 @@ def open_output(
         if is_same := not changes:
             plan, unfinished = resumed, replace(old, report=None, files=())
             new = replace(unfinished, fragments=plan.fragments, versions=new.versions)
+        elif corrected and shard == Shard():
+            _warn(folder, corrected, "It is not whole, so all of it is written anew.")
         elif shard != Shard() or _has_work(folder, old):
             raise ArrowtokError(
                 f"{folder} was written by another job: {changes}. Choose another folder, "
@@ -119,6 +127,19 @@ def _earlier_manifest(folder: OutputFolder, *, overwrite: bool) -> Manifest | No
         if overwrite:
             return None
         raise ArrowtokError(f"{error} Pass overwrite=True to start again.") from None
+
+
+def _corrected_steps(plan: Plan, old: Manifest, new: Manifest) -> str:
+    """The steps that write something else today, if the folder's job is this one otherwise."""
+    steps = old.settings.get("steps")
+    if old.changes_to(new.inputs, plan.settings_beside(old.settings) | {"steps": steps}):
+        return ""
+    return plan.description.corrected_since(lambda described: described == steps)
+
+
+def _warn(folder: OutputFolder, corrected: str, outcome: str) -> None:
+    message = f"{folder} was written before {corrected} was corrected. {outcome}"
+    warnings.warn(message, ArrowtokWarning, stacklevel=5)
 
 
 def _has_work(folder: OutputFolder, manifest: Manifest) -> bool:

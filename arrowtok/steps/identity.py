@@ -61,6 +61,17 @@ class Description:
         ]
         return is_recorded(released) or is_recorded(installed)
 
+    def corrected_since(self, is_recorded: Callable[[list[dict[str, Any]]], bool]) -> str:
+        """The names of the steps, if any, whose first behaviour is all that the record differs in."""
+
+        def is_recorded_then(steps: list[dict[str, Any]]) -> bool:
+            return is_recorded(
+                [each | {"behaviour": 1} if "behaviour" in each else each for each in steps]
+            )
+
+        names = [step["type"] for step in self.steps if step.get("behaviour", 1) != 1]
+        return " and ".join(names) if names and self.matches(is_recorded_then) else ""
+
     def warn_of_unhashed(self) -> None:
         for index, notes in enumerate(self._notes):
             if types := notes.unhashed:

@@ -1,6 +1,7 @@
 """A stream's position, and its saved form."""
 
 import base64
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowtok.core.digests import digest_of
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.inputs import ReadOptions, Source
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.chain.states import States, states_from_bytes, states_to_bytes
@@ -67,7 +68,7 @@ class StateCodec:
                     f"{FORMAT_VERSION}."
                 )
             saved = {"seed": None, "file_names": None, **state["digests"]}
-            if self._description.matches(lambda steps: digest_of(steps) == saved["steps"]):
+            if self._has_steps(saved["steps"]):
                 saved["steps"] = self._digests["steps"]
             if changed := [name for name, digest in self._digests.items() if saved[name] != digest]:
                 raise ArrowtokError(
@@ -83,6 +84,23 @@ class StateCodec:
             pa.ArrowException,
         ) as error:
             raise ArrowtokError(f"This is not what state_dict() returned: {error!r}.") from None
+
+    def _has_steps(self, digest: str) -> bool:
+        """Whether a state with this digest was saved by these steps, in this release or another."""
+
+        def is_recorded(steps: list[dict[str, Any]]) -> bool:
+            return digest_of(steps) == digest
+
+        if self._description.matches(is_recorded):
+            return True
+        if corrected := self._description.corrected_since(is_recorded):
+            warnings.warn(
+                f"The state was saved before {corrected} was corrected. The stream goes on from "
+                "the same place in its input, with today's results.",
+                ArrowtokWarning,
+                stacklevel=4,
+            )
+        return bool(corrected)
 
     def _position(self, state: dict[str, Any]) -> Position:
         held, step_rows = state["held_rows"], tuple(state["step_rows"])

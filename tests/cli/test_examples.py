@@ -163,3 +163,31 @@ def test_alpaca(example):
     pairs = list(zip(ids_of("bpe", prompts), replies, strict=True))
     assert written["input_ids"] == [prompt + reply for prompt, reply in pairs]
     assert written["labels"] == [[-100] * len(prompt) + reply for prompt, reply in pairs]
+
+
+def test_tool_calls(example):
+    written, theirs = columns(example()[0]), oracle("bpe")
+    text, trained = (
+        theirs.decode([id for id in written[name][0] if id != -100], skip_special_tokens=False)
+        for name in ("input_ids", "labels")
+    )
+    assert trained.split("<|im_end|>") == [
+        '<call>{"name": "set_lamp", "arguments": {"room": "hall", "level": 0.25}}</call>',
+        "The hall is dimmed.",
+        '<call>{"name": "set_lamp", "arguments": {"level": 1, "room": "kitchen"}}</call>',
+        "The kitchen lamp has no bulb.",
+        "",
+    ]
+    assert all(each in text for each in ("Set a lamp's level", "You run the lights", '"no bulb"'))
+
+
+def test_preference(example):
+    written, theirs = columns(example()[0]), AutoTokenizer.from_pretrained("fixtures/bpe")
+    rows = read_jsonl("fixtures/preferences.jsonl")
+    for name in ("chosen", "rejected"):
+        wholes = theirs.apply_chat_template(
+            [r["prompt"] + r[name] for r in rows], return_dict=False
+        )
+        pairs = zip(written["prompt_ids"], written[f"{name}_ids"], strict=True)
+        assert [prompt + reply for prompt, reply in pairs] == wholes
+    assert theirs.decode(written["chosen_ids"][0]) == "56.<|im_end|>\n"

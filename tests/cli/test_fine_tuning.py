@@ -99,7 +99,7 @@ def test_the_hints_lead_through_a_dialect(arrowtok, refused):
     assert text.split("<|endoftext|>") == ["# system: Be kind", "user: Hi", "assistant: Hello", ""]
 
 
-@pytest.mark.parametrize("packing", ["", "best_fit", "concat"])
+@pytest.mark.parametrize("packing", ["", "concat"])
 def test_rows_that_are_dropped_are_counted_apart(arrowtok, packing):
     write_jsonl(
         "in.jsonl", [chat("Hi", "Hello"), chat("Hi", "la " * 99), chat("Hi"), chat("A", "B")]
@@ -114,6 +114,12 @@ def test_rows_that_are_dropped_are_counted_apart(arrowtok, packing):
     assert sum(map(len, columns("out")["input_ids"])) == int(summary["Tokens"]) == kept + last
     assert untrained and int(summary["Tokens dropped"]) == long + untrained
     assert summary["Rows dropped"] == "2 (50.00%)"
+
+
+def test_with_best_fit_long_rows_are_those_too_long_to_pack(arrowtok):
+    write_jsonl("in.jsonl", [chat("Hi", "la " * 99)])
+    flags = "--chat --max-length 64 --long-rows drop --pack 64 --pack-strategy best_fit"
+    assert facts(arrowtok(f"{COMMAND} {flags}"))["Tokens"] == "64"
 
 
 @pytest.mark.parametrize(

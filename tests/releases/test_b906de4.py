@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 import pytest
 from datasets.fingerprint import Hasher
 
-from arrowtok import ArrowtokError
+import arrowtok
+from arrowtok import ArrowtokError, ArrowtokWarning
 from arrowtok.io import batching
 from tests.support import FIXTURES
 
 RELEASE = FIXTURES / "release-b906de4"
+WEIGHTED = FIXTURES / "inputs/weight-zero.jsonl"
 
 _spec = importlib.util.spec_from_file_location("cases", RELEASE / "cases.py")
 cases = sys.modules["cases"] = importlib.util.module_from_spec(_spec)
@@ -138,4 +140,35 @@ def test_pickles_open_in_a_process_that_has_imported_nothing():
 def test_fingerprints_are_kept():
     today = cases.steps() | cases.tokenizers() | cases.components()
     stored = stored_json("fingerprints.json")
-    assert {name: Hasher.hash(today[name]) for name in stored} == stored
+    changed = {name for name in stored if Hasher.hash(today[name]) != stored[name]}
+    assert changed == {"TokenizeChat", "TokenizeCompletion"}  # Their caches must not be reused.
+
+
+def chat_step():
+    return arrowtok.TokenizeChat(arrowtok.Tokenizer.from_pretrained(FIXTURES / "bpe"))
+
+
+def test_a_finished_chat_job_is_kept_with_a_warning(tmp_path):
+    folder = shutil.copytree(RELEASE / "chat/finished", tmp_path / "out")
+    before = times_written(folder)
+    with pytest.warns(ArrowtokWarning, match="before TokenizeChat was corrected.*overwrite=True"):
+        assert arrowtok.run(WEIGHTED, folder, chat_step()).rows == 1
+    assert times_written(folder) == before
+    with pytest.raises(ArrowtokError, match="another job"):
+        arrowtok.run(WEIGHTED, folder, chat_step(), shuffle=True)
+
+
+def test_a_half_done_chat_job_is_written_anew(tmp_path):
+    folder = shutil.copytree(RELEASE / "chat/half-done", tmp_path / "out")
+    with pytest.warns(ArrowtokWarning, match="all of it is written anew"):
+        arrowtok.run(WEIGHTED, folder, chat_step())
+    arrowtok.run(WEIGHTED, tmp_path / "new", chat_step())
+    assert rows_of(folder) == rows_of(tmp_path / "new") != rows_of(RELEASE / "chat/finished")
+
+
+def test_a_chat_stream_goes_on_with_a_warning():
+    stream = arrowtok.stream(FIXTURES / "chats.jsonl", chat_step(), batch_size=1)
+    whole = list(stream)
+    with pytest.warns(ArrowtokWarning, match="before TokenizeChat was corrected"):
+        stream.load_state_dict(stored_json("chat/stream-state.json"))
+    assert list(stream) == whole[1:]

@@ -93,12 +93,12 @@ class Dialect:
                 "speaks, as in keys={'role': 'speaker'}."
             )
         message["role"] = self._role(message["role"])
+        content = message.get("content")
         if message["role"] == _CALLER:
-            calls = _calls(message.pop("content", None), number)
+            calls = _calls(content, number)
             message |= {"role": "assistant", "content": None, "tool_calls": calls}
-        elif isinstance(content := message.get("content"), list):
-            if message["role"] != "tool" or is_parts(content):
-                message |= _from_parts(content, number)
+        elif is_parts(content) or (isinstance(content, list) and message["role"] != "tool"):
+            message |= _from_parts(message["content"], number)
         if (call := message.get(_CALLER)) and not message.get("tool_calls"):
             del message[_CALLER]
             message["tool_calls"] = _calls(call, number)
