@@ -62,7 +62,7 @@ class Description:
         return is_recorded(released) or is_recorded(installed)
 
     def corrected_since(self, is_recorded: Callable[[list[dict[str, Any]]], bool]) -> str:
-        """The names of the steps, if any, whose first behaviour is all that the record differs in."""
+        """The steps whose earlier behaviour is all that a record differs in, by name, or ""."""
 
         def is_recorded_then(steps: list[dict[str, Any]]) -> bool:
             return is_recorded(

@@ -85,7 +85,7 @@ class StateCodec:
         ) as error:
             raise ArrowtokError(f"This is not what state_dict() returned: {error!r}.") from None
 
-    def _has_steps(self, digest: str) -> bool:
+    def _has_steps(self, digest: str | None) -> bool:
         """Whether a state with this digest was saved by these steps, in this release or another."""
 
         def is_recorded(steps: list[dict[str, Any]]) -> bool:
