@@ -33,8 +33,10 @@ def default_resources(monkeypatch):
 
 
 def pytest_configure(config):
-    # Many tests cut rows very short on purpose. tests/jobs/test_losses.py tests this warning.
-    config.addinivalue_line("filterwarnings", "ignore:The job lost:arrowtok.ArrowtokWarning")
+    # Many tests cut rows very short, or pack bare ids, on purpose. test_losses.py and test_pack.py
+    # test these warnings.
+    for start in ("The job lost", "Pack joins documents with no", "Pack pads with the id 0"):
+        config.addinivalue_line("filterwarnings", f"ignore:{start}:arrowtok.ArrowtokWarning")
 
 
 def pytest_runtest_setup(item):

@@ -12,14 +12,16 @@ from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.store.drafts import File
 from arrowtok.io.writers.base import SUBFOLDERS
+from arrowtok.io.writers.scratch import damaged
 from arrowtok.jobs import tasks
 from arrowtok.jobs.executors.base import Advance, Executor, Task
 from arrowtok.jobs.locks import Shard
-from arrowtok.jobs.records import Record, are_whole, summed, whole_records
+from arrowtok.jobs.records import Record, are_whole, damaged_files, summed, whole_records
 from arrowtok.jobs.shuffling import bucket_count
 from arrowtok.jobs.tasks import DEALT, HELD, Assignment, Job
 from arrowtok.steps.chain.measure import Measure
 from arrowtok.steps.chain.passes import differing_schemas
+from arrowtok.steps.context import total_reported
 from arrowtok.steps.identity import step_title
 from arrowtok.steps.protocol import holds_rows
 
@@ -59,6 +61,8 @@ class Phases:
         self._job, self._plan, self._units = job, job.plan, job.plan.source.units
         self._fingerprint, self._executor, self._watcher = fingerprint, executor, watcher
         self._done = whole_records(job.folder)
+        # The files that this run has written or checked.
+        self._trusted: set[File] = set()
 
     def write(self, shard: Shard) -> list[Record]:
         """Run the steps over a shard's units, and if that is all of them, over their remainders."""
@@ -94,6 +98,7 @@ class Phases:
         files = [file for file in parts + joined if file.is_output]
         self._require(files)
         self._refuse_stray_parts(files)
+        self._warn_of_short_rows(summed(written))
         return sorted(files, key=lambda file: file.name)
 
     def _placed_units(self, shard: Shard) -> list[Assignment]:
@@ -144,6 +149,24 @@ class Phases:
                 )
                 return
 
+    def _warn_of_short_rows(self, whole: Record) -> None:
+        """Readers of a file with no index cut it at fixed lengths, which short rows shift."""
+        counts, rows = total_reported(whole.steps), whole.lengths.rows
+        if (
+            self._plan.writer.marks_rows
+            or counts["capacity"] <= counts["tokens"] + counts["padding"]
+        ):
+            return
+        is_nearly_even = rows.total() - rows[max(rows, default=0)] <= len(self._plan.splits)
+        if not is_nearly_even:  # Else only each file's last row is short.
+            warnings.warn(
+                f"Some packed rows are short, and the format {self._plan.options.format} does not "
+                "record where rows end, so a reader that cuts the file by their length gets other "
+                "rows. Pack with remainder='pad' or strategy='concat'.",
+                ArrowtokWarning,
+                stacklevel=2,
+            )
+
     def _for_all(
         self, name: str, function: _Function, units: list[Assignment], shard: Shard
     ) -> list[Record]:
@@ -154,6 +177,9 @@ class Phases:
         return self._perform_units("measure", name, function, units) if units else []
 
     def _shuffle(self, dealt: Sequence[File]) -> list[File]:
+        # Each task reads only its share of these files, and so cannot check them.
+        for file in damaged_files(self._job.folder, dealt if self._job.folder.local else ()):
+            raise damaged(self._job.folder, file)
         buckets, task = bucket_count(self._plan.source), self._assignment("", dealt)
         each = [replace(task, name=f"shuffle-{n:05d}", index=n) for n in range(buckets)]
         sizes = [_size(dealt) // buckets] * buckets
@@ -173,6 +199,7 @@ class Phases:
     def _perform(
         self, phase: Phase, function: _Function, wanted: Sequence[Assignment], sizes: Sequence[int]
     ) -> list[Record]:
+        self._forget_damaged(wanted)
         waiting = [
             Task(function, each, f"the task {each.name}", size)
             for each, size in zip(wanted, sizes, strict=True)
@@ -189,7 +216,18 @@ class Phases:
         advance(0)
         for task, record in zip(waiting, self._executor.map(waiting, advance), strict=True):
             self._done[task.argument.name, task.argument.basis] = record
+            self._trusted.update(record.files)
         return [self._done[each.name, each.basis] for each in wanted]
+
+    def _forget_damaged(self, wanted: Sequence[Assignment]) -> None:
+        """Have those tasks of earlier runs done again whose files are not as they were written."""
+        keys = [key for each in wanted if (key := (each.name, each.basis)) in self._done]
+        files = {*_files(self._done[key] for key in keys)} - self._trusted
+        spoiled = {*damaged_files(self._job.folder, files)}
+        self._trusted |= files - spoiled
+        for key in keys:
+            if not spoiled.isdisjoint(self._done[key].files):
+                del self._done[key]
 
     def _require(self, files: Sequence[File]) -> None:
         sizes = self._job.folder.sizes()

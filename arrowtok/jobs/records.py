@@ -3,8 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
+
+import xxhash
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import Drafts, File
@@ -13,6 +16,8 @@ from arrowtok.jobs.histogram import Histogram, histogram_from_json, histogram_to
 from arrowtok.steps.context import StepCounts
 
 RECORDS = f"{BOOKKEEPING}/tasks"
+
+_FILES_AT_ONCE = 4
 
 
 @dataclass
@@ -93,7 +98,8 @@ def commit(drafts: Drafts, task: str, basis: str, record: Record) -> None:
                 f"{folder} already holds {name}, which arrowtok did not write. "
                 "Move it away, and run the job again."
             )
-    folder.write(record_name, json_bytes({"basis": basis, **record.to_json()}))
+    stored = {"basis": basis, **record.to_json()}
+    folder.write(record_name, json_bytes(stored | {"checksum": _checksum(stored)}))
     drafts.publish()
 
 
@@ -112,14 +118,33 @@ def all_records(folder: OutputFolder, names: Iterable[str]) -> dict[tuple[str, s
         if name == _record_name(task):
             try:
                 stored = json.loads(folder.read(name))
-                records[task, stored["basis"]] = Record.from_json(stored)
-            except (ValueError, KeyError, TypeError):
+                # The first release wrote no checksum.
+                if stored.pop("checksum", None) in (None, _checksum(stored)):
+                    records[task, stored["basis"]] = Record.from_json(stored)
+            except (ValueError, KeyError, TypeError, AttributeError):
                 continue
     return records
 
 
 def are_whole(files: Iterable[File], sizes: Mapping[str, int]) -> bool:
     return all(sizes.get(file.name) == file.size for file in files)
+
+
+def damaged_files(folder: OutputFolder, files: Iterable[File]) -> list[File]:
+    """Those whose checksums differ, as a power cut can make them.
+
+    A remote store keeps its own checksums, so there only the scratch files are read again.
+    """
+    read = [
+        file for file in files if folder.keeps(file.name) and (folder.local or not file.is_output)
+    ]
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        checksums = pool.map(folder.checksum, [file.name for file in read])
+        return [file for file, found in zip(read, checksums, strict=True) if found != file.checksum]
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(stored).encode())
 
 
 def _record_name(task: str) -> str:

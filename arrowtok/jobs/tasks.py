@@ -17,6 +17,7 @@ from arrowtok.io.source import InputBatch
 from arrowtok.io.store.drafts import Drafts, File
 from arrowtok.io.store.folder import SCRATCH, OutputFolder
 from arrowtok.io.writers.base import FilePart, Part
+from arrowtok.io.writers.scratch import checked_blocks
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import Record, commit
@@ -127,7 +128,7 @@ def write_remainders(job: Job, task: Assignment, advance: Advance) -> Record:
         for position, output in enumerate(_split_outputs(job.plan, task, drafts, record)):
             output.steps.move_to(Place(None, position))
             for file in task.files_of(output.split):
-                states = states_from_bytes(job.folder.read(file.name))
+                states = states_from_bytes(b"".join(checked_blocks(job.folder, file)))
                 output.write(output.steps.feed_states(states))
                 advance(file.size)
             output.write(output.steps.flush())

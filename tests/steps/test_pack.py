@@ -1,3 +1,4 @@
+import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -8,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arrowtok
-from arrowtok import ArrowtokError, Pack, Tokenize
+from arrowtok import ArrowtokError, ArrowtokWarning, Pack, Tokenize
 from arrowtok.steps.chain import Chain
 from arrowtok.steps.chain.states import states_from_bytes, states_to_bytes
 from arrowtok.steps.context import total_reported
 from arrowtok.steps.pack import packer
-from tests.steps.support import ids, rows, texts, toy
+from tests.steps.support import ids, rows, texts, toy, toy_oracle
 from tests.support import data_file, hub_folder
 
 IDS = pa.list_(pa.int32())
@@ -213,3 +214,28 @@ def test_padding_that_no_mask_shows_is_refused():
     padded = Tokenize(toy(), padding="longest", return_attention_mask=False)
     with pytest.raises(ArrowtokError, match="pads but writes no attention_mask"):
         Chain([padded, Pack(4)], texts("a").schema)
+
+
+def test_documents_with_no_token_between_them_are_warned_of():
+    bare, texts_in = Tokenize(toy()), texts("a b", "c")
+    with pytest.warns(ArrowtokWarning, match="no token between them.*append_eos=True"):
+        arrowtok.stream(texts_in, [bare, Pack(2)])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        arrowtok.stream(texts_in, [Tokenize(toy(), append_eos=True), Pack(2)])
+        arrowtok.stream(texts_in, [Tokenize(toy_oracle(template="<s> $A")), Pack(2)])
+        arrowtok.stream(texts_in, [bare, Pack(2, return_position_ids=True)])
+        arrowtok.stream(texts_in, [bare, lambda batch: batch, Pack(2)])
+
+
+def test_padding_with_0_for_lack_of_a_tokenizer_is_warned_of():
+    with pytest.warns(ArrowtokWarning, match="pads with the id 0"):
+        assert Pack(3, remainder="pad")({"input_ids": [[7]]})["input_ids"] == [[7, 0, 0]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        Pack(3, remainder="pad", pad_token_id=0)({"input_ids": [[7]]})
+        list(
+            arrowtok.stream(
+                texts("a"), [Tokenize(toy(), append_eos=True), Pack(3, remainder="pad")]
+            )
+        )

@@ -14,6 +14,7 @@ from arrowtok.io.batching import concatenate, first_batches
 from arrowtok.io.schemas import FEATURES_KEY
 from arrowtok.io.store.drafts import Draft, Drafts, File
 from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.writers.features import kept_features
 from arrowtok.resources import thread_count
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class Writer(ABC):
     options: ClassVar[tuple[str, ...]] = ()
     # Whether it holds only ids, end to end, in files that `join` makes from the parts.
     is_flat: ClassVar[bool] = False
+    # Whether a reader can tell where each row ends.
+    marks_rows: ClassVar[bool] = True
 
     @classmethod
     def for_job(cls, tokenizers: Sequence["Snapshot"], **given: Any) -> Self:
@@ -72,7 +75,7 @@ class Writer(ABC):
         """The columns of `batch` that the format keeps, in types that all its readers take."""
         fields = [pa.field(field.name, _plain_type(field.type)) for field in batch.schema]
         # Only `datasets`' own notes, which name a label's classes, stay true of the output.
-        features = (batch.schema.metadata or {}).get(FEATURES_KEY)
+        features = kept_features(batch.schema)
         schema = pa.schema(fields, {FEATURES_KEY: features} if features else None)
         columns = [
             column if column.type == field.type else column.cast(field.type)

@@ -19,6 +19,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import Drafts, File
 from arrowtok.io.store.folder import SCRATCH, OutputFolder
 from arrowtok.io.writers.base import Part, Splits, Writer
+from arrowtok.io.writers.scratch import checked_blocks
 
 if TYPE_CHECKING:
     from arrowtok.loaders.snapshot import Snapshot
@@ -35,14 +36,14 @@ class RowLengths:
     """The lengths of one split's rows, which can be gone through many times in bounded memory."""
 
     folder: OutputFolder
-    files: Sequence[str]
+    files: Sequence[File]
     count: int
     tokens: int
 
     def blocks(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64]]]:
         """Lengths, with where each row ends, in tokens."""
         before = 0
-        for block in (block for name in self.files for block in self.folder.blocks(name)):
+        for block in (block for file in self.files for block in checked_blocks(self.folder, file)):
             lengths = np.frombuffer(block, "<i4")
             ends = before + np.cumsum(lengths, dtype=np.int64)
             before = int(ends[-1])
@@ -105,11 +106,11 @@ class FlatWriter(Writer):
 
     def join(self, drafts: Drafts, splits: Splits, advance: Callable[[int], None]) -> None:
         for split, files in splits.items():
-            lengths = [file.name for file in files if file.name.endswith(".lengths")]
+            lengths = [file for file in files if file.name.endswith(".lengths")]
             rows, tokens = sum(file.rows for file in files), sum(file.tokens for file in files)
             draft = drafts.open(self.ids_name(split))
-            for file in files:
-                for block in drafts.folder.blocks(file.name) if file.name.endswith(".ids") else ():
+            for file in (file for file in files if file.name.endswith(".ids")):
+                for block in checked_blocks(drafts.folder, file):
                     advance(draft.write(block))
             drafts.add(draft, split, rows, tokens)
             written = RowLengths(drafts.folder, lengths, rows, draft.size // self.id_type.itemsize)

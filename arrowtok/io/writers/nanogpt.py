@@ -18,6 +18,8 @@ _SHOWN_TOKENS = 256
 
 
 class NanoGptWriter(FlatWriter):
+    marks_rows = False
+
     @classmethod
     def for_job(cls, tokenizers: Sequence[Any], **given: Any) -> Self:
         writer = super().for_job(tokenizers, **given)

@@ -21,7 +21,8 @@ _ROWS_READ = 256
 
 @dataclass(frozen=True)
 class ParquetWriter(TableWriter):
-    parquet_encoding: ParquetEncoding = "byte_stream_split"
+    # The other is faster to write, but DuckDB 1.4 and pyarrow 15 cannot read it.
+    parquet_encoding: ParquetEncoding = "plain"
 
     suffix = ".parquet"
     options = ("parquet_encoding",)

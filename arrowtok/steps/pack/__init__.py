@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.template import Slot
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.settings import check_at_least, settings
 from arrowtok.steps.adapters.mappings import arrow_column, holds_number_lists
@@ -14,6 +15,7 @@ from arrowtok.steps.builtin import BuiltinStep, Longest
 from arrowtok.steps.output import Output, chunks, row_bytes, rows_from
 from arrowtok.steps.pack.packer import Packer, PackOptions
 from arrowtok.steps.protocol import PlainStep, Step, StepPass
+from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import snapshot_of
 
 
@@ -30,7 +32,7 @@ class Pack(PackOptions, BuiltinStep):
             `labels`. "best_fit" keeps rows whole.
         long_rows: Whether "best_fit" should "split", "truncate" or "drop" a row over `length`.
         remainder: Whether to "keep" or "drop" the last, short row, or to "pad" every short row.
-        pad_token_id: What to pad with. By default that of the job's tokenizer, or 0 outside a job.
+        pad_token_id: What to pad with. By default that of the job's tokenizer; else 0, with a warning.
         return_labels: Write the ids as `labels` too, with -100 at the start of each document.
         return_position_ids: Write positions that restart with each document, in place of a mask.
         token_columns: What to pack besides `input_ids`. By default all lists of numbers. Other
@@ -69,6 +71,13 @@ class Pack(PackOptions, BuiltinStep):
                     "The step before Pack pads but writes no attention_mask, so its padding would "
                     "be packed as text. Give it padding=False."
                 )
+        if _adds_no_token(earlier) and not self.return_position_ids:
+            warnings.warn(
+                "Pack joins documents with no token between them, so a model cannot tell where one "
+                "ends. Unless each text ends in such a token, tokenize with append_eos=True.",
+                ArrowtokWarning,
+                stacklevel=2,
+            )
         step, ids = self, [id for each in tokenizing if (id := _pad_id(each)) is not None]
         if self.remainder == "pad" and self.pad_token_id is None and ids:
             object.__setattr__(step := copy.copy(self), "pad_token_id", ids[-1])
@@ -104,6 +113,16 @@ class Pack(PackOptions, BuiltinStep):
         ready.append(packer.flush())
         packed = pa.Table.from_batches([batch for batch in ready if batch is not None])
         return Output(dict(zip(packed.column_names, packed.columns, strict=True)), merges_rows=True)
+
+
+def _adds_no_token(steps: Sequence[Step]) -> bool:
+    """Whether the ids come straight from a step that puts no token before or after a text."""
+    writers = [s for s in steps if "input_ids" in s.columns_written or s.columns_read is None]
+    return (
+        bool(writers)
+        and isinstance(last := writers[-1], Tokenize)
+        and all(isinstance(item, Slot) for item in last._layout.template)
+    )
 
 
 def _pad_id(step: Step) -> int | None:

@@ -1,5 +1,6 @@
 """Packing a run of rows. The result does not depend on how it arrives in batches."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Literal
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from arrowtok.core.columns.buffers import allocate, bounds_from, list_array, number_array
 from arrowtok.core.columns.list_arrays import IGNORED, filler_for, numbers, padded
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.kernels.batch.packing import best_fit, count_within
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.settings import settings
@@ -186,6 +187,13 @@ class Packer:
         return columns
 
     def _padded(self, name: str, values: pa.Array, lengths: Positions) -> pa.Array:
+        if self._pack.pad_token_id is None:
+            warnings.warn(
+                "Pack pads with the id 0, since no tokenizer before it names a pad token or an EOS. "
+                "Pass pad_token_id.",
+                ArrowtokWarning,
+                stacklevel=1,
+            )
         filler = filler_for(name, values.type, self._pack.pad_token_id or 0)
         return padded(values, lengths, self._length, filler)
 

@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import json
 
 import datasets
 import duckdb
@@ -52,7 +53,10 @@ def every_column():
     return table, Tokenize(tokenizer("wordpiece"), nulls="keep", max_length=12, **options)
 
 
-@pytest.mark.parametrize("encoding", [None, "plain"])
+# The lowest stack has a DuckDB that reads only the default.
+@pytest.mark.parametrize(
+    "encoding", [None, pytest.param("byte_stream_split", marks=pytest.mark.newest)]
+)
 def test_parquet_opens_in_every_reader(tmp_path, encoding):
     table, step = every_column()
     packing = [Tokenize(tokenizer()), Pack(64, return_labels=True, return_position_ids=True)]
@@ -65,7 +69,9 @@ def test_parquet_opens_in_every_reader(tmp_path, encoding):
         assert read(tmp_path / "packed").to_pylist() == packed.to_pylist(), name
 
 
-@pytest.mark.parametrize(("option", "encoding"), [(None, "BYTE_STREAM_SPLIT"), ("plain", "PLAIN")])
+@pytest.mark.parametrize(
+    ("option", "encoding"), [("byte_stream_split", "BYTE_STREAM_SPLIT"), (None, "PLAIN")]
+)
 def test_token_columns_skip_dictionaries_and_statistics(tmp_path, option, encoding):
     run(reviews(), tmp_path, Tokenize(tokenizer()), parquet_encoding=option)
     group = pq.read_metadata(tmp_path / "part-00000.parquet").row_group(0)
@@ -133,6 +139,26 @@ def test_splits_load_as_splits_with_their_features(tmp_path):
         held_out = report.validation_rows
         assert loaded.num_rows == {"train": 500 - held_out, "validation": held_out}
         assert loaded["train"].features["label"] == dataset.features["label"]
+
+
+def test_only_the_features_that_say_something_of_the_output_are_kept(tmp_path):
+    label, text = (
+        {"names": ["O", "B"], "_type": "ClassLabel"},
+        {"dtype": "string", "_type": "Value"},
+    )
+    features = {
+        name: {"feature": item, "_type": "List"}
+        for name, item in [("tags", label), ("gone", label), ("words", text)]
+    }
+    features["spans"] = {"feature": {"tag": label}, "_type": "List"}
+    table = pa.table({"tags": [[1]], "gone": [[0]], "words": [["a"]], "spans": [[{"tag": 1}]]})
+    notes = {"huggingface": json.dumps({"info": {"features": features}})}
+    run(table.replace_schema_metadata(notes), tmp_path, [], remove_columns="gone")
+    schema = pq.read_schema(tmp_path / "part-00000.parquet")
+    assert [*json.loads(schema.metadata[b"huggingface"])["info"]["features"]] == ["tags", "spans"]
+    loaded = datasets.Features.from_arrow_schema(schema)
+    assert loaded["tags"].feature.names == ["O", "B"] and "ClassLabel" in repr(loaded["spans"])
+    assert loaded.arrow_schema.types == schema.types
 
 
 def test_an_address_gets_the_same_files_as_a_local_folder(data, tmp_path):
