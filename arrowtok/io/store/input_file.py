@@ -89,13 +89,18 @@ class InputFile:
         return (path.with_suffix("") if self.codec else path).suffix
 
     @contextmanager
-    def open(self, *, mapped: bool = False) -> Iterator[Any]:
-        """The bytes as stored, seekable. Only a local file can be `mapped` into memory."""
+    def open(self, *, mapped: bool = False, read_ahead: bool = False) -> Iterator[Any]:
+        """The bytes as stored, seekable. Only a local file can be `mapped` into memory.
+
+        A remote file fetches just what is read, unless it is to `read_ahead` or be `mapped`.
+        """
         system, _ = file_system(self.address)
         if isinstance(system, LocalFileSystem):
             opened = pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
         else:
-            opened = pa.PythonFile(system.open(self.path, block_size=_REMOTE_BLOCK_BYTES), "r")
+            cache = "readahead" if read_ahead or mapped else "none"
+            remote = system.open(self.path, block_size=_REMOTE_BLOCK_BYTES, cache_type=cache)
+            opened = pa.PythonFile(remote, "r")
         with opened:
             if opened.size() != self.size:
                 raise ArrowtokError(f"{self.name} has changed since the input was listed.")
@@ -104,7 +109,7 @@ class InputFile:
     @contextmanager
     def decompressed(self) -> Iterator[Any]:
         """The bytes as a stream, decompressed if the name has a suffix such as ".gz"."""
-        with self.open() as stored:
+        with self.open(read_ahead=True) as stored:
             if self.codec is None or not self.size:
                 yield stored
             elif self.codec == "xz":
