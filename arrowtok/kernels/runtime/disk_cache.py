@@ -1,12 +1,13 @@
 """Where compiled kernels are kept between runs.
 
-Numba's own cache fails at import when nothing is writable, ignores a read-only cache, raises on a
-truncated file, and misses edits to a callee in another file. This one does none of those.
+Numba's own cache fails at import when nothing is writable, ignores a read-only cache, runs the
+code of a damaged file, and misses edits to a callee in another file. This one does none of those.
 """
 
 import hashlib
 import logging
 import os
+import pickle
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,10 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import xxhash
 from filelock import FileLock
-from numba.core import caching
+from numba.core import caching, serialize
 
 _KERNEL_IMPORT = re.compile(r"^from arrowtok\.kernels\.([\w.]+) import", re.MULTILINE)
+_CHECKSUM_BYTES = 16
 
 # Gets one WARNING in a process that has to compile, and an INFO record for each kernel.
 compile_log = logging.getLogger("arrowtok.compile")
@@ -82,10 +85,47 @@ class _Serializer(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
 
+class _Entries:
+    """One kernel's compiled forms, in place of Numba's index and data files.
+
+    Each is a file that is named after its key and starts with a checksum. So no index can point at
+    the wrong one, and one that is damaged or half written is as good as missing.
+    """
+
+    def __init__(self, folder: Path, kernel: str) -> None:
+        self._folder, self._kernel = folder, kernel
+
+    def load(self, key: Any) -> Any:
+        path = self._path(key)
+        stored = path.read_bytes()
+        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum != _checksum(path, content):
+            return None
+        stored_key, compiled = pickle.loads(content)
+        return compiled if stored_key == key else None  # Different types can print alike.
+
+    def save(self, key: Any, compiled: Any) -> None:
+        path, content = self._path(key), serialize.dumps((key, compiled))
+        path.unlink(missing_ok=True)  # It may be another user's.
+        path.write_bytes(_checksum(path, content) + content)
+
+    def _path(self, key: Any) -> Path:
+        return self._folder / f"{self._kernel}.{xxhash.xxh3_64_hexdigest(repr(key).encode())}.nbc"
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    """It covers the entry's name too, so that a whole file in another's place fails it."""
+    return xxhash.xxh3_128_digest(f"{path.parent.name}/{path.name}".encode() + content)
+
+
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """One kernel's disk cache. A damaged or unwritable cache only means compiling again."""
 
     _impl_class = _Serializer
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Entries(Path(self.cache_path), self._impl.filename_base)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -99,10 +139,8 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
             compiled = super().load_overload(signature, target_context)
-        except Exception:  # Unpickling a damaged file can raise anything.
+        except Exception:  # It is missing, or its pickle names what this installation lacks.
             compiled = None
-            with suppress(OSError):
-                self.flush()
         if compiled is None:
             _announce()
             compile_log.info("compiling %s", self._py_func.__name__)

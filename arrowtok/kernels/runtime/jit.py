@@ -1,6 +1,5 @@
-"""The decorators that compile kernels: on first use, once per machine, and safely across fork."""
+"""The decorators that compile kernels: on first use, and once per machine."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,6 +7,7 @@ from numba import njit
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types.misc import unliteral
 
+import arrowtok.kernels.runtime.forks  # noqa: F401  # Importing it makes compiling safe to fork.
 from arrowtok.kernels.runtime.disk_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -71,12 +71,3 @@ def _cached(function: Function, **options: bool) -> Function:
 def as_int64(number: int) -> int:
     """Widen an int32 from an array, or each helper that is given it would compile once more."""
     return number + 0  # Numba's arithmetic is 64 bits wide, while its `int()` keeps the type.
-
-
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would wait for that thread for ever.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock._lock._at_fork_reinit,
-    )

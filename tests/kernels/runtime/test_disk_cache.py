@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from arrowtok.kernels.runtime.disk_cache import _Entries
+
 PROGRAM = """
 import logging
 logging.basicConfig(level=logging.INFO)
@@ -46,11 +48,32 @@ def compilations(process, notice="first use on this machine; compiling"):
 @pytest.mark.slow
 def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp_path):
     assert sum(map(compilations, [start(tmp_path) for _ in range(3)])) == 1
-    for pattern in ("*.nbc", "*.nbi"):
-        (file,) = tmp_path.rglob(pattern)
-        file.write_bytes(file.read_bytes()[:20])
-        assert compilations(start(tmp_path)) == 1
+    (file,) = (
+        each for each in tmp_path.rglob("*.*") if each.is_file() and each.stat().st_size > 99
+    )
+    file.write_bytes(file.read_bytes()[:20])
+    assert compilations(start(tmp_path)) == 1
+    content = bytearray(file.read_bytes())
+    content[content.rindex(b"join_ranges")] ^= 1
+    file.write_bytes(content)
+    assert compilations(start(tmp_path)) == 1
     assert compilations(start(tmp_path)) == 0
+
+
+def test_no_damaged_or_misplaced_entry_is_loaded(tmp_path):
+    entries, code = _Entries(tmp_path, "kernel"), bytes(range(256))
+    entries.save("key", code)
+    (file,) = tmp_path.iterdir()
+    whole = file.read_bytes()
+    assert entries.load("key") == code
+    for place in range(len(whole)):
+        file.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        assert entries.load("key") is None
+
+    # As from before an edit to one of the kernel's helpers, which leaves its key as it was.
+    (other := tmp_path / "edited").mkdir()
+    (other / file.name).write_bytes(whole)
+    assert _Entries(other, "kernel").load("key") is None
 
 
 @pytest.mark.slow
