@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 from arrowtok.core.added_token import AddedToken
+from arrowtok.core.caching import cached_property
 from arrowtok.core.roles import Decoder, Model, Normalizer, PostProcessor, PreTokenizer
 from arrowtok.core.template import OffsetTrim
 

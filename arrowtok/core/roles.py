@@ -76,6 +76,8 @@ class Model(Component):
 
     # Whether an unknown token is shown as the text it covers, not as the unknown token.
     _spells_unknown_as_text: ClassVar[bool] = False
+    # Whether a very long word becomes one unknown token, which takes next to no memory.
+    _skips_long_words: ClassVar[bool] = False
 
     @abstractmethod
     def _tokenize(self, pieces: Pieces) -> Tokens:
@@ -168,6 +170,11 @@ def cuts_in_words(model: Model) -> Cuts:
 def spells_unknown_as_text(model: Model) -> bool:
     """Whether a model's unknown tokens are shown as the text they cover."""
     return model._spells_unknown_as_text
+
+
+def skips_long_words(model: Model) -> bool:
+    """Whether a model makes a very long word one unknown token."""
+    return model._skips_long_words
 
 
 def vocabulary_of(model: Model) -> Mapping[str, int]:

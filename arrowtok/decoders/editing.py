@@ -2,10 +2,10 @@
 
 from collections import abc
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.checks import freeze_members, require_one_character
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import JsonForm

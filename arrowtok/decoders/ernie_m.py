@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import field
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import list_array
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import tokenize

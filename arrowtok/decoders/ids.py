@@ -1,6 +1,6 @@
 """From a column of ids to a column of text."""
 
-from functools import cached_property
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from arrowtok import normalizers
 from arrowtok.core.byte_alphabet import BYTE_ALPHABET, BYTE_OF
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import MAX_OFFSET, allocate, bounds_from, string_array, view
 from arrowtok.core.columns.given_lists import GivenLists, read_ids
 from arrowtok.core.columns.lists import Lists
@@ -21,7 +22,7 @@ from arrowtok.decoders.tables import SpellingTable, TableDecoder, is_byte_level,
 from arrowtok.decoders.words import JoinWithSpaces
 from arrowtok.errors import RowError
 from arrowtok.kernels.decoding.spelling import ALL_KNOWN, select_entries
-from arrowtok.kernels.runtime.types import Ids
+from arrowtok.kernels.runtime.types import Flags, Ids
 from arrowtok.resources import in_threads
 
 __all__ = ["IdDecoder", "clean_up_spaces"]
@@ -45,12 +46,18 @@ class IdDecoder:
         """
         rows = read_ids(ids)
         entries = self._select(rows, bool(skip_special_tokens), skip_unused)
-        if self._table_decoder is None:
-            return self._decode_by_stages(entries).to_strings(rows.valid)
+        with suppress(RowError):  # The stages will meet it too, and know its row.
+            if self._table_decoder is not None:
+                return self._decode_by_table(self._table_decoder, entries, rows.valid)
+        return self._decode_by_stages(entries).to_strings(rows.valid)
+
+    def _decode_by_table(
+        self, table: TableDecoder, entries: Lists, valid: Flags | None
+    ) -> pa.StringArray:
         count = 1 + len(entries.values) // _IDS_PER_PART
-        decoded = in_threads(self._table_decoder.decode, entries.in_parts(count))
+        decoded = in_threads(table.decode, entries.in_parts(count))
         parts, flags = zip(*decoded, strict=True)
-        texts, invalid = string_array(*Lists.concatenate(parts), rows.valid), np.concatenate(flags)
+        texts, invalid = string_array(*Lists.concatenate(parts), valid), np.concatenate(flags)
         if not invalid.any():
             return texts
         repaired = self._decode_by_stages(entries.take(np.flatnonzero(invalid))).to_strings()

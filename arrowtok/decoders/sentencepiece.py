@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 
 import numpy as np
 
 from arrowtok import normalizers
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import JsonForm

@@ -17,6 +17,7 @@ from arrowtok.engine.engine import encode_rows
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute
 from arrowtok.engine.segments import Segments
+from arrowtok.errors import RowError
 from arrowtok.kernels.runtime.types import Positions
 
 # What a word costs beside its text: an offset and a count.
@@ -48,14 +49,18 @@ class WordCounter:
     _counts: Positions
 
     def __init__(self, definition: Definition, *, max_bytes: int) -> None:
-        self.forgotten = 0
+        self.forgotten = self._rows = 0
         self._pipeline, self._max_bytes = Pipeline(definition), max_bytes
         self._start_from(WordCounts(pa.array([], pa.large_string()), np.empty(0, np.int64)))
 
     def add(self, texts: Texts) -> None:
         """Count the words of more rows. Nulls have none."""
         rows = Pieces.of(text_array(texts))
-        numbers, _ = encode_rows(self._route, rows)
+        try:
+            numbers, _ = encode_rows(self._route, rows)
+        except RowError as error:
+            raise error.relocated(row=self._rows + error.row) from None
+        self._rows += len(rows)
         if len(self._counts) < self._numbering.count:
             spare = np.zeros(self._numbering.count * 3 // 2 - len(self._counts), np.int64)
             self._counts = np.concatenate([self._counts, spare])

@@ -12,9 +12,10 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
-from arrowtok.core.roles import cuts_in_words, is_random, tokenize
+from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize
 from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
+from arrowtok.engine.long_words import refuse_long_words
 from arrowtok.engine.offsets import OffsetRoute
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute, Route
@@ -60,14 +61,7 @@ class Engine:
         # Offsets and word ids count from the start, so the start cannot be left out.
         if limit and (not route.scanner.cuts or (limit.from_end and detail is not Detail.IDS)):
             limit = None
-        try:
-            return route.columns(encode_rows(route, rows, limit))
-        except RowError as error:
-            # The model saw only spans, so search for the first row that fails.
-            row = bisect_left(
-                range(len(rows)), True, key=lambda row: _fails(route, rows, row, limit)
-            )
-            raise error.relocated(row=row) from None
+        return route.columns(encode_rows(route, rows, limit))
 
     def spell(self, row: Pieces, *, split_special: bool) -> list[str]:
         """One row's tokens, as strings."""
@@ -78,8 +72,10 @@ class Engine:
         route = self._routes.get((detail, split_special))
         if route is None:
             route = _new_route(self._definition, detail, split_special)
+            route.skips_long_words = skips_long_words(self._definition.model)
             route = self._routes.setdefault((detail, split_special), route)
         route.budget = resources.current.cache_bytes // len(self._routes)
+        route.max_bytes_per_word = resources.current.max_bytes_per_word
         return route
 
 
@@ -96,7 +92,27 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
 
 
 def encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None = None) -> Lists:
-    """One list for each row. Threads take whole rows or, if one is too long, slices of text."""
+    """One list for each row. An error names the first row that cannot be encoded."""
+    try:
+        return _encode_rows(route, rows, limit)
+    except RowError as error:
+        failures = [error]
+
+    def fails_up_to(row: int) -> bool:
+        try:
+            _encode_rows(route, _chosen(rows, slice(row + 1)), limit)
+        except RowError as error:
+            failures.append(error)
+            return True
+        return False
+
+    # The components saw only spans, so search. The last failure is that of the fewest rows.
+    row = bisect_left(range(len(rows) - 1), True, key=fails_up_to)
+    raise failures[-1].relocated(row=row)
+
+
+def _encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None) -> Lists:
+    """Threads take whole rows or, if one is too long, slices of text."""
     if rows.longest() > chunk_bytes():
         return _encode(route, rows, limit)
     return _in_threads(route, lambda chunk: _encode(route, chunk, limit), rows)
@@ -109,7 +125,10 @@ def _in_threads(route: Route, encode: Compute, strings: Pieces) -> Lists:
 
 
 def _encode_segments(route: Route, segments: Segments) -> Lists:
-    if segments.pieces.byte_count() <= 2 * chunk_bytes():
+    if (size := segments.pieces.byte_count()) > route.max_bytes_per_word:
+        skipping = route.scanner if route.skips_long_words else None
+        refuse_long_words(segments.texts(), route.max_bytes_per_word, skipping)
+    if size <= 2 * chunk_bytes():
         of_texts = route.encode_texts(segments.texts())
     else:
         segments = segments.in_slices(chunk_bytes(), route.scanner)
@@ -152,12 +171,3 @@ def _unread_tokens(whole: Segments, read: Segments, counts: Positions) -> int:
 
 def _chosen(rows: Pieces, chosen: Flags | slice) -> Pieces:
     return Pieces.whole(rows.data, rows.starts[chosen], rows.ends[chosen], rows.places[chosen])
-
-
-def _fails(route: Route, rows: Pieces, last: int, limit: TokenLimit | None) -> bool:
-    """Whether any row up to `last` cannot be encoded."""
-    try:
-        encode_rows(route, _chosen(rows, slice(last + 1)), limit)
-    except RowError:
-        return True
-    return False

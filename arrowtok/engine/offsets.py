@@ -1,9 +1,10 @@
 """The route that also gives offsets and word ids."""
 
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate, bounds_from
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces

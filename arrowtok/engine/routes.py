@@ -1,5 +1,6 @@
 """Routes: a pipeline, what is recorded for each token, and the cache in front of both."""
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
@@ -36,6 +37,8 @@ class Route(ABC):
         self._spans = SpanCache(self.scanner) if self.scanner.cuts else None
         # Set by the engine, which shares a tokenizer's budget out among its routes.
         self.budget = 0
+        # Likewise. Training takes words of any length.
+        self.max_bytes_per_word, self.skips_long_words = sys.maxsize, False
         self.bytes_seen = 0
 
     def encode_texts(self, texts: Pieces) -> Lists:

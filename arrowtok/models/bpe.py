@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import Json, JsonForm
 from arrowtok.core.cuts import Cuts

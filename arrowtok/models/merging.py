@@ -1,10 +1,10 @@
 """Ranked merges of symbols, whatever file they came from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import KINDS, Cuts, kind_table

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 from numbers import Real
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_array
 from arrowtok.core.component import JsonForm

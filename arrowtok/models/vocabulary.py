@@ -1,12 +1,12 @@
 """What the models share about vocabularies: lookups, checks and byte tokens."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from numbers import Integral
 from operator import itemgetter
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.roles import Model
 from arrowtok.core.sentencepiece.model_file import BYTE_TOKENS

@@ -28,6 +28,8 @@ class WordLevel(MappingModel):
     _: KW_ONLY
     unk_token: str = "<unk>"
 
+    _skips_long_words = True
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "vocab", checked_vocabulary(self.vocab))
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import Tokens
@@ -35,6 +35,8 @@ class WordPiece(MappingModel):
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
     max_input_chars_per_word: int = 100
+
+    _skips_long_words = True
 
     def __post_init__(self) -> None:
         check_at_least("max_input_chars_per_word", self.max_input_chars_per_word, 0)

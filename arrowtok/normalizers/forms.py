@@ -1,10 +1,11 @@
 """Unicode's normal forms."""
 
-from functools import cache, cached_property
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import KINDS, Cuts, edge_kinds, edges, kind_table, regular_characters

@@ -1,10 +1,11 @@
 """SentencePiece's normalization rules, as tokenizer.json holds them."""
 
 from dataclasses import field
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import as_base64
 from arrowtok.core.cuts import Cuts, Kind, edge_kinds, regular_characters

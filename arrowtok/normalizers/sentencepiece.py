@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import as_base64

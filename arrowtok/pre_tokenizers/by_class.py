@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY, field
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts

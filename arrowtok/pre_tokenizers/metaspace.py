@@ -1,12 +1,12 @@
 """SentencePiece's treatment of spaces."""
 
 from dataclasses import KW_ONLY
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
 from arrowtok.core.byte_alphabet import space_respelling
+from arrowtok.core.caching import cached_property
 from arrowtok.core.checks import require_one_character
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import Json

@@ -1,8 +1,8 @@
 """Splitting at the matches of a pattern."""
 
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.regex import AS_PATTERN, Matcher, Regex, matcher_for

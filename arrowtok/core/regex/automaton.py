@@ -1,9 +1,8 @@
 """Patterns as deterministic automata over classes of characters, which one kernel runs."""
 
-from functools import cached_property
-
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts

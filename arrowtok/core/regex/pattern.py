@@ -52,7 +52,9 @@ def matcher_for(pattern: str | Regex) -> Matcher:
     except NeedsBacktracking:
         from arrowtok.core.regex.backtracking import Backtracker  # `regex` is slow to import.
 
-        return Backtracker(node, alphabet)
+        return Backtracker(
+            node, alphabet, pattern.pattern if isinstance(pattern, Regex) else pattern
+        )
 
 
 def _pattern_to_json(pattern: str | Regex) -> dict[str, str]:

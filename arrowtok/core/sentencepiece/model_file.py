@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate, view
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.errors import ArrowtokError

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
-from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.core.component import as_base64

@@ -1,10 +1,9 @@
 """SentencePiece's BPE, which lists no merges: any two symbols that spell a piece make it."""
 
-from functools import cached_property
-
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.core.sentencepiece.model_file import ModelFile, PieceType
