@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+# How many more times a task is tried when the process that runs it dies.
+RETRIES = 3
+
 # Told how many more bytes of its input a task has got through.
 Advance: TypeAlias = Callable[[int], None]
 # A warning in a form that pickles: its class and its message.

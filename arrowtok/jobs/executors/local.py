@@ -8,6 +8,8 @@ import signal
 import threading
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import multiprocess
@@ -16,16 +18,35 @@ from multiprocess.connection import wait
 from multiprocess.reduction import ForkingPickler
 
 from arrowtok import resources
-from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.executors.base import Advance, Executor, Task, collecting_warnings
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.jobs.executors.base import RETRIES, Advance, Executor, Task, collecting_warnings
 
 _WATCH_SECONDS = 0.5
+
+
+@dataclass
+class _Attempts:
+    """How one task has fared, over all the workers that were given it."""
+
+    index: int
+    task: Task
+    deaths: int = 0
+    # How far the present attempt has got, and the furthest that any did.
+    done: int = 0
+    furthest: int = 0
+
+    def gain(self, count: int) -> int:
+        """Count an advance, and return the part of it that no earlier attempt has made."""
+        self.done += count
+        before, self.furthest = self.furthest, max(self.furthest, self.done)
+        return self.furthest - before
 
 
 class LocalExecutor(Executor):
     """Runs tasks in this process, or in up to `num_proc` workers.
 
-    Workers last from one `map` to the next, so that their caches stay warm.
+    Workers last from one `map` to the next, so that their caches stay warm. One that dies is
+    replaced, and its task is tried again.
     """
 
     def __init__(self, job: Any, num_proc: int | None, address: str | None) -> None:
@@ -39,23 +60,27 @@ class LocalExecutor(Executor):
             return [task.function(self.job, task.argument, advance) for task in tasks]
         self._start_workers(count)
         results: list[Any] = [None] * len(tasks)
-        waiting = list(enumerate(tasks))[::-1]
-        busy: dict[_Worker, int] = {}
+        waiting = [_Attempts(*each) for each in enumerate(tasks)][::-1]
+        busy: dict[_Worker, _Attempts] = {}
         while waiting or busy:
             for worker in self._workers:
                 if waiting and worker not in busy:
-                    busy[worker], task = waiting.pop()
-                    worker.assign(task)
+                    busy[worker] = waiting.pop()
+                    worker.assign(busy[worker].task)
             wait([worker.connection for worker in busy], _WATCH_SECONDS)
             for worker in list(busy):
                 match worker.receive():
                     case "advanced", count:
-                        advance(count)
+                        advance(busy[worker].gain(count))
                     case "finished", result, notices:
-                        results[busy.pop(worker)] = result
+                        results[busy.pop(worker).index] = result
                         self.repeat_warnings(notices)
                     case "failed", error:
                         raise error
+                    case "died", how:
+                        self._note_death(busy[worker], how)
+                        self._replace(worker)
+                        waiting.append(busy.pop(worker))
         return results
 
     def close(self) -> None:
@@ -71,30 +96,42 @@ class LocalExecutor(Executor):
         else:
             self.job.warm_up()
         threads = max(1, resources.thread_count() // count)
+        limits = replace(resources.current, num_threads=threads)
         while len(self._workers) < count:
-            self._workers.append(_Worker(self.job, threads))
+            self._workers.append(_Worker(self.job, limits))
+
+    def _note_death(self, attempts: _Attempts, how: str) -> None:
+        """Warn that a task will be tried again, or raise if it has had all its tries."""
+        attempts.deaths, attempts.done = attempts.deaths + 1, 0
+        event = f"A worker died ({how}) while at work on {attempts.task.label}"
+        hint = "If memory ran out, lower num_proc."
+        if attempts.deaths > RETRIES:
+            raise ArrowtokError(f"{event}, which has been tried {attempts.deaths} times. {hint}")
+        self.repeat_warnings([(ArrowtokWarning, f"{event}, which is tried again. {hint}")])
+
+    def _replace(self, dead: "_Worker") -> None:
+        self._workers.remove(dead)
+        dead.stop()
+        self._workers.append(_Worker(self.job, dead.limits))
 
 
 class _Worker:
     """The parent's end of one worker process."""
 
-    def __init__(self, job: Any, threads: int) -> None:
+    def __init__(self, job: Any, limits: resources.Resources) -> None:
+        self.limits = limits
         self.connection, theirs = multiprocess.Pipe()
-        arguments = (theirs, job, threads, resources.current.cache_bytes)
+        arguments = (theirs, job, limits)
         self._process = multiprocess.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
-        self._label = ""
         theirs.close()
 
     def assign(self, task: Task) -> None:
-        self._label = task.label
-        try:
+        with suppress(ConnectionError):  # It has died, as `receive` will say.
             self.connection.send(task)
-        except ConnectionError:
-            raise self._death() from None
 
     def receive(self) -> tuple[Any, ...] | None:
-        """The worker's next message, or None if there is none yet. Raises if the worker died."""
+        """The worker's next message, "died" and how, or None if there is nothing yet."""
         # The pipe alone does not show a death: a process that a step started may hold it open.
         alive = self._process.is_alive()
         try:
@@ -102,31 +139,25 @@ class _Worker:
                 return tuple(self.connection.recv())
         except (EOFError, OSError):
             alive = False
-        if not alive:
-            raise self._death()
-        return None
+        return None if alive else ("died", self._cause_of_death())
 
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
         self.connection.close()
 
-    def _death(self) -> ArrowtokError:
+    def _cause_of_death(self) -> str:
         self._process.join(_WATCH_SECONDS)
         code = self._process.exitcode or 0
-        how = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
-        return ArrowtokError(
-            f"A worker died ({how}) while at work on {self._label}. "
-            "If memory ran out, lower num_proc."
-        )
+        return f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
 
 
-def _serve(connection: Any, job: Any, threads: int, cache_bytes: int) -> None:
+def _serve(connection: Any, job: Any, limits: resources.Resources) -> None:
     """A worker's main loop: receive a task, run it, and send the outcome."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    resources.configure(num_threads=threads, cache_bytes=cache_bytes)
-    pa.set_cpu_count(threads)
+    resources.configure(**vars(limits))
+    pa.set_cpu_count(limits.num_threads)
     try:
         while True:
             connection.send(_perform(connection.recv(), job, connection))

@@ -7,14 +7,19 @@ from typing import Any
 
 from arrowtok import resources
 from arrowtok.errors import ArrowtokError
-from arrowtok.jobs.executors.base import Advance, Executor, Notice, Task, collecting_warnings
+from arrowtok.jobs.executors.base import (
+    RETRIES,
+    Advance,
+    Executor,
+    Notice,
+    Task,
+    collecting_warnings,
+)
 
 try:
     import ray
 except ImportError:
     raise ArrowtokError('engine="ray" needs Ray: pip install "arrowtok[ray]".') from None
-
-_RETRIES = 3
 
 # In a Ray worker: the latest job, kept between tasks so that its span cache stays warm.
 _shared_by_job: dict[str, Any] = {}
@@ -61,7 +66,7 @@ class RayExecutor(Executor):
             self._connect()
             self._stored = ray.put(self.job)
         # In a list, so that Ray does not unpickle the job anew for every task.
-        return _perform.remote(self._key, [self._stored], task, resources.current.cache_bytes)
+        return _perform.remote(self._key, [self._stored], task, resources.current)
 
     def _connect(self) -> None:
         if ray.is_initialized():
@@ -91,10 +96,10 @@ class RayExecutor(Executor):
 
 
 def _perform_here(
-    key: str, stored: list[Any], task: Task, cache_bytes: int
+    key: str, stored: list[Any], task: Task, limits: resources.Resources
 ) -> tuple[Any, list[Notice]]:
     """Run one task in a Ray worker, and return its result and its warnings."""
-    resources.configure(num_threads=1, cache_bytes=cache_bytes)
+    resources.configure(**vars(limits) | {"num_threads": 1})
     if key not in _shared_by_job:
         _shared_by_job.clear()
         _shared_by_job[key] = ray.get(stored[0])
@@ -103,4 +108,4 @@ def _perform_here(
     return result, notices
 
 
-_perform = ray.remote(num_cpus=1, max_retries=_RETRIES)(_perform_here)
+_perform = ray.remote(num_cpus=1, max_retries=RETRIES)(_perform_here)
