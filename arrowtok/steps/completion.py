@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.list_arrays import numbers, row_lengths, sums_by_row
-from arrowtok.core.columns.text import require_text_column, text_array
+from arrowtok.core.columns.text import text_array
 from arrowtok.core.template import Slot, Special
 from arrowtok.engine.layout.inputs import read_inputs
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.settings import settings
-from arrowtok.steps.builtin.conversations import Setting, holds_messages
+from arrowtok.steps.builtin.conversations import Setting
 from arrowtok.steps.builtin.labels import flat_offsets
 from arrowtok.steps.builtin.masked import MarkedRow, MarkedTexts, MaskingStep
 from arrowtok.steps.builtin.replies import joined, without_eos
@@ -75,19 +75,14 @@ class TokenizeCompletion(MaskingStep):
         return {"append_eos": has_eos if self.append_eos is None else self.append_eos}
 
     def _check(self, schema: pa.Schema) -> None:
-        if not holds_messages(schema, *self._pair):
-            for name in self._pair:
-                require_text_column(schema, name)
-            self._refuse_chat_options(schema, *self._pair)
-            return
-        self._check_conversations(schema, *self._pair)
-        self._renderers  # noqa: B018  # A missing template raises now.
-        if self.split_special_tokens:
-            raise ArrowtokError("split_special_tokens would split the chat template's own tokens.")
+        self._check_pair(schema, *self._pair)
 
     def _marked(self, batch: pa.RecordBatch) -> MarkedTexts:
-        if not holds_messages(batch.schema, *self._pair):
+        if not self._holds_messages(batch, *self._pair):
             return self._marked_texts(batch)
+        self._renderers  # noqa: B018  # A missing template is no row's fault.
+        if self.split_special_tokens:
+            raise ArrowtokError("split_special_tokens would split the chat template's own tokens.")
         for name in self._pair:
             if self.nulls == "error" and batch[name].null_count:
                 with naming(name):
@@ -104,6 +99,16 @@ class TokenizeCompletion(MaskingStep):
         replies = self._read_as("assistant", completion, self.completion_column)
         messages = self._read_as("user", prompt, self.prompt_column) + replies
         rendered = self._render(setting, messages, stop=True, eos=bool(self.append_eos))
+        eos = self._snapshot.definition.special_tokens.get("eos_token")
+        last = messages[-1].get("content")
+        if (
+            eos
+            and isinstance(last, str)
+            and last.endswith(eos)
+            and last + eos in rendered.turns.text
+        ):
+            messages[-1]["content"] = last.removesuffix(eos)  # The template writes one too.
+            rendered = self._render(setting, messages, stop=True)
         turns, is_incomplete = rendered.turns, rendered.fault is not None
         if is_incomplete and self.incomplete_rows == "drop":
             return MarkedRow(rendered.text, (), is_incomplete)

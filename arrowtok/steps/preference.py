@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from dataclasses import KW_ONLY, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Literal
 
 import numpy as np
@@ -12,14 +13,14 @@ import pyarrow.compute as pc
 
 from arrowtok.core.columns.buffers import bounds_from, list_array, string_array
 from arrowtok.core.columns.list_arrays import gather, numbers, row_lengths, shared_lengths
-from arrowtok.core.columns.text import require_text_column, text_array, text_buffers
+from arrowtok.core.columns.text import text_array, text_buffers
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, ArrowtokWarning, RowError
 from arrowtok.kernels.runtime.types import Flags, Positions
 from arrowtok.loaders.added_tokens import added_spellings
 from arrowtok.settings import check_at_least, settings
 from arrowtok.steps.builtin import Longest
-from arrowtok.steps.builtin.conversations import ConversationStep, Setting, holds_messages
+from arrowtok.steps.builtin.conversations import ConversationStep, Setting, is_plain_text
 from arrowtok.steps.builtin.replies import joined, without_eos
 from arrowtok.steps.builtin.tokenizing import naming
 from arrowtok.steps.output import Output
@@ -84,12 +85,7 @@ class TokenizePreference(ConversationStep):
         return self.chosen_column, self.rejected_column, *([] if implicit else [str(name)])
 
     def _check(self, schema: pa.Schema) -> None:
-        if holds_messages(schema, *(names := self._sources(schema))):
-            self._check_conversations(schema, *names)
-            return
-        for name in names:
-            require_text_column(schema, name)
-        self._refuse_chat_options(schema, *names)
+        self._check_pair(schema, *self._sources(schema))
 
     def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
         self._check(batch.schema)
@@ -132,7 +128,7 @@ class TokenizePreference(ConversationStep):
     def _encoded(self, batch: pa.RecordBatch, names: tuple[str, ...]) -> tuple[list[Any], Flags]:
         """The ids of the prompts alone and with each reply, and which rows are incomplete."""
         incomplete = np.zeros(len(batch), np.bool_)
-        if holds_messages(batch.schema, *names):
+        if self._holds_messages(batch, *names):
             rows = self._for_each_row(batch, names, self._rendered)
             texts = [[row[at] for row in rows] for at in range(3)]
             incomplete[:] = [row[3] for row in rows]
@@ -182,22 +178,41 @@ class TokenizePreference(ConversationStep):
             self._read_as("assistant", rejected, self.rejected_column),
         ]
         asked = [] if prompt is None else self._read_as("user", prompt, str(self.prompt_column))
+        if not all(replies):
+            raise ArrowtokError("A reply has no messages.")
         shared = _shared_messages(*replies)
-        # Beside a prompt, many datasets repeat it at the start of both replies.
-        is_repeated = shared[: len(asked)] == asked or (isinstance(prompt, str) and bool(shared))
-        if is_repeated and (prompt is None or isinstance(prompt, str)):
-            asked = shared
-        if not asked:
-            raise ArrowtokError(
-                "The two replies share no first message, so the pair has no prompt. Name its "
-                "column, as in prompt_column='conversations'."
-            )
-        wholes = [each if is_repeated else asked + each for each in replies]
+        if asked:  # Then only a repeated prompt moves, as the rest is the replies' own.
+            others = [at for at, each in enumerate(shared) if each["role"] in ("system", "user")]
+            shared = shared[: others[-1] + 1] if others and others[0] == 0 else []
+        asked = _whole_prompt(asked, shared, is_text=is_plain_text(prompt))
+        wholes = [asked + each[len(shared) :] for each in replies]
         parts = [
             self._render(setting, asked, prompt=True),
             *(self._render(setting, e) for e in wholes),
         ]
         return parts[0].text, parts[1].text, parts[2].text, any(part.fault for part in parts)
+
+
+def _whole_prompt(asked: list[Message], shared: list[Message], *, is_text: bool) -> list[Message]:
+    """A row's prompt, with what both replies start with. Many datasets repeat the prompt there."""
+    if not asked and not shared:
+        raise ArrowtokError(
+            "The two replies share no first message, so the pair has no prompt. Name its column, "
+            "as in prompt_column='conversations'."
+        )
+    systems = [[*takewhile(lambda each: each["role"] == "system", own)] for own in (asked, shared)]
+    system = systems[0] + [each for each in systems[1] if each not in systems[0]]
+    asked, shared = asked[len(systems[0]) :], shared[len(systems[1]) :]
+    questions = [str(each["content"]).strip() for each in shared if each["role"] == "user"]
+    if is_text and questions:
+        if asked[0]["content"].strip() not in questions:
+            raise ArrowtokError(
+                "Both replies start with a question that is not the prompt. To go by theirs, pass "
+                "prompt_column=None."
+            )
+        return system + shared
+    is_repeated = shared[: len(asked)] == asked
+    return system + (shared if is_repeated else asked + shared)
 
 
 def _shared_messages(chosen: list[Message], rejected: list[Message]) -> list[Message]:

@@ -1,3 +1,5 @@
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,7 +18,7 @@ from tests.steps.support import (
     toy,
     toy_oracle,
 )
-from tests.steps.templates import CHATML, untagged
+from tests.steps.templates import CHATML, MISTRAL, untagged
 from tests.support import hub_folder
 
 
@@ -168,3 +170,16 @@ def test_dropping_rows(options, kept, counts, padding, tmp_path):
 def test_dropping_long_rows_needs_a_limit():
     with pytest.raises(ArrowtokError, match="long_rows='drop' needs a max_length"):
         TokenizeCompletion(toy(), long_rows="drop")
+
+
+def test_messages_stored_as_json_text():
+    step = TokenizeCompletion(fixture("bpe"), chat_template=untagged(CHATML))
+    assert step({name: [*map(json.dumps, own)] for name, own in MESSAGES.items()}) == step(MESSAGES)
+    asks_for_json = pairs(("As JSON:", json.dumps([reply(1)])))
+    assert trained(TokenizeCompletion(fixture("bpe"))(asks_for_json))[0].startswith('[{"role"')
+
+
+def test_a_reply_that_spells_the_eos_that_the_template_writes():
+    step = TokenizeCompletion(fixture("bpe"), chat_template=untagged(MISTRAL))
+    given = pairs(([user(1)], [{"role": "assistant", "content": "a<|endoftext|>"}]))
+    assert trained(step(given)) == [" a<|endoftext|>"]

@@ -5,6 +5,7 @@ import json
 import pyarrow as pa
 import pytest
 import sentencepiece
+from datasets import Dataset
 
 import arrowtok
 from arrowtok import ArrowtokError, ArrowtokWarning, TokenizeChat
@@ -284,3 +285,76 @@ def test_control_tokens_of_a_bare_sentencepiece_model():
     encoding = tok.apply_chat_template(messages, chat_template=template)
     assert encoding["input_ids"] == asked + answered
     assert tok.encode("</s>") == oracle.encode("</s>")
+
+
+@pytest.mark.parametrize("key", ["parameters", "args", "input"])
+def test_other_names_of_the_arguments(key):
+    call = said("assistant", None, tool_calls=[{"name": "f", "arguments": None, key: {"a": 1}}])
+    for read in ("c.function.arguments", f"c.{key}"):
+        calls = (
+            "{% for c in m.tool_calls %}{{ (c.function or c).name }}{{ READ | tojson }}{% endfor %}"
+        )
+        template = turns("{{ m.content }}" + calls.replace("READ", read))
+        assert tokenized([user(1), call], template)[1] == 'f{"a": 1}<|im_end|>'
+    with pytest.raises(ArrowtokError, match="a tool call with 'kwargs', but no 'arguments'"):
+        tokenized([user(1), said("assistant", "", tool_calls=[{"name": "f", "kwargs": {"a": 1}}])])
+
+
+def test_arguments_that_a_template_takes_as_json_stay_as_written():
+    calls = "{% for c in m.tool_calls %}{{ c.function.name + c.function.arguments }}{% endfor %}"
+    call = calling(1, written=lambda _: '{"a":1.50}')
+    assert (
+        tokenized([user(1), call], turns("{{ m.content }}" + calls))[1]
+        == 'lookup{"a":1.50}<|im_end|>'
+    )
+
+
+@pytest.mark.parametrize("format", [None, "numpy"])
+def test_numbers_that_a_shared_type_may_have_widened_are_warned_of(format):
+    amounts = ({"a": 20}, {"a": 7.5})
+    rows = [[user(1), calling(1, written=lambda _, own=each: own)] for each in amounts]
+    dataset = Dataset(pa.table({"messages": rows})).with_format(format)
+    with pytest.warns(ArrowtokWarning, match="may have been integers"):
+        dataset.map(TokenizeChat(fixture("bpe"), chat_template=MINI), batched=True)
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments", "fault"),
+    [
+        ("", {"amount": 20}, "leaves out the arguments"),
+        (
+            "{% for k, v in c.function.arguments.items() %} {{ k }} {{ v }}{% endfor %}",
+            {"a": ["x"]},
+            "Python repr",
+        ),
+    ],
+)
+def test_garbled_arguments(written, arguments, fault):
+    body = (
+        "{{ m.content }}{% for c in m.tool_calls %}{{ c.function.name }}" + written + "{% endfor %}"
+    )
+    with pytest.raises(ArrowtokError, match=fault):
+        tokenized(
+            [said("user", "What amount?"), calling(1, written=lambda _: arguments)], turns(body)
+        )
+
+
+def test_text_cut_from_the_middle_is_noticed():
+    template = turns("{% set p = m.content.split('</think>') %}{{ p[0] }}{{ p[-1] if p[1:] }}")
+    with pytest.raises(ArrowtokError, match=r"message 0 \(user\)"):
+        tokenized([said("user", "a </think> lost </think> b"), reply(1)], template)
+
+
+def test_odd_but_ordinary_messages():
+    found = [{"type": "video", "title": "Returned1"}]
+    call = calling(1) | {"content": [{"type": "tool_call", "value": CALL}]}
+    last = said("assistant", {"type": "text", "text": "Replied1"}, reasoning={"effort": "low"})
+    text, trained = tokenized([user(1) | {"thinking": True}, call, said("tool", found), last])
+    assert json.dumps(found) in text and trained == f"{CALL}{CALL}<|im_end|>Replied1<|im_end|>"
+
+
+def test_the_targets_of_roles_are_checked():
+    messages = [user(1), said("agent", "Replied1")]
+    assert tokenized(messages, roles={"agent": "Assistant"})[1] == "Replied1<|im_end|>"
+    with pytest.raises(ArrowtokError, match="unknown role 'asistant'"):
+        tokenized(messages, roles={"agent": "asistant"})

@@ -1,3 +1,4 @@
+import json
 import random
 
 import pyarrow as pa
@@ -136,3 +137,26 @@ def test_long_and_null_rows_in_a_job(tmp_path):
 def test_options_for_messages_are_refused_for_texts():
     with pytest.raises(ArrowtokError, match="chat_template is for lists of messages"):
         made(TEXTS, chat_template=untagged(CHATML))
+
+
+def test_a_prompt_beside_replies_that_share_their_start():
+    told, pair = said("system", "Told1"), {"chosen": reply(1), "rejected": reply(2)}
+    wanted = made({"prompt": [[told, user(1)]], **{name: [[own]] for name, own in pair.items()}})
+    for prompt, start in [
+        ("Asked1", [told]),
+        ([told, user(1)], [user(1)]),
+        ([user(1)], [told, user(1)]),
+    ]:
+        assert (
+            made({"prompt": [prompt], **{n: [[*start, own]] for n, own in pair.items()}}) == wanted
+        )
+    with pytest.raises(ArrowtokError, match="a question that is not the prompt"):
+        made({"prompt": ["Asked2"], **{name: [[user(1), own]] for name, own in pair.items()}})
+    with pytest.raises(ArrowtokError, match="A reply has no messages"):
+        made({"prompt": [[user(1)]], "chosen": [[]], "rejected": [[reply(1)]]})
+
+
+def test_messages_stored_as_json_text():
+    assert made({name: [*map(json.dumps, rows)] for name, rows in MESSAGES.items()}) == made(
+        MESSAGES
+    )

@@ -11,7 +11,7 @@ import transformers
 
 from arrowtok import ArrowtokError, TokenizeChat
 from arrowtok.tokenizer import as_tokenizer
-from tests.steps.conversations import CONVERSATIONS, TOOLS, in_parts
+from tests.steps.conversations import CONVERSATIONS, TOOLS, calling, in_parts, reply, result, user
 from tests.support import FIXTURES
 
 pytestmark = [
@@ -54,9 +54,9 @@ def tools_for(messages):
 
 def tokenized(name, messages):
     """The row's text, and each run of trained tokens as text."""
-    result = step(name)({"messages": [messages], "tools": [tools_for(messages)]})
-    ids, runs = result["input_ids"][0], [[]]
-    for label in result["labels"][0]:
+    row = step(name)({"messages": [messages], "tools": [tools_for(messages)]})
+    ids, runs = row["input_ids"][0], [[]]
+    for label in row["labels"][0]:
         runs.append([]) if label == -100 else runs[-1].append(label)
     return pair()[1].decode(ids), [pair()[1].decode(run) for run in runs if run]
 
@@ -156,3 +156,14 @@ def test_a_reply_of_weight_0_is_not_trained(name):
 def test_the_token_that_stops_generation_is_trained(name, shape, endings):
     runs = tokenized(name, CONVERSATIONS[shape])[1]
     assert [run[-len(end) :] for run, end in zip(runs, endings, strict=True)] == endings
+
+
+@pytest.mark.parametrize("name", ["glm4moe", "gemma4", "qwen3", "nemotron_3_nano"])
+@pytest.mark.parametrize(
+    "beside",
+    [{"content": "<think>\n\n</think>\n\n"}, {"content": "\n", "reasoning_content": "\n\n"}],
+)
+def test_every_call_of_a_long_conversation_is_trained(name, beside):
+    rounds = [each for n in range(80) for each in (calling(n, **beside), result(n))]
+    trained = "".join(tokenized(name, [user(1), *rounds, reply(1)])[1])
+    assert trained.count("Passed") == 80 and "Returned" not in trained

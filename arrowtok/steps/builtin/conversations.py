@@ -1,13 +1,15 @@
 """What the steps that read conversations share: their options, and rendering a row."""
 
 import json
+import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, field, fields
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import is_text_type, require_column, require_text_column, text_array
@@ -19,13 +21,20 @@ from arrowtok.steps.adapters.python_values import stored_objects
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
 from arrowtok.tokenizer.chat.control_tokens import control_tokens_of
 from arrowtok.tokenizer.chat.dialects import Dialect
-from arrowtok.tokenizer.chat.messages import Message, as_json_types, read_tools
+from arrowtok.tokenizer.chat.messages import Message, as_json_types, parsed, read_tools
 from arrowtok.tokenizer.chat.renderer import Rendered, Renderer
 
 Result = TypeVar("Result")
 
 # The columns that datasets commonly have beside their messages, and the option that reads each.
 _SIDE_COLUMNS = {"system": "system_column", "tools": "tools_column"}
+# How the JSON of a message, or of a list of them, starts.
+_JSON = (
+    r'^\s*(?:\[\s*)?\{\s*(?:"(?:role|from)"\s*:\s*"[^"]*"\s*,\s*"(?:content|value|tool_calls)"'
+    r'|"(?:content|value)"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*"(?:role|from)")'
+)
+_FLOAT_ARGUMENT = re.compile(r"arguments: struct<[^>]*(?:double|float)")
+_WHOLE_ARGUMENT = re.compile(r'"arguments": \{[^}]*(?:\d\.0[,}]|NaN)')
 
 
 class Setting(NamedTuple):
@@ -106,17 +115,34 @@ class ConversationStep(TokenizingStep):
                     stacklevel=1,
                 )
 
-    def _refuse_chat_options(self, schema: pa.Schema, *names: str) -> None:
-        """Raise if an option is set that does nothing for the columns `names`, which hold text."""
-        if all(pa.types.is_null(schema.field(name).type) for name in names):
-            return
+    def _check_pair(self, schema: pa.Schema, *names: str) -> None:
+        """Check columns that hold either texts or messages."""
+        if _are_nested(schema, names):
+            self._check_conversations(schema, *names)
+        else:
+            for name in names:
+                require_text_column(schema, name)
+
+    def _holds_messages(self, batch: pa.RecordBatch, *names: str) -> bool:
+        """Whether these columns hold messages or their JSON, and not plain texts."""
+        if _are_nested(batch.schema, names):
+            return True
+        are_json = (
+            pc.match_substring_regex(batch[n].cast(pa.large_string()), _JSON) for n in names
+        )
+        if pc.any(reduce(pc.and_, are_json)).as_py():
+            return True
         own = (each for each in fields(ConversationStep) if each.name != "tokenizer")
-        for option in (each.name for each in own if getattr(self, each.name) != each.default):
-            raise ArrowtokError(f"{option} is for lists of messages, but {names[0]!r} holds text.")
+        unused = [each.name for each in own if getattr(self, each.name) != each.default]
+        if unused and batch[names[0]].null_count < len(batch):
+            raise ArrowtokError(
+                f"{unused[0]} is for lists of messages, but {names[0]!r} holds text."
+            )
+        return False
 
     def _require_messages(self, *values: Any) -> None:
         """Refuse a row of plain texts in columns whose other rows hold messages."""
-        if all(isinstance(value, str | None) for value in values):
+        if all(value is None or is_plain_text(value) for value in values):
             raise ArrowtokError("It holds texts, and other rows messages. Tokenize the two apart.")
 
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
@@ -135,8 +161,10 @@ class ConversationStep(TokenizingStep):
             for number, row in enumerate(values):
                 try:
                     texts.append(None if row is None else json.dumps(as_json_types(row)))
-                except ArrowtokError as error:
+                except (ArrowtokError, TypeError, ValueError) as error:
                     raise RowError(number, str(error)) from None
+        if any(hasattr(row, "ndim") for row in values):  # NumPy has no integers beside nulls.
+            _warn_if_widened(map(as_json_types, values))
         return pa.ExtensionArray.from_storage(pa.json_(pa.large_string()), text_array(texts))
 
     def _for_each_row(
@@ -149,9 +177,11 @@ class ConversationStep(TokenizingStep):
         )
         results = []
         with naming(names[0]):
-            for row, values in enumerate(
-                zip(*(stored_objects(batch[n]) for n in names), strict=True)
-            ):
+            columns = [stored_objects(batch[name]) for name in names]
+            for name, column in zip(names, columns, strict=True):
+                if _FLOAT_ARGUMENT.search(str(batch[name].type)):
+                    _warn_if_widened(column)
+            for row, values in enumerate(zip(*columns, strict=True)):
                 try:
                     results.append(
                         work(Setting(systems[row], read_tools(tools[row] or None)), *values)
@@ -162,9 +192,10 @@ class ConversationStep(TokenizingStep):
 
     def _read_as(self, role: str, value: Any, column: str) -> list[Message]:
         """A column's value as messages: a list, a single message, or the text that `role` says."""
-        if isinstance(value, str):
+        if is_plain_text(value):
             return [{"role": role, "content": value}]
         try:
+            value = parsed(value, "a conversation")
             return self._dialect.read([value] if isinstance(value, dict) else value)
         except ArrowtokError as error:
             raise ArrowtokError(f"In column {column!r}: {error}") from None
@@ -201,10 +232,25 @@ class ConversationStep(TokenizingStep):
         )
 
 
-def holds_messages(schema: pa.Schema, *names: str) -> bool:
-    """Whether any of these columns holds something other than plain text."""
+def is_plain_text(value: Any) -> bool:
+    return isinstance(value, str) and not re.match(_JSON, value)
+
+
+def _are_nested(schema: pa.Schema, names: Sequence[str]) -> bool:
     kinds = [require_column(schema, name) for name in names]
     return any(is_list_type(k) or isinstance(k, pa.StructType | pa.JsonType) for k in kinds)
+
+
+def _warn_if_widened(rows: Iterable[Any]) -> None:
+    """Warn of arguments such as 20.0 in rows that had to share one type, since they may mean 20."""
+    if any(_WHOLE_ARGUMENT.search(json.dumps(row, default=str)) for row in rows):
+        warnings.warn(
+            "Some arguments of tool calls are written like 20.0, in a column that gives all rows "
+            "one type, so they may have been integers. Store conversations as JSON text, or read "
+            "the JSON file with arrowtok; in dataset.map, use the default format.",
+            ArrowtokWarning,
+            stacklevel=1,
+        )
 
 
 def _storage(kind: pa.DataType) -> pa.DataType:

@@ -32,7 +32,7 @@ class Pack(PackOptions, BuiltinStep):
             `labels`. "best_fit" keeps rows whole.
         long_rows: Whether "best_fit" should "split", "truncate" or "drop" a row over `length`.
         remainder: Whether to "keep" or "drop" the last, short row, or to "pad" every short row.
-        pad_token_id: What to pad with. By default that of the job's tokenizer; else 0, with a warning.
+        pad_token_id: By default that of the job's tokenizer, or else 0, with a warning.
         return_labels: Write the ids as `labels` too, with -100 at the start of each document.
         return_position_ids: Write positions that restart with each document, in place of a mask.
         token_columns: What to pack besides `input_ids`. By default all lists of numbers. Other

@@ -189,8 +189,8 @@ class Packer:
     def _padded(self, name: str, values: pa.Array, lengths: Positions) -> pa.Array:
         if self._pack.pad_token_id is None:
             warnings.warn(
-                "Pack pads with the id 0, since no tokenizer before it names a pad token or an EOS. "
-                "Pass pad_token_id.",
+                "Pack pads with the id 0, since no tokenizer before it names a pad token or an "
+                "EOS. Pass pad_token_id.",
                 ArrowtokWarning,
                 stacklevel=1,
             )

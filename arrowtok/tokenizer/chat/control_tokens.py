@@ -12,6 +12,7 @@ from functools import lru_cache
 from arrowtok import models
 from arrowtok.core.added_token import AddedToken
 from arrowtok.core.sentencepiece.model_file import PieceType
+from arrowtok.errors import ArrowtokError
 from arrowtok.loaders.added_tokens import added_spellings
 from arrowtok.loaders.snapshot import Snapshot
 from arrowtok.models.sentencepiece import file_of
@@ -41,13 +42,21 @@ class ControlTokens:
         tokens = {**definition.added_tokens, **added}
         self.snapshot = Snapshot(replace(definition, added_tokens=tokens, pre_tokenizer=splitter))
         self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len)[::-1])))
+        self._respelled = re.compile("|".join(map(re.escape, self._respellings.values())))
 
     def respelled(self, text: str, traces: list[Trace]) -> str:
         """`text`, with the control tokens that lie outside its messages' own texts respelled."""
-        bounds = sorted(bound for trace in traces for span in trace.spans for bound in span)
+        if self._respelled.search(text):
+            raise ArrowtokError(
+                "The conversation has a noncharacter before a control token's name."
+            )
+        spans = [span for trace in traces for span in trace.spans]
+        for own in {t.text for t in traces if not t.spans and self._pattern.search(t.text)}:
+            spans += (found.span() for found in re.finditer(re.escape(own), text))
+        starts, ends = (sorted(span[side] for span in spans) for side in (0, 1))
 
         def respell(found: re.Match[str]) -> str:
-            is_own = bisect_right(bounds, found.start()) % 2
+            is_own = bisect_right(starts, found.start()) > bisect_right(ends, found.start())
             return found[0] if is_own else self._respellings[found[0]]
 
         return self._pattern.sub(respell, text)

@@ -1,23 +1,24 @@
 """The dialects in which people store conversations, brought to one form: OpenAI's.
 
 In that form a message has a known `role`; `content` that is text, a list of text parts, a tool's
-JSON result, or null beside tool calls; and `tool_calls` whose `arguments` are parsed. Its other
+JSON result, or null beside tool calls; and a list of `tool_calls`. Its other
 keys, and their order, stay as they were. `forms.py` then adapts it to a template.
 """
 
 import json
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.tokenizer.chat.messages import (
-    REASONING_KEYS,
     TEXT_PARTS,
     Message,
+    arguments_key,
+    call_id,
     calls_of,
     function_of,
+    is_part,
     is_parts,
     parsed,
     read_objects,
@@ -94,31 +95,38 @@ class Dialect:
             )
         message["role"] = self._role(message["role"])
         content = message.get("content")
+        content = [content] if is_part(content) and message["role"] != "tool" else content
         if message["role"] == _CALLER:
             calls = _calls(content, number)
             message |= {"role": "assistant", "content": None, "tool_calls": calls}
         elif is_parts(content) or (isinstance(content, list) and message["role"] != "tool"):
-            message |= _from_parts(message["content"], number)
+            found = _from_parts(content, number)
+            if "tool_calls" in found and message.get("tool_calls"):
+                found["tool_calls"] = [*_checked_calls(message["tool_calls"]), *found["tool_calls"]]
+            message |= found
         if (call := message.get(_CALLER)) and not message.get("tool_calls"):
             del message[_CALLER]
             message["tool_calls"] = _calls(call, number)
         if message.get("tool_calls"):
-            message["tool_calls"] = _with_parsed_arguments(message["tool_calls"])
-        _check(message, stored)
+            message["tool_calls"] = _checked_calls(message["tool_calls"])
+        # OLMo's templates take calls that are written out already.
+        if not (message.get("function_calls") and "function_calls" in self.template_words):
+            _check(message, stored)
         return message
 
     def _role(self, name: str) -> str:
-        role = self.roles.get(name, name.strip().lower())
+        given = self.roles.get(name, name)
+        role = given.strip().lower()
         role = _SPEAKERS.get(role, role)
-        if role in (*ROLES, _CALLER, *self.roles.values()) or role in self.template_words:
+        if role in (*ROLES, _CALLER) or role in self.template_words:
             return role
-        if name in self.template_words:
-            return name
+        if given in self.template_words or self.roles.get(given) == given:
+            return given
         if role in _RARE_ROLES:
             return _RARE_ROLES[role]
         raise ArrowtokError(
-            f"has the unknown role {name!r:.80}. Say which of {', '.join(ROLES)} it is, as in "
-            f"roles={{{name!r:.80}: 'user'}}."
+            f"has the unknown role {given!r:.80}. Say which of {', '.join(ROLES)} it is, as in "
+            f"roles={{{name!r:.80}: 'user'}}, or map it to itself to keep it."
         )
 
 
@@ -147,7 +155,7 @@ def is_trained(message: Message) -> bool:
     return message["role"] == "assistant" and all(message.get(key) != 0 for key in _WEIGHTS)
 
 
-def _from_parts(parts: list[Any], number: int) -> Message:
+def _from_parts(parts: Any, number: int) -> Message:
     """The content, and any reasoning and calls, that a list of typed parts holds."""
     texts, thoughts, calls = [], [], list[dict[str, Any]]()
     for given in parts:
@@ -176,14 +184,13 @@ def _calls(value: Any, number: int, first: int = 0) -> list[dict[str, Any]]:
     functions = functions if isinstance(functions, list) and functions else [functions]
     if not all(isinstance(each, dict) for each in functions):
         raise ArrowtokError(f"is a tool call, but not a JSON object: {value!r:.80}.")
-    # Mistral's templates want ids of nine letters and digits.
     return [
-        {"id": f"c{number:05}{at:03}", "type": "function", "function": function_of(each)}
+        {"id": call_id(number, at), "type": "function", "function": function_of(each)}
         for at, each in enumerate(functions, first)
     ]
 
 
-def _with_parsed_arguments(calls: Any) -> list[dict[str, Any]]:
+def _checked_calls(calls: Any) -> list[dict[str, Any]]:
     try:
         listed = read_objects(calls, "a list of tool calls")
     except ArrowtokError:
@@ -191,12 +198,9 @@ def _with_parsed_arguments(calls: Any) -> list[dict[str, Any]]:
     for function in map(function_of, listed):
         if not isinstance(function.get("name"), str):
             raise ArrowtokError(f"has a tool call with no name: {function!r:.80}.")
-        if "arguments" not in function and "parameters" in function:  # Llama's word.
-            function["arguments"] = function.pop("parameters")
-        function["arguments"] = function.get("arguments") or {}
-        with suppress(ArrowtokError):  # Some tools take free text.
-            if isinstance(arguments := parsed(function["arguments"], "arguments"), dict):
-                function["arguments"] = arguments
+        others = [key for key, value in function.items() if isinstance(value, dict) and value]
+        if others and function.get(arguments_key(function)) is None:
+            raise ArrowtokError(f"has a tool call with {others[0]!r}, but no 'arguments'.")
     return listed
 
 
@@ -217,9 +221,6 @@ def _check(message: Message, stored: Message) -> None:
         # A tool's result may stay a value, if it has a string or a key by which to find it again.
         text = json.dumps(content, ensure_ascii=False)
         message["content"] = content if message["role"] == "tool" and '"' in text else text
-    for key in REASONING_KEYS:
-        if not isinstance(message.get(key), str | None):
-            raise ArrowtokError(f"has {key!r} that is not text: {message[key]!r:.80}.")
     for key in _WEIGHTS:
         if message["role"] == "assistant" and message.get(key) not in (None, 0, 1):
             raise ArrowtokError(

@@ -6,15 +6,20 @@ content beside a call empty, null or absent. Each choice is learned by rendering
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
+from arrowtok.errors import ArrowtokError
 from arrowtok.tokenizer.chat.messages import (
     REASONING_KEYS,
     Message,
+    arguments_key,
+    call_id,
     function_of,
     is_parts,
+    parsed,
     reasoning_of,
 )
 from arrowtok.tokenizer.chat.samples import (
@@ -49,6 +54,7 @@ class CallForm(NamedTuple):
     no_content: str
     arguments_as_json: bool = False
     with_ids: bool = False
+    arguments_key: str = "arguments"
 
 
 class Forms:
@@ -126,20 +132,18 @@ class Forms:
         messages = [*self.fitted(leading_to(role)), message, *self.fitted(after)]
         text = self._template.try_render(messages) or ""
         wanted = [FIRST] if isinstance(content, str) else [FIRST, SECOND]
-        # Parts that a template dumps as JSON are no more its form than their repr is.
-        faults = (
-            repr(FIRST),
-            repr(SECOND),
-            f'"text": "{FIRST}"' * (not self._writes_whole_messages),
-        )
-        return all(each in text for each in wanted) and not any(f and f in text for f in faults)
+        faults = [repr(FIRST), repr(SECOND)]
+        if not self._writes_whole_messages:
+            faults.append(f'"text": "{FIRST}"')  # Parts dumped as JSON are no better than a repr.
+        return all(each in text for each in wanted) and not any(each in text for each in faults)
 
     def _call_form(self, own: CallForm) -> CallForm | None:
         if own not in self._call_forms:
             layouts = dict.fromkeys([own.layout, "nested", "flat", "single"])
             blanks = dict.fromkeys([own.no_content, "empty", "null", "absent"])
-            choices = product((False, True), layouts, (False, True), blanks)
-            forms = (CallForm(layout, blank, text, ids) for ids, layout, text, blank in choices)
+            keys = dict.fromkeys([own.arguments_key, "arguments"])
+            choices = product((False, True), keys, layouts, (False, True), blanks)
+            forms = (CallForm(lay, blank, text, ids, key) for ids, key, lay, text, blank in choices)
             self._call_forms[own] = _first(forms, self._writes_call)
         return self._call_forms[own]
 
@@ -192,20 +196,17 @@ def _form_of(message: Message) -> CallForm:
     first = message["tool_calls"][0]
     no_content = "null" if message.get("content") is None else "empty"
     layout = "flat" if function_of(first) is first else "nested"
-    return CallForm(layout, no_content if "content" in message else "absent")
+    no_content = no_content if "content" in message else "absent"
+    return CallForm(layout, no_content, arguments_key=arguments_key(function_of(first)))
 
 
 def _with_calls(given: Message, form: CallForm, number: int) -> Message:
     message, calls = dict(given), []
     for at, each in enumerate(given["tool_calls"]):
-        function = function_of(each)
-        if form.arguments_as_json and not isinstance(function["arguments"], str):
-            function = function | {
-                "arguments": json.dumps(function["arguments"], ensure_ascii=False)
-            }
+        function = _with_arguments(function_of(each), form)
         each = function if function_of(each) is each else each | {"function": function}
         if form.with_ids and not each.get("id"):
-            each = each | {"id": f"c{number:05}{at:03}"}
+            each = each | {"id": call_id(number, at)}
         calls.append(_nested(each) if form.layout == "nested" else _flat(each))
     message["tool_calls"] = calls
     if form.layout == "single":
@@ -215,6 +216,21 @@ def _with_calls(given: Message, form: CallForm, number: int) -> Message:
         if form.no_content == "absent":
             del message["content"]
     return message
+
+
+def _with_arguments(function: dict[str, Any], form: CallForm) -> dict[str, Any]:
+    """`function` with its arguments under the form's key, as an object or as JSON."""
+    own = arguments_key(function)
+    arguments = function.get(own) or {}
+    if form.arguments_as_json and not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    elif not form.arguments_as_json:
+        with suppress(ArrowtokError):  # Some tools take free text.
+            arguments = found if isinstance(found := parsed(arguments, "JSON"), dict) else arguments
+    others = {
+        key: value for key, value in function.items() if key != own or key == form.arguments_key
+    }
+    return others | {form.arguments_key: arguments}
 
 
 def _nested(item: dict[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,21 @@
 """Noticing what a template left out of a conversation, with no list of templates."""
 
 import json
+import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.tokenizer.chat.forms import Forms
-from arrowtok.tokenizer.chat.messages import Message, calls_of, function_of
+from arrowtok.tokenizer.chat.messages import Message, arguments_key, calls_of, function_of
 from arrowtok.tokenizer.chat.samples import FIRST, call, leading_to
 from arrowtok.tokenizer.chat.traces import Trace
 
+# As ends the reasoning within a reply: </think>, [/THINK] or <channel|>.
+_CLOSING_TAG = re.compile(r"</\w+>|\[/\w+\]|<\w+\|>")
 _WHAT = {"content": "its text", "call": "its call of", "argument": "its argument"}
 
 
@@ -39,9 +44,9 @@ class Guard:
                     ArrowtokWarning,
                     stacklevel=1,
                 )
-        for at, message in enumerate(messages):
-            for function in map(function_of, calls_of(message)):
-                if fault := _fault_of(function, text, traces):
+        for at, written, own in _around_calls(text, traces):
+            for function in map(function_of, calls_of(messages[at])):
+                if fault := _fault_of(function, written, own):
                     yield at, fault
 
     def _is_reasoning(self, trace: Trace, message: Message, is_earlier: bool) -> bool:
@@ -49,7 +54,7 @@ class Guard:
         if trace.kind != "content" or message["role"] != "assistant":
             return trace.kind == "reasoning"
         if not trace.lost[1] or trace.text.endswith("</think>"):
-            return ">" in trace.text or "]" in trace.text
+            return bool(_CLOSING_TAG.search(trace.text))
         return is_earlier and bool(calls_of(message)) and self._writes_text_beside_last_call
 
     @cached_property
@@ -59,12 +64,33 @@ class Guard:
         return FIRST in self._forms.render([*leading_to("assistant"), sample])
 
 
+def _around_calls(text: str, traces: list[Trace]) -> Iterator[tuple[int, str, list[Trace]]]:
+    """Each message with calls: its number, the text up to other messages', and its traces."""
+    if not any(trace.kind == "call" for trace in traces):
+        return
+    spans = sorted((*span, trace.message) for trace in traces for span in trace.spans)
+    for at, group in groupby(traces, lambda trace: trace.message):
+        own = [*group]
+        places = [trace.spans[0][0] for trace in own if trace.kind == "call" and trace.spans]
+        if not places:
+            continue
+        before, after = (bisect_left(spans, (place,)) for place in (min(places), max(places)))
+        while before and spans[before - 1][2] == at:
+            before -= 1
+        while after < len(spans) and spans[after][2] == at:
+            after += 1
+        end = spans[after][0] if after < len(spans) else len(text)
+        yield at, text[spans[before - 1][1] if before else 0 : end], own
+
+
 def _fault_of(function: Message, text: str, traces: list[Trace]) -> str | None:
-    """What is wrong with how a call is written, beyond what its strings' traces show."""
-    name, arguments = function["name"], function["arguments"]
+    """What is wrong with how `text` has a call, beyond what its strings' traces show."""
+    name, arguments = function["name"], function.get(arguments_key(function))
     named = arguments if isinstance(arguments, dict) else {}
-    objects = (value for value in (function, named, *named.values()) if isinstance(value, dict))
-    for written in map(repr, filter(None, objects)):
+    # Some models are meant to write calls in Python's syntax, lists included.
+    kinds = dict if f"{name}(" in text else dict | list
+    values = (value for value in (function, named, *named.values()) if isinstance(value, kinds))
+    for written in (repr(each) for each in values if repr(each) != json.dumps(each)):
         if written in text and not any(written in trace.text for trace in traces):
             return f"writes its call of {name!r} as a Python repr"
     if named and not any(str(key) in text or json.dumps(key) in text for key in named):

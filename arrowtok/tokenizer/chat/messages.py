@@ -15,7 +15,9 @@ REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 TEXT_PARTS = ("text", "input_text", "output_text")
 
-_PART_TYPES = (*TEXT_PARTS, "image", "image_url", "input_image", "audio", "input_audio", "video")
+_MEDIA_PARTS = ("image", "image_url", "input_image", "audio", "input_audio", "video")
+# As OpenAI, Llama, LangChain and Anthropic have it.
+_ARGUMENTS_KEYS = ("arguments", "parameters", "args", "input")
 _DEEPEST = 100
 
 
@@ -61,14 +63,34 @@ def read_tools(tools: Any) -> list[dict[str, Any]] | None:
     return None if tools is None else read_objects(tools, "a list of tools")
 
 
-def reasoning_of(message: Message) -> Any:
-    return next((message[key] for key in REASONING_KEYS if message.get(key) is not None), None)
+def reasoning_of(message: Message) -> str | None:
+    texts = [text for key in REASONING_KEYS if isinstance(text := message.get(key), str)]
+    return max(texts, key=len, default=None)
 
 
 def is_parts(content: Any) -> bool:
     """Whether content is a list of typed parts. A tool's result may be any other list."""
-    parts = content if isinstance(content, list) else ()
-    return any(isinstance(part, dict) and part.get("type") in _PART_TYPES for part in parts)
+    return isinstance(content, list) and any(map(is_part, content))
+
+
+def is_part(item: Any) -> bool:
+    """Whether a value is a part of some content: a text, or an image or the like."""
+    if not isinstance(item, dict) or not isinstance(kind := item.get("type"), str):
+        return False
+    if kind in TEXT_PARTS:
+        return "text" in item or "value" in item
+    keys = {key for key, value in item.items() if value is not None}
+    return kind in _MEDIA_PARTS and keys <= {"type", "url", "path", "source", *_MEDIA_PARTS}
+
+
+def arguments_key(function: dict[str, Any]) -> str:
+    """The key under which a call has its arguments."""
+    return next((key for key in _ARGUMENTS_KEYS if function.get(key) is not None), "arguments")
+
+
+def call_id(message: int, call: int) -> str:
+    """An id for a call that has none. Mistral's templates want nine letters and digits."""
+    return f"c{message:05}{call:03}"
 
 
 def function_of(call: dict[str, Any]) -> dict[str, Any]:

@@ -9,12 +9,13 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, Literal
 
 from arrowtok.tokenizer.chat.messages import (
     REASONING_KEYS,
     Message,
+    arguments_key,
     function_of,
     is_parts,
     reasoning_of,
@@ -27,7 +28,8 @@ _NUMBER_DIGITS = 8
 _LONGEST_TAG = 40
 # Templates look for tags such as <think> at the ends of a text, so the marks go inside them.
 _LEADING_TAGS = re.compile(rf"(?:<[^<>\s]{{1,{_LONGEST_TAG}}}>\s*)*+")
-_MOST_RENDERINGS = 64
+_TAG_OR_BLANK = re.compile(rf"<[^<>\s]{{1,{_LONGEST_TAG}}}>|\s+")
+_MOST_HALVES = 64
 
 
 @dataclass(slots=True)
@@ -39,7 +41,7 @@ class Trace:
     text: str
     # The ranges of characters, which are empty where only one end is known.
     spans: list[tuple[int, int]]
-    # Whether the template left out its start, and its end.
+    # Whether the template left out anything before its end, and whether its end.
     lost: tuple[bool, bool] = (False, False)
 
 
@@ -56,7 +58,9 @@ def find_traces(template: ChatTemplate, messages: list[Message], text: str) -> l
 
     marker, pieces = attempt(left_out)
     if pieces is None:
-        left_out = _harmful(marker.numbers, lambda without: attempt(without)[1] is not None)
+        left_out = _harmful(
+            marker.kinds_of_marks(), lambda without: attempt(without)[1] is not None
+        )
         marker, pieces = attempt(left_out)
     places: dict[int, list[int]] = {}
     position = 0
@@ -81,20 +85,26 @@ class _Marker:
         self.edges: list[tuple[int, int]] = []
         self.used: set[int] = set()
 
-    @property
-    def numbers(self) -> list[int]:
-        return sorted(self.used)
+    def kinds_of_marks(self) -> list[list[int]]:
+        """The marks that were used, in groups that a template is likely to treat alike."""
+        groups: dict[Any, list[int]] = {}
+        for number in sorted(self.used):
+            trace = self.traces[number // 2]
+            shape = trace.text[:1] in ("", "<"), trace.text.endswith(">"), _is_blank(trace.text)
+            groups.setdefault((trace.kind, number % 2, shape), []).append(number)
+        return [*groups.values()]
 
     def messages(self, messages: list[Message]) -> list[Message]:
         return [self._message(dict(each), number) for number, each in enumerate(messages)]
 
     def _message(self, message: Message, number: int) -> Message:
-        if (reasoning := reasoning_of(message)) and isinstance(reasoning, str):
+        if (reasoning := reasoning_of(message)) and reasoning.strip():
             marked = self._text(number, "reasoning", reasoning)
             message |= {key: marked for key in REASONING_KEYS if message.get(key) == reasoning}
         calls = message.get("tool_calls")
         content, mark = message.get("content"), partial(self._text, number, "content")
-        if content or (content == "" and not calls):
+        is_blank = isinstance(content, str) and _is_blank(content) and len(content) < _LONGEST_TAG
+        if content is not None and not (calls and is_blank):
             if isinstance(content, str):
                 message["content"] = mark(content)
             elif is_parts(content):
@@ -114,7 +124,7 @@ class _Marker:
             return call
         given = function_of(call)
         function = dict(given)
-        for key, kind in (("name", "call"), ("arguments", "argument")):
+        for key, kind in (("name", "call"), (arguments_key(given), "argument")):
             if key in function:
                 function[key] = _mapped(function[key], partial(self._text, number, kind))  # type: ignore[arg-type]
         return function if given is call else call | {"function": function}
@@ -174,17 +184,19 @@ def _inside_tags(text: str) -> tuple[int, int]:
     return start, end
 
 
-def _harmful(numbers: list[int], is_harmless_without: Callable[[set[int]], bool]) -> set[int]:
+def _harmful(groups: list[list[int]], is_harmless_without: Callable[[set[int]], bool]) -> set[int]:
     """The marks to leave out, found by halving. Any that are left untried are among them."""
-    left_out, groups = set(numbers), [numbers]
-    for tried, group in enumerate(groups):
-        if tried > _MOST_RENDERINGS:
-            break
-        if tried and is_harmless_without(left_out.difference(group)):
+    left_out, most = {number for group in groups for number in group}, len(groups) + _MOST_HALVES
+    for group in islice(groups, most):
+        if is_harmless_without(left_out.difference(group)):
             left_out.difference_update(group)
         elif len(group) > 1:
             groups += [group[: len(group) // 2], group[len(group) // 2 :]]
     return left_out
+
+
+def _is_blank(text: str) -> bool:
+    return not _TAG_OR_BLANK.sub("", text[: 4 * _LONGEST_TAG])
 
 
 def _place(trace: Trace, text: str, edges: tuple[int, int], found: list[list[int] | None]) -> None:
@@ -204,6 +216,10 @@ def _place(trace: Trace, text: str, edges: tuple[int, int], found: list[list[int
             _whole(trace, text, a - edges[0]) or (a, b) for a, b in zip(starts, ends, strict=True)
         }
     trace.spans = sorted(spans)
+    start, end = trace.spans[0] if len(starts) == len(ends) == 1 else (0, 0)
+    if 0 < end - start < edges[1] - edges[0]:  # Then something between the marks may be gone.
+        own, written = (_TAG_OR_BLANK.sub("", each) for each in (trace.text, text[start:end]))
+        trace.lost = len(written) < len(own), False
 
 
 def _whole(trace: Trace, text: str, start: int) -> tuple[int, int] | None:

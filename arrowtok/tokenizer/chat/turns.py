@@ -6,8 +6,10 @@ token that stops generation. No turn can thus hold the text of another message.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
 
@@ -54,9 +56,11 @@ class TurnFinder:
             return [span for at, span in self._turns(strict=wanted) if at in wanted]
         if len(wanted) == len(self.replies):
             return tagged
-        shares = [span for at, span in self._shares() if at in wanted]
-        cut = ((max(a, start), min(b, end)) for start, end in shares for a, b in tagged)
-        return [(start, end) for start, end in cut if start < end]
+        starts, kept = [start for start, _ in tagged], []
+        for start, end in (span for at, span in self._shares() if at in wanted):
+            near = tagged[max(bisect_left(starts, start) - 1, 0) : bisect_left(starts, end)]
+            kept += [(max(a, start), min(b, end)) for a, b in near if max(a, start) < min(b, end)]
+        return kept
 
     def _tagged(self) -> list[Span] | None:
         """What the template's `generation` tags enclose. None if it alters what they do."""
@@ -75,7 +79,7 @@ class TurnFinder:
 
     def _shares(self) -> Iterator[tuple[int, Span]]:
         """The whole text divided among the replies, each up to the blanks after its turn."""
-        turns, start = list(self._turns(strict=self.replies)), 0
+        turns, start = list(self._turns(strict={*self.replies})), 0
         for number, (at, (_, end)) in enumerate(turns, 1):
             while self.text[end : end + 1].isspace():
                 end += 1
@@ -97,12 +101,17 @@ class TurnFinder:
             first, last = run.span or (limit, None)
             start = self._start(position, first, before, run)
             end = None if start is None else self._end(max(last or 0, start), limit, run)
-            if start is not None and end is not None:
+            if start is not None and end is not None and self._holds(run, start, end):
                 yield run.message, (self._past_swallowed(start, end), position := end)
-            elif run.message in strict and self._has_text(run.message):
+            elif run.message in strict and run.message in self._texts:
                 raise _not_found(run.message)
             else:
                 position = last or position
+
+    def _holds(self, run: _Run, start: int, end: int) -> bool:
+        """Whether a turn that was found without marks has its message's last text."""
+        own = () if run.span else self._texts.get(run.message, ())
+        return not own or self.text.find(own[-1].text, start, end) >= 0
 
     def _runs(self) -> list[_Run]:
         """The messages in the order of the text. A template may write one in several places."""
@@ -115,31 +124,33 @@ class TurnFinder:
         for at, group in groupby(found, lambda each: each[1]):
             spans, _, calls = zip(*group, strict=True)
             runs.append(_Run(at, (spans[0][0], max(end for _, end in spans)), any(calls)))
-        placed = {run.message for run in runs}
-        lost = {
-            trace.message for trace in self.traces if trace.lost[1] and trace.kind != "reasoning"
-        }
+        ends = {run.message: run.span[1] for run in runs if run.span}
+        position, ordered = 0, [(run.span, run.message, run) for run in runs if run.span]
         for at, message in enumerate(self.messages):
-            if at not in placed and at not in lost:
-                after = max((n + 1 for n, run in enumerate(runs) if run.message < at), default=0)
-                if message["role"] != "assistant" and self._has_text(at):
-                    runs.insert(after, _Run(at, self._searched(at, runs[:after])))
-                else:
-                    runs.insert(after, _Run(at, None, bool(calls_of(message))))
-        return runs
+            own = self._texts.get(at, ())
+            if at not in ends and not (own and all(trace.lost[1] for trace in own)):
+                is_other = message["role"] != "assistant"
+                span = self._searched(at, position) if is_other and own else None
+                run = _Run(at, span, bool(calls_of(message)))
+                ordered.append((span or (position, position), at, run))
+                ends[at] = span[1] if span else position
+            position = ends.get(at, position)
+        return [run for *_, run in sorted(ordered, key=lambda each: each[:2])]
 
-    def _searched(self, at: int, earlier: list[_Run]) -> Span:
+    def _searched(self, at: int, since: int) -> Span:
         """The span of a message that cannot be marked, found by its text."""
-        texts = [trace.text for trace in self.traces if trace.message == at and trace.text]
-        since = max((run.span[1] for run in earlier if run.span), default=0)
-        start = self.text.find(texts[0], since)
-        end = self.text.find(texts[-1], max(start, since))
+        first, last = self._texts[at][0].text, self._texts[at][-1].text
+        start = self.text.find(first, since)
+        end = self.text.find(last, max(start, since))
         if start < 0 or end < 0:
             raise _not_found(at)
-        return start, end + len(texts[-1])
+        return start, end + len(last)
 
-    def _has_text(self, at: int) -> bool:
-        return any(t.text and t.message == at and t.kind != "reasoning" for t in self.traces)
+    @cached_property
+    def _texts(self) -> dict[int, list[Trace]]:
+        """The traces of each message that says anything but reasoning."""
+        said = (trace for trace in self.traces if trace.text and trace.kind != "reasoning")
+        return {at: [*own] for at, own in groupby(said, lambda trace: trace.message)}
 
     def _start(self, since: int, first: int, before: str | None, run: _Run) -> int | None:
         """Where a turn starts, between `since` and its `first` text. `before` spoke before it."""
