@@ -1,9 +1,11 @@
 """Peak memory and speed of `arrowtok tokenize` as the input grows, and as workers are added.
 
 python -m benchmarks.scale FILE --gigabytes 1 10 --scratch DIR
+python -m benchmarks.scale --hard-cases
 
 The input is copies of FILE. In each, the letters are swapped in another way for one row in
 fifty, so that new words keep coming and the cache fills, as it does on a large corpus.
+The hard cases are inputs whose shape, not their size, could take memory.
 """
 
 import argparse
@@ -14,14 +16,26 @@ import string
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.hard_cases import CASES
 from benchmarks.harness import peak_bytes
 from benchmarks.inputs import text_column
+
+# The command, which ends by writing its own peak: a short run may be over between two looks at it.
+COMMAND = """
+import atexit, os
+from arrowtok.cli import main
+from benchmarks.harness import peak_bytes
+atexit.register(lambda: print(peak_bytes(os.getpid())))
+main()
+"""
 
 
 def write_input(file, path, size):
@@ -39,44 +53,72 @@ def write_input(file, path, size):
 
 
 def measure(path, output, tokenizer, workers):
-    """Seconds, and the largest resident size of any process, with a core for each worker."""
-    command = [sys.executable, "-m", "arrowtok", "tokenize", path, "--tokenizer", tokenizer]
+    """Seconds, the largest resident size of any process, and the error if the job failed.
+
+    There is a core for each worker.
+    """
+    command = [sys.executable, "-c", COMMAND, "tokenize", path, "--tokenizer", tokenizer]
     command += ["--output", output, "--num-proc", str(workers)]
     cores = sorted(os.sched_getaffinity(0))[:workers]
-    started, peak = time.perf_counter(), 0
-    job = psutil.Popen(
-        command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, cores)
-    )
-    while job.poll() is None:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    started, peak, ended = time.perf_counter(), 0, None
+    job = psutil.Popen(command, preexec_fn=lambda: os.sched_setaffinity(0, cores), **pipes)
+    while ended is None:
         peak = max(peak, *(peak_bytes(each.pid) for each in [job, *job.children()]))
-        time.sleep(0.1)
-    if job.returncode:
-        raise SystemExit("The job failed.")
-    seconds = time.perf_counter() - started
-    shutil.rmtree(output)
-    return seconds, peak
+        with suppress(subprocess.TimeoutExpired):
+            ended = job.communicate(timeout=0.1)
+    seconds, (printed, complaints) = time.perf_counter() - started, ended
+    if job.returncode < 0:
+        raise SystemExit(f"The job was killed by signal {-job.returncode}.")
+    shutil.rmtree(output, ignore_errors=True)
+    return seconds, max(peak, int(printed.split()[-1])), complaints if job.returncode else None
+
+
+def grow(file, sizes, tokenizer, folder):
+    path = f"{folder}/input.parquet"
+    for gigabytes in sizes:
+        size = write_input(file, path, gigabytes * 1e9)
+        for workers in (1, 2):
+            seconds, peak, error = measure(path, f"{folder}/output", tokenizer, workers)
+            if error is not None:
+                raise SystemExit(f"The job failed.\n{error}")
+            print(
+                f"{size / 1e9:5.1f} GB, {workers} worker(s): {seconds:6.1f} s, "
+                f"{size / seconds / 1e6:4.0f} MB/s, {peak / 1e6:4.0f} MB peak",
+                flush=True,
+            )
+
+
+def try_hard_cases(names, tokenizers, folder):
+    for name in names:
+        path = CASES[name](Path(folder))
+        for tokenizer in tokenizers:
+            _, peak, error = measure(path, f"{folder}/output", tokenizer, 1)
+            if error is not None and "max_bytes_per_word" not in error:
+                raise SystemExit(f"The job failed.\n{error}")
+            refused = "" if error is None else ", refused by max_bytes_per_word"
+            print(f"{name}, {tokenizer}: {peak / 1e6:4.0f} MB peak{refused}", flush=True)
+        path.unlink()
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("file")
+    inputs = parser.add_mutually_exclusive_group(required=True)
+    inputs.add_argument("file", nargs="?")
+    inputs.add_argument("--hard-cases", nargs="*", choices=CASES, help="by default all")
     parser.add_argument("--gigabytes", type=float, nargs="+", default=[1, 10])
-    parser.add_argument("--tokenizer", default="openai-community/gpt2")
+    parser.add_argument("--tokenizer", action="append", help="by default GPT-2; repeatable")
     parser.add_argument("--scratch", help="a folder with room for the input and the output")
     arguments = parser.parse_args()
+    tokenizers = arguments.tokenizer or ["openai-community/gpt2"]
     with TemporaryDirectory(dir=arguments.scratch) as folder:
-        path, output = f"{folder}/input.parquet", f"{folder}/output"
-        for gigabytes in arguments.gigabytes:
-            size = write_input(arguments.file, path, gigabytes * 1e9)
-            for workers in (1, 2):
-                seconds, peak = measure(path, output, arguments.tokenizer, workers)
-                print(
-                    f"{size / 1e9:5.1f} GB, {workers} worker(s): {seconds:6.1f} s, "
-                    f"{size / seconds / 1e6:4.0f} MB/s, {peak / 1e6:4.0f} MB peak",
-                    flush=True,
-                )
+        if arguments.file is None:
+            try_hard_cases(arguments.hard_cases or CASES, tokenizers, folder)
+        else:
+            for tokenizer in tokenizers:
+                grow(arguments.file, arguments.gigabytes, tokenizer, folder)
 
 
 if __name__ == "__main__":
