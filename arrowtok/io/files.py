@@ -23,7 +23,7 @@ from arrowtok.io.units import Fragment, Unit, grouped
 
 Result = TypeVar("Result")
 
-_COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes")
+_COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes", "on_bad_rows", "max_bad_share")
 
 # How much is read to find the schema of a format that states none: in all, and at least per file.
 SAMPLE_BYTES = 32 << 20
@@ -40,6 +40,7 @@ class FileSource(Source):
         options: ReadOptions,
         text_columns: Collection[str],
         as_written: Collection[str],
+        written: Callable[[str], bool] | None = None,
     ) -> None:
         self.files = find_files(inputs, options.input_format)
         name = options.input_format or format_of(self.files)
@@ -70,6 +71,13 @@ class FileSource(Source):
         source = copy.copy(self)
         source._reader = self._reader.typed(self.files)
         source.schema = source._reader.common_schema({"the input": self.schema})
+        return source
+
+    def rescanned(self, unit: Unit) -> Self:
+        source = copy.copy(self)
+        source._reader, source.schema = self._reader.rescanned(
+            self.files, unit.fragments, self.schema
+        )
         return source
 
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -1,6 +1,6 @@
 """Inputs as a fixed schema, work units, and record batches of a bounded size."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from arrowtok.io.files import FileSource
 from arrowtok.io.memory import MemorySource, is_in_memory
@@ -17,15 +17,17 @@ def open_source(
     *,
     text_columns: Collection[str] = (),
     as_written: Collection[str] = (),
+    written: Callable[[str], bool] | None = None,
 ) -> Source:
     """Find the input, fix its schema and plan its units.
 
     `text_columns` are the columns that the steps read. A format without types, such as CSV, gives
     them as text even where they look like numbers. `as_written` are those whose nested JSON values
-    must stay exactly as they are in the file.
+    must stay exactly as they are in the file. `written` says whether a column that no step
+    reads can reach the output; by default all can.
     """
     options = options or ReadOptions()
     if is_in_memory(inputs):
         options.refuse_all_but((), "input that is already in memory")
         return MemorySource(inputs)
-    return FileSource(inputs, options, text_columns, as_written)
+    return FileSource(inputs, options, text_columns, as_written, written)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.bad_rows import OnBadRow
 from arrowtok.io.batching import filtered, first_batches
 from arrowtok.io.units import Fragment, Unit, total_rows, units_of
 from arrowtok.kernels.runtime.types import Flags, Positions
@@ -55,6 +56,10 @@ class Source(ABC):
         """This source, with JSON text in those only where no other type holds every row's value."""
         return self
 
+    def rescanned(self, unit: Unit) -> Self:
+        """This source, with a schema that also fits every row of `unit`."""
+        return self
+
     def would_list(self, path: str) -> bool:
         """Whether a new file at `path` would be found by naming the same input again."""
         return False
@@ -81,9 +86,17 @@ class Source(ABC):
         return first_batches(self._read(unit.fragments, self.schema_of(columns)), unit.limit)
 
     def batches(
-        self, unit: Unit, columns: Sequence[str], *, by_file: bool = False
+        self,
+        unit: Unit,
+        columns: Sequence[str],
+        *,
+        by_file: bool = False,
+        on_bad_row: OnBadRow = None,
     ) -> Iterator["InputBatch"]:
-        """`read`, with each batch's place. `by_file` keeps files apart, and names them."""
+        """`read`, with each batch's place. `by_file` keeps files apart, and names them.
+
+        `on_bad_row` is called once, in order, for each row that is skipped.
+        """
         parts = [(each,) for each in unit.fragments] if by_file else [unit.fragments]
         row = 0
         for number, fragments in enumerate(parts):

@@ -9,6 +9,7 @@ from arrowtok.io.readers import READERS
 from arrowtok.settings import check_at_least, check_choice, settings
 
 _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit offsets.
+_LIMITS = ("max_row_bytes", "max_bad_share")
 
 
 @settings
@@ -26,6 +27,8 @@ class ReadOptions:
     delimiter: str | None = None
     # CSV: False makes `"` an ordinary character.
     quoting: bool = True
+    # CSV: the character that makes the next one ordinary, such as the backslash of `\"`.
+    escape_char: str | None = None
     # CSV: the line with the column names, below any title; 0 if there is none.
     header_line: int = 1
     # Text: what one row is.
@@ -33,6 +36,13 @@ class ReadOptions:
     # JSON Lines and CSV: find the columns and their types from every row, not from the first ones.
     full_scan: bool = False
     max_row_bytes: int = 64 << 20
+    # What to do with a row that cannot be read, and the share of such rows past which to stop.
+    on_bad_rows: Literal["error", "skip"] = "error"
+    max_bad_share: float = 0.1
+    # "hive" makes a column of each key of folders named key=value.
+    partitioning: Literal["hive"] | None = None
+    # A column to add, with the name of each row's file.
+    file_column: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("input_format", self.input_format, [*READERS, None])
@@ -42,6 +52,8 @@ class ReadOptions:
         check_at_least("max_row_bytes", self.max_row_bytes, 1)
         if self.max_row_bytes > _LARGEST_ROW_LIMIT:
             raise ArrowtokError(f"max_row_bytes must be at most {_LARGEST_ROW_LIMIT}.")
+        if not 0 <= self.max_bad_share <= 1:
+            raise ArrowtokError(f"max_bad_share must be from 0 to 1, not {self.max_bad_share}.")
         object.__setattr__(self, "input_columns", _column_names(self.input_columns))
         object.__setattr__(self, "delimiter", _delimiter(self.delimiter))
         try:
@@ -59,11 +71,11 @@ class ReadOptions:
         }
 
     def recorded(self) -> dict[str, Any]:
-        """The options that a job records: `changed`, without `max_row_bytes`.
+        """The options that a job records: `changed`, without the limits.
 
-        A job that stopped at that limit must be able to resume with a higher one.
+        A job that stopped at a limit must be able to resume with a higher one.
         """
-        return {name: value for name, value in self.changed().items() if name != "max_row_bytes"}
+        return {name: value for name, value in self.changed().items() if name not in _LIMITS}
 
     def refuse_all_but(self, usable: Collection[str], what: str) -> None:
         """Raise if an option that is not `usable` is set. `what` names the input."""
