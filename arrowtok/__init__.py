@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from arrowtok.steps.chat import TokenizeChat
     from arrowtok.steps.completion import TokenizeCompletion
     from arrowtok.steps.context import Context
+    from arrowtok.steps.filter import Filter
     from arrowtok.steps.format_text import FormatText
     from arrowtok.steps.pack import Pack
     from arrowtok.steps.preference import TokenizePreference
@@ -46,6 +47,7 @@ __all__ = [
     "ArrowtokWarning",
     "AutoTokenizer",
     "Context",
+    "Filter",
     "FormatText",
     "Pack",
     "Regex",
@@ -76,6 +78,7 @@ HOMES = {
     "AddedToken": "core.added_token",
     "AutoTokenizer": "integrations.transformers",
     "Context": "steps.context",
+    "Filter": "steps.filter",
     "FormatText": "steps.format_text",
     "Pack": "steps.pack",
     "Regex": "core.regex",
