@@ -7,8 +7,10 @@ import posixpath
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
@@ -200,7 +202,11 @@ class _Listing:
         if entry["type"] != "file" or entry.get("size") is None:
             raise ArrowtokError(f"{self._name(path)} is not a regular file of known size.")
         stamp = next((str(entry[key]) for key in _STAMPS if entry.get(key)), "")
-        return InputFile(self._name(path), self._address, path, entry["size"], stamp)
+        file = InputFile(self._name(path), self._address, path, entry["size"], stamp)
+        if not isinstance(self._system, LocalFileSystem):
+            return file
+        status = Path(path).stat()
+        return replace(file, inode=status.st_ino, inode_changed=status.st_ctime_ns)
 
     def _name(self, path: str) -> str:
         """A path as messages show it: with its protocol, if the address has one."""

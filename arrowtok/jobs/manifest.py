@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
 from arrowtok.core.digests import digest_of
@@ -36,6 +36,8 @@ class Manifest:
     settings: dict[str, Any]
     # Each input file's version, in the order of reading.
     inputs: dict[str, str]
+    # Where that version holds the file's time, the version without it.
+    samples: dict[str, str] = field(default_factory=dict)
     # How many work units there are, and each one's fragments, with a digest of those. The first
     # release recorded no fragments.
     units: int
@@ -67,6 +69,7 @@ class Manifest:
             "fingerprint": self.fingerprint,
             "settings": self.settings,
             "inputs": [{"name": name, "version": each} for name, each in self.inputs.items()],
+            "samples": self.samples,
             "units": {
                 "count": self.units,
                 "digest": self.units_digest,
@@ -93,6 +96,7 @@ class Manifest:
                 fingerprint=stored["fingerprint"],
                 settings=dict(stored["settings"]),
                 inputs={each["name"]: each["version"] for each in stored["inputs"]},
+                samples=dict(stored.get("samples", {})),
                 units=stored["units"]["count"],
                 fragments=[
                     [Fragment(*each) for each in unit]
@@ -144,7 +148,8 @@ def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
     for name in {**old, **new}:
         if old.get(name) != new.get(name):
             verb = "was added" if name not in old else "is gone" if name not in new else "changed"
-            yield f"the input {name} {verb}"
+            # The first release kept a URL's query in its name.
+            yield f"the input {name if name in new else name.partition('?')[0]} {verb}"
     if old == new and list(old) != list(new):
         yield "the order of the inputs changed"
 

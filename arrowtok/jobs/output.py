@@ -12,9 +12,16 @@ import pyarrow as pa
 from arrowtok import __version__
 from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.io.store.addresses import public
 from arrowtok.io.store.folder import DRAFTS, SCRATCH, OutputFolder
 from arrowtok.io.writers import unfinished_markers
 from arrowtok.io.writers.base import SUBFOLDERS
+from arrowtok.jobs.input_digests import (
+    DIGESTS,
+    recognized_inputs,
+    record_at_start,
+    sampled_versions,
+)
 from arrowtok.jobs.locks import Shard
 from arrowtok.jobs.manifest import (
     MANIFEST,
@@ -39,6 +46,7 @@ def manifest_for(plan: Plan) -> Manifest:
         fingerprint=digest_of([settings, list(inputs.items()), units_digest]),
         settings=settings,
         inputs=inputs,
+        samples=sampled_versions(plan.source),
         units=len(plan.fragments),
         fragments=plan.fragments,
         units_digest=units_digest,
@@ -60,7 +68,8 @@ def refuse_unfit(folder: OutputFolder, plan: Plan) -> None:
     for path in plan.source.paths() if visible else ():
         if _lies_in(folder, path):
             raise ArrowtokError(
-                f"The input {path} is inside the output folder {folder}. Keep the two apart."
+                f"The input {public(path)} is inside the output folder {folder}. "
+                "Keep the two apart."
             )
     if any(plan.source.would_list(folder.path(name)) for name in _markers(plan)):
         raise ArrowtokError(
@@ -77,7 +86,9 @@ def open_output(
     The manifest that is returned has a report if nothing is left to do.
     """
     old, is_same = _earlier_manifest(folder, overwrite=overwrite), False
+    recorded_inputs = old and old.inputs
     if old and not overwrite:
+        old = replace(old, inputs=recognized_inputs(folder, plan.source, old, new))
         changes = old.changes_to(new.inputs, plan.settings_beside(old.settings))
         corrected = changes and _corrected_steps(plan, old, new)
         if (corrected or not changes) and old.report and are_whole(old.files, folder.sizes()):
@@ -85,13 +96,16 @@ def open_output(
                 _warn(
                     folder, corrected, "It is left as it is: pass overwrite=True to write it anew."
                 )
+            _store_tokenizers(folder, plan, old)
             return plan, old
         resumed = plan if changes else plan.following(old.settings, old.fragments)
         if not changes and digest_of(fragments_to_json(resumed.fragments)) != old.units_digest:
             changes = "this version of arrowtok divides the input in another way"
         if is_same := not changes:
             plan, unfinished = resumed, replace(old, report=None, files=())
-            new = replace(unfinished, fragments=plan.fragments, versions=new.versions)
+            new = replace(
+                unfinished, fragments=plan.fragments, samples=new.samples, versions=new.versions
+            )
         elif corrected and shard == Shard():
             _warn(folder, corrected, "It is not whole, so all of it is written anew.")
         elif shard != Shard() or _has_work(folder, old):
@@ -104,12 +118,11 @@ def open_output(
     _mark(folder, new.markers[:1])
     if not is_same and folder.exists(MANIFEST):
         _clear(folder, old, keep=new.markers[0])
-    if old is None or old.report or not is_same:
+    if old is None or old.report or not is_same or new.inputs != recorded_inputs:
         new.write(folder)
     _mark(folder, new.markers[1:])
-    for snapshot in plan.tokenizers:
-        if not folder.exists(name := tokenizer_file(snapshot.digest)):
-            folder.write(name, snapshot.data)
+    _store_tokenizers(folder, plan, new)
+    record_at_start(folder, plan.source)
     return plan, new
 
 
@@ -118,6 +131,14 @@ def close_output(folder: OutputFolder, manifest: Manifest) -> None:
     folder.remove_tree(SCRATCH)
     folder.remove_tree(DRAFTS)
     folder.remove(name for name in reversed(manifest.markers) if _is_marker(name))
+
+
+def _store_tokenizers(folder: OutputFolder, plan: Plan, manifest: Manifest) -> None:
+    """Write those of the job's tokenizers that are missing or damaged."""
+    for snapshot in (each for each in plan.tokenizers if each.digest in manifest.tokenizers):
+        name = tokenizer_file(snapshot.digest)
+        if not folder.exists(name) or folder.read(name) != snapshot.data:
+            folder.write(name, snapshot.data)
 
 
 def _earlier_manifest(folder: OutputFolder, *, overwrite: bool) -> Manifest | None:
@@ -168,7 +189,7 @@ def _clear(folder: OutputFolder, old: Manifest | None, keep: str) -> None:
         written.update(file.name for file in record.files)
     # Names are taken from the listing, so no record can point outside the folder.
     folder.remove(name for name in present if name in written)
-    for tree in (SCRATCH, TOKENIZERS, RECORDS):
+    for tree in (SCRATCH, TOKENIZERS, DIGESTS, RECORDS):
         folder.remove_tree(tree)
     markers = [name for name in present if _is_marker(name) and name != keep]
     folder.remove(markers)

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
+import xxhash
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
@@ -73,10 +74,18 @@ class InputFile:
     size: int
     # What the store says of the content: an ETag or hash, or else the time of the last change.
     stamp: str
+    # Of a local file. These change when it is replaced, even by a file that has its time.
+    inode: int = 0
+    inode_changed: int = 0
 
     @property
     def is_local(self) -> bool:
         return isinstance(file_system(self.address)[0], LocalFileSystem)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether its version rests on its time and on samples, not on all of its content."""
+        return self.size > _HASHED_WHOLE_BYTES and self.is_local
 
     @property
     def codec(self) -> str | None:
@@ -133,6 +142,14 @@ class InputFile:
                 for start, count in self._samples():
                     digest.update(stored.read_at(count, start))
         return f"{self.size}-{digest.hexdigest()[:24]}"
+
+    def digest(self) -> str:
+        """A hash of every stored byte."""
+        digest = xxhash.xxh3_128()
+        with reading(self.name), self.open(read_ahead=True) as stored:
+            while block := stored.read(1 << 20):
+                digest.update(block)
+        return digest.hexdigest()
 
     def _samples(self) -> list[tuple[int, int]]:
         """The (start, length) of each range that is hashed."""
