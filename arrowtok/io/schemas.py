@@ -1,13 +1,17 @@
 """One schema for files whose columns differ."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.widening import field_of, has_text, observed, settled, types_in, widened, wider
 
 # Where `datasets` keeps its features, such as the names of classes.
 FEATURES_KEY = b"huggingface"
+
+_CSV_TYPES = {pa.int64(), pa.float64(), pa.string()}
 
 
 def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
@@ -37,13 +41,42 @@ def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
     return pa.schema(fields.values(), {FEATURES_KEY: agreed} if agreed else None)
 
 
+def widest(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """One schema for a job's first one and those that it became through `Reader.rescanned`.
+
+    New fields come last, and types that nothing else joins become JSON text. `conform` takes a
+    batch of any of them there, after `unrounded` if integers have become floats.
+    """
+    fields: dict[str, pa.Field] = {}
+    types = [types_in(schema) for schema in schemas]
+    for field in (field for schema in schemas for field in schema):
+        old = fields.setdefault(field.name, field)
+        if old.type != field.type:
+            kinds = {each.get(field.name) for each in types}
+            # Only in CSV does a column of numbers become one of plain strings.
+            is_csv = pa.string() in kinds and kinds <= _CSV_TYPES
+            kind = pa.string() if is_csv else wider(old.type, field.type)
+            fields[field.name] = field_of(field.name, kind)
+    return pa.schema(fields.values(), schemas[0].metadata)
+
+
+def unrounded(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Schema:
+    """`schema`, from `widest`, with JSON text for floats that would round integers of `batch`."""
+    for name, own in types_in(batch.schema).items():
+        if own != (kind := schema.field(name).type):
+            field = field_of(name, settled(wider(kind, observed(batch[name]))))
+            if has_text(field) and kind != pa.string():
+                schema = schema.set(schema.get_field_index(name), field)
+    return schema
+
+
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """`batch` under `schema`, with nulls for the columns that it lacks. No value may change."""
     if not schema.names:
         return batch.select([])
     present = set(batch.schema.names)
     columns = [
-        _cast(batch[field.name], field.type)
+        _cast(batch[field.name], field)
         if field.name in present
         else pa.nulls(batch.num_rows, field.type)
         for field in schema
@@ -51,8 +84,17 @@ def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    return array if array.type == kind else array.cast(kind)
+def _cast(array: pa.Array, field: pa.Field) -> pa.Array:
+    if array.type == field.type:
+        return array
+    if has_text(field):
+        return widened(array, field.type)
+    try:
+        return array.cast(field.type)
+    except pa.ArrowInvalid:  # Arrow refuses all large integers, even those that a float holds.
+        if wider(field.type, observed(array)) != field.type:
+            raise
+        return widened(array, field.type)
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:

@@ -1,7 +1,7 @@
 """What a source asks of an input format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -12,6 +12,16 @@ from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.schemas import unify
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.units import Fragment
+
+# Whether the column of this name can reach the output, if no step reads it.
+Written = Callable[[str], bool]
+
+
+class LateField(ArrowtokError):
+    """A later row has a field, or a type, that the schema has no place for.
+
+    The row is not a bad one: `Reader.rescanned` gives a schema that it fits.
+    """
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,21 @@ class Reader(ABC):
     def for_options(cls, options: ReadOptions) -> type["Reader"]:
         """The class that reads this format under these options."""
         return cls
+
+    def for_job(
+        self, files: Sequence[InputFile], sample_bytes: int, written: Written | None
+    ) -> Self:
+        """The reader for a job that keeps only the columns that are `written`. None means all."""
+        return self
+
+    def rescanned(
+        self, files: Sequence[InputFile], fragments: Sequence[Fragment], schema: pa.Schema
+    ) -> tuple[Self, pa.Schema]:
+        """The reader and the schema, no narrower than `schema`, that fit all rows of `fragments`.
+
+        `files` are all those of the input, which `Fragment.file` counts.
+        """
+        return self, schema
 
     def keeping(
         self, names: Collection[str], files: Sequence[InputFile], sample_bytes: int

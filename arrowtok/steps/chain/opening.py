@@ -6,15 +6,24 @@ import pyarrow as pa
 
 from arrowtok.core.columns.nested import field_paths, overlaps, without
 from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
+from arrowtok.io.readers.base import Written
 from arrowtok.steps.chain.passes import ChainPass, Stage
 from arrowtok.steps.output import empty_batch
 from arrowtok.steps.protocol import Step
 
 
-def open_for(steps: Sequence[Step], inputs: Inputs, options: ReadOptions) -> Source:
-    """Open the input of some steps. Where files have no types, what the steps read is text."""
+def open_for(
+    steps: Sequence[Step], inputs: Inputs, options: ReadOptions, written: Written | None = None
+) -> Source:
+    """Open the input of some steps. Where files have no types, what the steps read is text.
+
+    `written` tells whether a column that no step reads can reach the output. None means all.
+    """
+    if any(step.columns_read is None for step in steps):
+        written = None
     read = {name for step in steps for name in step.columns_read or ()}
-    return open_source(inputs, options, text_columns=read, as_written=_as_written(steps))
+    as_written = _as_written(steps)
+    return open_source(inputs, options, text_columns=read, as_written=as_written, written=written)
 
 
 def typed_if_seen(source: Source, steps: Sequence[Step], removed: Collection[str]) -> Source:
