@@ -64,7 +64,9 @@ def parse(expression: pc.Expression) -> Node:
     try:
         return node(*next(parts))
     except RecursionError:
-        raise ArrowtokError("The expression is nested too deeply. For many values, use isin.") from None
+        raise ArrowtokError(
+            "The expression is nested too deeply. For many values, use isin."
+        ) from None
 
 
 def uses(node: Node, call: Call | None = None) -> Iterator[tuple[Field, Call | None]]:

@@ -12,10 +12,12 @@ import arrowtok
 from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.io.writers import writer_class
+from arrowtok.jobs.recipes.conditions import all_of
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
 from arrowtok.steps.builtin import BuiltinStep
 from arrowtok.steps.builtin.tokenizing import TokenizingStep
+from arrowtok.steps.filter import Filter
 from arrowtok.steps.protocol import takes_context
 from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import Tokenizer, definition_of
@@ -47,6 +49,9 @@ class StepRecipe:
             raise ArrowtokError(f"It needs a type: {', '.join(_OWN)}, or your module:function.")
         check_value("type", name, str)
         recipe = cls(_imported(name, folder) if ":" in name else _own(name), options)
+        if recipe.maker is Filter:
+            check_call(name, all_of, options)
+            return cls(Filter, {"expression": all_of(**options)})
         takes_argument = recipe.needs_tokenizer or not inspect.isclass(recipe.maker)
         # A job gives a function its context.
         supplied = {"context": None} if takes_argument and takes_context(recipe.maker, 1) else {}
