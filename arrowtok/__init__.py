@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from arrowtok.steps.preference import TokenizePreference
     from arrowtok.steps.protocol import StatefulStep, Step
     from arrowtok.steps.tokenize import Tokenize
+    from arrowtok.streaming.indexed.dataset import load
+    from arrowtok.streaming.indexed.mixing import mix
     from arrowtok.streaming.stream import stream
     from arrowtok.tokenizer import Tokenizer
 
@@ -63,7 +65,9 @@ __all__ = [
     "configure",
     "decoders",
     "families",
+    "load",
     "map_dataset",
+    "mix",
     "models",
     "normalizers",
     "pre_tokenizers",
@@ -79,6 +83,7 @@ HOMES = {
     "AutoTokenizer": "integrations.transformers",
     "Context": "steps.context",
     "Filter": "steps.filter",
+    "Filter": "steps.filter",
     "FormatText": "steps.format_text",
     "Pack": "steps.pack",
     "Regex": "core.regex",
@@ -92,7 +97,9 @@ HOMES = {
     "Tokenizer": "tokenizer",
     "accelerate": "integrations.transformers",
     "configure": "resources",
+    "load": "streaming.indexed.dataset",
     "map_dataset": "integrations.datasets",
+    "mix": "streaming.indexed.mixing",
     "run": "jobs.running",
     "stream": "streaming.stream",
 }

@@ -1,6 +1,5 @@
 """A stream as a PyTorch dataset. Imported only on use, since PyTorch is optional."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -13,7 +12,7 @@ import torch
 
 from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.sizes import byte_size
-from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.errors import ArrowtokWarning
 from arrowtok.io.batching import concatenate
 from arrowtok.io.inputs import Source, Unit
 from arrowtok.settings import check_at_least, check_value, settings
@@ -22,6 +21,7 @@ from arrowtok.steps.context import Place
 from arrowtok.steps.output import take
 from arrowtok.steps.variables import ChangeWatch
 from arrowtok.streaming.queue import RowQueue
+from arrowtok.streaming.ranks import own_rank
 
 # How much output a worker mixes at a time.
 SHUFFLE_BYTES = 128 << 20
@@ -38,20 +38,6 @@ class TorchOptions:
 
     def __post_init__(self) -> None:
         check_at_least("seed", self.seed, 0)
-        if (self.rank is None) != (self.world_size is None):
-            raise ArrowtokError("Pass both rank and world_size, or neither.")
-
-    def place(self) -> tuple[int, int]:
-        """This process's rank, and the number of ranks."""
-        if self.rank is not None and self.world_size is not None:
-            rank, ranks = self.rank, self.world_size
-        elif torch.distributed.is_available() and torch.distributed.is_initialized():
-            rank, ranks = torch.distributed.get_rank(), torch.distributed.get_world_size()
-        else:  # torchrun has set these even before the process group exists.
-            rank, ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-        if not 0 <= rank < ranks:
-            raise ArrowtokError(f"rank must be from 0 to world_size - 1, not {rank} of {ranks}.")
-        return rank, ranks
 
 
 class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -62,7 +48,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
     ) -> None:
         self._source, self._chain, self._batch_size = source, chain, batch_size
         self._options = options
-        self._rank, self._ranks = options.place()
+        self._rank, self._ranks = own_rank(options.rank, options.world_size)
         # Shared, so that persistent DataLoader workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()
 
