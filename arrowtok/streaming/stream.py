@@ -72,6 +72,9 @@ class Stream:
         200
     """
 
+    # Whether `to_torch` was called. Its dataset is read elsewhere, often in other processes.
+    _is_in_torch = False
+
     def __init__(self, source: Source, chain: Chain, batch_size: int, codec: StateCodec) -> None:
         self._source, self._chain, self._batch_size, self._codec = source, chain, batch_size, codec
         # Where the next pass starts, and where the latest one stands.
@@ -116,6 +119,12 @@ class Stream:
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch handed out, as JSON values."""
+        if self._is_in_torch:
+            raise ArrowtokError(
+                "A stream does not know how far its to_torch() dataset was read. Save the state of "
+                "torchdata's StatefulDataLoader instead, or write the rows with arrowtok.run and "
+                "resume arrowtok.load(...).batches(..., start=step)."
+            )
         return self._codec.state_of(self._position)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -159,7 +168,9 @@ class Stream:
         except ModuleNotFoundError as missing:
             raise ArrowtokError(f"to_torch() needs PyTorch: {missing}.") from None
         options = TorchOptions(seed, rank, world_size, equal_steps)
-        return TorchStream(self._source, self._chain, self._batch_size, options)
+        dataset = TorchStream(self._source, self._chain, self._batch_size, options)
+        self._is_in_torch = True
+        return dataset
 
     def _batches(self, start: Position) -> Iterator[pa.RecordBatch]:
         # Not before now: DuckDB opens a reader just for its schema.
