@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from arrowtok.jobs.running import run
     from arrowtok.resources import configure
     from arrowtok.steps.chat import TokenizeChat
+    from arrowtok.steps.chunk import Chunk
     from arrowtok.steps.completion import TokenizeCompletion
     from arrowtok.steps.context import Context
     from arrowtok.steps.filter import Filter
@@ -48,6 +49,7 @@ __all__ = [
     "ArrowtokError",
     "ArrowtokWarning",
     "AutoTokenizer",
+    "Chunk",
     "Context",
     "Filter",
     "FormatText",
@@ -81,6 +83,7 @@ __all__ = [
 HOMES = {
     "AddedToken": "core.added_token",
     "AutoTokenizer": "integrations.transformers",
+    "Chunk": "steps.chunk",
     "Context": "steps.context",
     "Filter": "steps.filter",
     "Filter": "steps.filter",
