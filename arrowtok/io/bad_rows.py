@@ -15,3 +15,5 @@ class BadRow:
 
 
 OnBadRow: TypeAlias = Callable[[BadRow], None] | None
+# The same inside a source, with the number of good rows that were read before it.
+OnSkip: TypeAlias = Callable[[BadRow, int], None] | None

@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.io.bad_rows import OnBadRow
+from arrowtok.io.bad_rows import BadRow, OnBadRow, OnSkip
 from arrowtok.io.batching import filtered, first_batches
+from arrowtok.io.readers.base import LateField
 from arrowtok.io.units import Fragment, Unit, total_rows, units_of
 from arrowtok.kernels.runtime.types import Flags, Positions
 
@@ -27,6 +28,8 @@ class Source(ABC):
     # Each file's name below the folder that all of them share.
     names: Sequence[str]
     units: tuple[Unit, ...]
+    # The snapshots of those that made its ids, where that is known.
+    tokenizers: Sequence[Any] = ()
 
     @abstractmethod
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
@@ -46,6 +49,12 @@ class Source(ABC):
     @abstractmethod
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         """The rows of these fragments, with the columns of `schema`."""
+
+    def _read_reporting(
+        self, fragments: Sequence[Fragment], schema: pa.Schema, on_skip: OnSkip
+    ) -> Iterator[pa.RecordBatch]:
+        """`_read`, with a call for each row that it skips."""
+        return self._read(fragments, schema)
 
     @property
     def untyped(self) -> Collection[str]:
@@ -78,12 +87,21 @@ class Source(ABC):
             return self.schema
         return pa.schema([self.schema.field(name) for name in columns], self.schema.metadata)
 
-    def read(self, unit: Unit, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+    def read(
+        self, unit: Unit, columns: Sequence[str] | None = None, on_bad_row: OnBadRow = None
+    ) -> Iterator[pa.RecordBatch]:
         """A unit's rows, with these columns in this order, in the same batches every time.
 
         A batch holds about 4 MB, or one larger row, and is never empty.
         """
-        return first_batches(self._read(unit.fragments, self.schema_of(columns)), unit.limit)
+
+        def on_skip(bad: BadRow, rows_before: int) -> None:
+            if on_bad_row and (unit.limit is None or rows_before < unit.limit):
+                on_bad_row(bad)
+
+        schema = self.schema_of(columns)
+        batches = self._read_reporting(unit.fragments, schema, on_skip if on_bad_row else None)
+        return first_batches(batches, unit.limit)
 
     def batches(
         self,
@@ -105,7 +123,7 @@ class Source(ABC):
                 file, known = self.names[fragments[0].file], None if number else unit.file_row
                 file_row = self.file_row(fragments[0]) if known is None else known
             part = replace(unit, fragments=fragments, limit=unit.limit and unit.limit - row)
-            for batch in self.read(part, columns):
+            for batch in self.read(part, columns, on_bad_row):
                 rows = np.arange(row, row + len(batch))
                 yield InputBatch(batch, self, unit, rows, file, file_row + row - start)
                 row += len(batch)
@@ -115,7 +133,8 @@ class Source(ABC):
     def count(self, fragment: Fragment) -> int:
         """How many rows a fragment has. Where its format does not say, it is read once."""
         if fragment.rows is None and fragment not in self.row_counts:
-            self.row_counts[fragment] = sum(map(len, self._read([fragment], self.schema_of([]))))
+            alone = Unit(0, fragment.size, None, None, (fragment,))
+            self.row_counts[fragment] = self._measure(alone, [])[0]
         return self.row_counts[fragment] if fragment.rows is None else fragment.rows
 
     def file_row(self, fragment: Fragment) -> int:
@@ -142,14 +161,22 @@ class Source(ABC):
         for unit in self.units:
             start = unit.start(rows - taken)
             if start.rows is None:  # Only reading tells how many there are, and their size.
-                sizes = [(len(batch), byte_size(batch)) for batch in self.read(start)]
-                found, size = sum(each[0] for each in sizes), sum(each[1] for each in sizes)
+                found, size = self._measure(start, None)
                 size = unit.size if taken + found < rows else min(unit.size, size)
                 start = replace(start, rows=found, size=size)
             units.append(replace(start, first_row=taken))
             if (taken := taken + (start.rows or 0)) == rows:
                 break
         return self.excerpt(units)
+
+    def _measure(self, unit: Unit, columns: Sequence[str] | None) -> tuple[int, int]:
+        """The rows and the bytes of a unit, even one that does not fit the schema."""
+        try:
+            sizes = [(len(each), byte_size(each)) for each in self.read(unit, columns)]
+        except LateField:
+            wider = self.rescanned(unit)
+            sizes = [(len(each), byte_size(each)) for each in wider.read(unit, columns)]
+        return sum(each[0] for each in sizes), sum(each[1] for each in sizes)
 
     def _divide(self, groups: Iterable[Sequence[Fragment]]) -> None:
         self.units = units_of(groups)

@@ -59,13 +59,31 @@ def line_start(file: InputFile, offset: int) -> int:
     return offset
 
 
-def line_number(read: Read, offset: int) -> int:
-    """The line of a text, from 1, that holds `offset`."""
-    line, last = 1, b""
-    while offset > 0 and (chunk := read(_SCAN_BYTES << 4)[:offset]):
-        line += chunk.count(b"\n") + chunk.count(b"\r") - (last + chunk).count(b"\r\n")
-        offset, last = offset - len(chunk), chunk[-1:]
-    return line
+class LineCounter:
+    """Gives the lines of offsets that never fall. `read` is at `offset`, which is in `line`."""
+
+    def __init__(self, read: Read, offset: int = 0, line: int = 1) -> None:
+        self.offset, self.line = offset, line
+        self._read, self._ahead, self._last = read, memoryview(b""), b""
+
+    def line_at(self, offset: int) -> int:
+        while self.offset < offset:
+            if not (ahead := self._ahead or memoryview(self._read(_SCAN_BYTES << 4))):
+                break
+            chunk = bytes(ahead[: offset - self.offset])
+            pairs = (self._last + chunk).count(b"\r\n")
+            self.line += chunk.count(b"\n") + chunk.count(b"\r") - pairs
+            self.offset += len(chunk)
+            self._ahead, self._last = ahead[len(chunk) :], chunk[-1:]
+        return self.line
+
+
+def first_lines(file: InputFile, encoding: str, size: int) -> list[str]:
+    """The whole lines among about the first `size` bytes, with U+FFFD for what is not text."""
+    with open_text(file, encoding) as read:
+        lines = read(size).removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        whole = lines[:-1] if read(1) else lines
+    return [line.decode(errors="replace") for line in whole]
 
 
 def line_offset(file: InputFile, encoding: str, line: int) -> int:

@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, fields
 from typing import Any, Literal
 
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.names import ColumnNames
 from arrowtok.io.readers import READERS
 from arrowtok.settings import check_at_least, check_choice, settings
 
 _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit offsets.
-_LIMITS = ("max_row_bytes", "max_bad_share")
 
 
 @settings
@@ -19,18 +19,19 @@ class ReadOptions:
     _: KW_ONLY
     # By default, what the files' extensions say.
     input_format: str | None = None
-    # Read the files as if they had only these columns.
+    # Read the files as if they had only these columns, or with dots these fields of structs.
     input_columns: Sequence[str] | None = None
     # JSON Lines, CSV and text.
     encoding: str = "utf-8"
-    # CSV: by default a comma, or a tab for TSV.
+    # CSV: by default the one that the header shows, or else a comma, or a tab for TSV.
     delimiter: str | None = None
     # CSV: False makes `"` an ordinary character.
     quoting: bool = True
     # CSV: the character that makes the next one ordinary, such as the backslash of `\"`.
     escape_char: str | None = None
-    # CSV: the line with the column names, below any title; 0 if there is none.
-    header_line: int = 1
+    # CSV: the line with the column names, below any title; 0 if there is none. By default the first
+    # that names a wanted column.
+    header_line: int | None = None
     # Text: what one row is.
     sample_by: Literal["line", "file"] = "line"
     # JSON Lines and CSV: find the columns and their types from every row, not from the first ones.
@@ -56,10 +57,22 @@ class ReadOptions:
             raise ArrowtokError(f"max_bad_share must be from 0 to 1, not {self.max_bad_share}.")
         object.__setattr__(self, "input_columns", _column_names(self.input_columns))
         object.__setattr__(self, "delimiter", _delimiter(self.delimiter))
+        object.__setattr__(self, "escape_char", _escape_char(self))
+        if self.file_column == "":
+            raise ArrowtokError("file_column must be the name of a column, not ''.")
         try:
             "".encode(self.encoding)
         except (LookupError, ValueError):
             raise ArrowtokError(f"There is no text encoding {self.encoding!r}.") from None
+
+    @property
+    def separator(self) -> str:
+        """The delimiter, or else the format's usual one."""
+        return self.delimiter or ("\t" if self.input_format == "tsv" else ",")
+
+    @property
+    def skips(self) -> bool:
+        return self.on_bad_rows == "skip"
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults, as JSON."""
@@ -75,12 +88,18 @@ class ReadOptions:
 
         A job that stopped at a limit must be able to resume with a higher one.
         """
-        return {name: value for name, value in self.changed().items() if name not in _LIMITS}
+        options = self.changed()
+        options.pop("max_bad_share", None)
+        if not self.skips:  # With skipping it stops nothing, but decides which rows there are.
+            options.pop("max_row_bytes", None)
+        if self.header_line == 1:  # Once the default. Wherever it works, it gives the same rows.
+            del options["header_line"]
+        return options
 
     def refuse_all_but(self, usable: Collection[str], what: str) -> None:
         """Raise if an option that is not `usable` is set. `what` names the input."""
-        for name in self.changed():
-            if name not in usable:
+        for name, value in self.changed().items():
+            if name not in usable and (name, value) != ("header_line", 1):
                 raise ArrowtokError(f"The option {name} does not apply to {what}.")
 
     def oversize_cause(self) -> str:
@@ -95,7 +114,7 @@ def _column_names(names: object) -> tuple[str, ...] | None:
         return None
     if not (isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names)):
         raise ArrowtokError(f"input_columns must be a list of column names, not {names!r:.80}.")
-    return tuple(dict.fromkeys(names))
+    return ColumnNames(dict.fromkeys(names))
 
 
 def _delimiter(given: str | None) -> str | None:
@@ -105,4 +124,20 @@ def _delimiter(given: str | None) -> str | None:
         raise ArrowtokError(
             f"delimiter must be one ASCII character other than a quote or line end, not {given!r}."
         )
+    return given
+
+
+def _escape_char(options: ReadOptions) -> str | None:
+    given = (
+        "\\" if options.escape_char == "\\\\" else options.escape_char
+    )  # As a shell may pass it.
+    if given is None:
+        return None
+    if len(given) != 1 or not given.isascii() or given in f'" \t\r\n\0{options.separator}':
+        raise ArrowtokError(
+            "escape_char must be one ASCII character other than a quote, a space or the delimiter, "
+            f"not {given!r}."
+        )
+    if not options.quoting:
+        raise ArrowtokError("escape_char does not apply with quoting=False.")
     return given

@@ -7,9 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.io.bad_rows import BadRow
 from arrowtok.io.batching import BATCH_BYTES
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import Survey
+from arrowtok.io.readers.blocks import SKIP_ADVICE
 from arrowtok.io.readers.lines import LineReader, Parser
 from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.store.input_file import InputFile
@@ -38,7 +40,8 @@ class WholeFileReader(TextReader):
     """A row for each file."""
 
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
-        return Survey(_SCHEMA, [Fragment(0, file.size, file.size, rows=1)])
+        rows = None if self.options.skips else 1
+        return Survey(_SCHEMA, [Fragment(0, file.size, file.size, rows)])
 
     def read(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
@@ -48,16 +51,27 @@ class WholeFileReader(TextReader):
             while chunk := read(BATCH_BYTES):
                 whole += chunk
                 if len(whole) > self.options.max_row_bytes:
-                    raise ArrowtokError(f"{file.name}: {self.options.oversize_cause()}")
+                    self._skip(file, None, self.options.oversize_cause())
+                    return
         data = bytes(whole)
         if (invalid := decoding.first_invalid(data, len(data))) is not None:
-            raise self.fault(file, invalid, self.undecodable_cause())
+            self._skip(file, invalid, self.undecodable_cause())
+            return
         yield pa.record_batch([_text(data.removeprefix(codecs.BOM_UTF8))], schema=_SCHEMA)
 
     def locate(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError
     ) -> ArrowtokError:
         return ArrowtokError(f"{file.name}{error.place and ', ' + error.place}: {error.cause}")
+
+    def _skip(self, file: InputFile, offset: int | None, cause: str) -> None:
+        """Report the file as a bad row, or raise if those are not skipped."""
+        if not self.options.skips:
+            if offset is None:
+                raise ArrowtokError(f"{file.name}: {cause} {SKIP_ADVICE}")
+            raise self.bad_row(file, offset, cause)
+        if self.on_skip:
+            self.on_skip(BadRow(file.name, self.line_number(file, offset or 0), cause), 0)
 
 
 def _text(data: bytes) -> pa.StringArray:
