@@ -86,7 +86,6 @@ HOMES = {
     "Chunk": "steps.chunk",
     "Context": "steps.context",
     "Filter": "steps.filter",
-    "Filter": "steps.filter",
     "FormatText": "steps.format_text",
     "Pack": "steps.pack",
     "Regex": "core.regex",

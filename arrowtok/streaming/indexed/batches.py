@@ -118,7 +118,7 @@ def _padding(view: View, pad_token_id: int | None) -> Padding:
     if not view.tokenizers:
         return Padding(pad_token_id, left=False)
     definition = view.tokenizers[0].snapshot.definition
-    stored = definition.padding and definition.padding.id
+    stored = None if definition.padding is None else definition.padding.id
     ids = (pad_token_id, definition.special_id("pad_token"), stored)
     id = next((id for id in ids if id is not None), definition.special_id("eos_token"))
     return Padding(id, left=definition.padding_side == "left")

@@ -122,7 +122,7 @@ class Mixed(View):
             after = edges[known].searchsorted(places, "right")
             low, high = known[after - 1], known[after]
             if not (is_open := high - low > 1).any():
-                return low
+                return low  # type: ignore[no-any-return]
             guesses = low + (places - edges[low]) / (edges[high] - edges[low]) * (high - low)
             for number in np.unique(guesses.astype(np.int64).clip(low + 1, high - 1)[is_open]):
                 self._edge(int(number))

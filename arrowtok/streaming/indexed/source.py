@@ -32,8 +32,8 @@ class DatasetSource(Source):
         )
 
     @property
-    def tokenizers(self) -> Sequence[Snapshot]:
-        """Those that made the ids."""
+    def tokenizers(self) -> Sequence[Snapshot]:  # type: ignore[override]
+        """Those that made the ids. They are read on use, so that a pickle need not hold them."""
         return [each.snapshot for each in self._view.tokenizers]
 
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:
