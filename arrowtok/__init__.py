@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from arrowtok.core.added_token import AddedToken
     from arrowtok.core.regex import Regex
     from arrowtok.integrations.datasets import map_dataset
+    from arrowtok.integrations.spark import map_dataframe
     from arrowtok.integrations.transformers import AutoTokenizer, accelerate
     from arrowtok.jobs.report import Report
     from arrowtok.jobs.running import run
@@ -68,6 +69,7 @@ __all__ = [
     "decoders",
     "families",
     "load",
+    "map_dataframe",
     "map_dataset",
     "mix",
     "models",
@@ -100,6 +102,7 @@ HOMES = {
     "accelerate": "integrations.transformers",
     "configure": "resources",
     "load": "streaming.indexed.dataset",
+    "map_dataframe": "integrations.spark",
     "map_dataset": "integrations.datasets",
     "mix": "streaming.indexed.mixing",
     "run": "jobs.running",

@@ -149,7 +149,8 @@ def test_datasets(remove):
     assert dataset.map(step, **options).to_list() == expected
     streamed = dataset.to_iterable_dataset().map(step, batched=True)
     assert list(streamed.remove_columns(remove or [])) == expected
-    assert dataset.with_format("arrow").map(step, **options).to_list() == expected
+    as_tables = dataset.with_format("arrow").map(step, batched=True)
+    assert as_tables.remove_columns(remove or []).to_list() == expected
     assert arrowtok.map_dataset(dataset, step, remove_columns=remove).to_list() == expected
 
 

@@ -14,8 +14,8 @@ from arrowtok.core.columns.list_arrays import numbers, row_lengths
 from arrowtok.engine.encoder import Encoder
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import RowError
-from arrowtok.kernels.runtime.types import Bytes, Positions
-from arrowtok.kernels.text.breaks import BARE_WORD
+from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
+from arrowtok.kernels.text.breaks import BARE_WORD, PARAGRAPH
 from arrowtok.steps.chunk.sections import (
     Sections,
     as_texts,
@@ -47,6 +47,7 @@ class Splitter:
         self._places = character_places(self._data)
         self._bounds = self._places.searchsorted(self._byte_bounds)
         self._ranks = ranked(self._data, self._byte_bounds)
+        self._ranks[self._bounds] = PARAGRAPH
         self._token_starts, self._token_bounds = self._tokens()
 
     def chunks(self) -> Positions:
@@ -57,7 +58,6 @@ class Splitter:
         starts, limits = self._next_ranges(active, firsts, done)
         while len(active):
             ends = best_breaks(self._ranks, done[active], limits)
-            ends = np.where(limits == lasts[active], limits, ends)
             excess = self._lengths(active, starts, ends) - self._budget
             fits, fails = excess <= 0, excess > 0
             found.append(np.stack([active, starts, ends])[:, fits])
@@ -96,7 +96,7 @@ class Splitter:
         starts = np.where(is_poor, later, starts)
         limits = self._reach(active, starts, done)
         # Overlap must not be the reason that a word is cut.
-        gives_way = ~self._ends_well(active, done, limits) & self._ends_well(active, done, plain)
+        gives_way = ~self._ends_well(done, limits) & self._ends_well(done, plain)
         return np.where(gives_way, done, starts), np.where(gives_way, plain, limits)
 
     def _shorter_ranges(
@@ -121,7 +121,7 @@ class Splitter:
         is_close = (excess == 1) & (self._ranks[ends - 1] == BARE_WORD)
         limits = np.where(is_close, ends - 1, np.minimum(limits, ends - 1))
         is_stuck, overlaps = limits <= done, starts < done
-        gives_way = overlaps & (is_stuck | ~self._ends_well(active, done, limits))
+        gives_way = overlaps & (is_stuck | ~self._ends_well(done, limits))
         gives_way &= is_stuck | (self._ranks[ends] >= BARE_WORD)
         limits = np.where(is_stuck, (done + ends) // 2, limits)
         return np.where(gives_way, done, starts), np.where(gives_way, ends, limits)
@@ -133,11 +133,9 @@ class Splitter:
         reach: Positions = np.minimum(limits, self._bounds[active + 1])
         return reach
 
-    def _ends_well(self, active: Positions, done: Positions, limits: Positions) -> np.ndarray:
+    def _ends_well(self, done: Positions, limits: Positions) -> Flags:
         """Whether a chunk can end by its limit without cutting a word."""
-        ranks = self._ranks[best_breaks(self._ranks, done, limits)]
-        is_good: np.ndarray = (ranks >= BARE_WORD) | (limits == self._bounds[active + 1])
-        return is_good
+        return self._ranks[best_breaks(self._ranks, done, limits)] >= BARE_WORD
 
     def _start_of(self, active: Positions, tokens: Positions) -> Positions:
         """Where tokens start. Those outside their section stand for its ends."""
