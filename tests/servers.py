@@ -4,14 +4,20 @@ import hashlib
 import json
 import os
 import re
+import socket
+import struct
 import threading
 import uuid
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import fsspec
 import pytest
+from fsspec.asyn import sync_wrapper
 from huggingface_hub import HfFileSystem, constants
+
+from arrowtok.io.store import fetchers
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +57,41 @@ def s3_bucket(s3_endpoint, monkeypatch):
 
 
 @pytest.fixture
+def s3_traffic(s3_bucket, monkeypatch):
+    """What this process asks of S3: each call's name, arguments and bytes of content fetched."""
+    s3, calls = fsspec.get_filesystem_class("s3"), []
+    call = s3._call_s3
+
+    async def counted(self, method, *more, **arguments):
+        calls.append(entry := [method, arguments, 0])
+        response = await call(self, method, *more, **arguments)
+        entry[2] = response["ContentLength"] if method == "get_object" else 0
+        return response
+
+    monkeypatch.setattr(s3, "_call_s3", counted)
+    monkeypatch.setattr(s3, "call_s3", sync_wrapper(counted))
+    return calls
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    monkeypatch.setattr("arrowtok.io.store.retries.FIRST_WAIT_SECONDS", 0)
+
+
+@pytest.fixture
+def web(tmp_path):
+    """A server of the files in its `folder`, at its `url`. See `_Web`."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Web)
+    server.folder, server.url = tmp_path / "web", f"http://127.0.0.1:{server.server_port}"
+    server.folder.mkdir()
+    server.sent, server.fault, server.stamp, server.has_ranges = [], lambda _: None, "ETag", True
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
 def hub_dataset(tmp_path, monkeypatch):
     """A folder that `hf://datasets/someone/data` serves."""
     folder = tmp_path / "hub"
@@ -60,12 +101,57 @@ def hub_dataset(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     endpoint = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setitem(fsspec.config.conf, "hf", {"endpoint": endpoint, "token": False})
+    monkeypatch.setattr(fetchers, "HUB_LISTINGS", fetchers.Allowance(10_000, 1))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # This Hub is on loopback.
     HfFileSystem.clear_instance_cache()
     yield folder
     HfFileSystem.clear_instance_cache()
     server.shutdown()
     server.server_close()
+
+
+class _Web(BaseHTTPRequestHandler):
+    """Refuses HEAD, as a presigned URL does. The parameter `id`, if given, names the file.
+
+    The server's `sent` lists the size of each body. Its `fault` is asked about each request, and
+    may answer with a status, "reset" or "cut".
+    """
+
+    def do_HEAD(self):
+        self.send_error(403)
+
+    def do_GET(self):
+        address, fault = urlsplit(self.path), self.server.fault(self)
+        file = self.server.folder / parse_qs(address.query).get("id", [address.path[1:]])[0]
+        if fault == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return self.connection.close()
+        if isinstance(fault, int) or not file.is_file():
+            self.server.sent.append(0)
+            return self.send_error(fault if isinstance(fault, int) else 404)
+        size = file.stat().st_size
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        start, stop = 0, size
+        if asked and self.server.has_ranges:
+            start, stop = int(asked[1]), min(int(asked[2]) + 1, size)
+            self.send_response(206 if size else 416)
+            self.send_header(
+                "Content-Range", f"bytes {f'{start}-{stop - 1}' if size else '*'}/{size}"
+            )
+        else:
+            self.send_response(200)
+        self.send_header(self.server.stamp, f'"{file.stat().st_mtime_ns}"')
+        self.send_header("Content-Length", str(stop - start))
+        self.end_headers()
+        with file.open("rb") as stored, suppress(ConnectionError):
+            stored.seek(start)
+            body = stored.read((stop - start) // (2 if fault == "cut" else 1))
+            self.server.sent.append(len(body))
+            self.wfile.write(body)
+        return None
+
+    def log_message(self, *args):
+        pass
 
 
 class _DatasetHub(BaseHTTPRequestHandler):

@@ -6,8 +6,10 @@ import os
 import posixpath
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -18,7 +20,11 @@ from fsspec.utils import glob_translate
 
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.readers import EXTENSIONS, READERS
-from arrowtok.io.store.input_file import InputFile, file_system, reading
+from arrowtok.io.store.addresses import is_web, public, unsigned
+from arrowtok.io.store.fetchers import modified_of, stamp_of
+from arrowtok.io.store.input_file import InputFile
+from arrowtok.io.store.retries import is_missing, retried
+from arrowtok.io.store.systems import exists, file_system, reading
 from arrowtok.io.writers import unfinished_markers
 
 # The names of files and folders that are often found beside data, and are not read.
@@ -26,27 +32,33 @@ _NOT_DATA = re.compile(
     r"\..*|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|__MACOSX|__pycache__"
     r"|(README|LICEN[CS]E)(\.\w+)?|dataset_infos?\.json|Thumbs\.db|desktop\.ini"
 )
-# The keys under which file systems give a file's version, the best first.
-_STAMPS = ("ETag", "etag", "blob_id", "md5Hash", "mtime", "LastModified", "last_modified", "CRC")
+# Folders that Spark and Hive keep for themselves. A name with "=" is a partition's.
+_PRIVATE_FOLDER = re.compile(r"_[^=]*")
+_KNOWN_PRIVATE = re.compile(r"_(temporary|spark_metadata|_MACOSX|_pycache__)")
 
 
 def find_files(inputs: object, input_format: str | None) -> list[InputFile]:
     """The files of each input in turn, those of a folder or glob sorted by name."""
     files: list[InputFile] = []
     for address in _addresses(inputs):
-        with reading(address):
+        with reading(public(address), address):
             files += _Listing(address, input_format).files()
     _refuse_repeats(files)
-    return files
+    return list(_numbered(files))
 
 
 def covers(address: str, path: str) -> bool:
     """Whether the folder or glob `address` takes in a file at `path`."""
-    named = file_system(address)[1].rstrip("/")
+    if is_web(address):
+        return False
+    with reading(public(address), address):
+        named = file_system(address)[1].rstrip("/")
     if "://" not in address:
         named, path = os.path.realpath(named), os.path.realpath(path)
     shared = posixpath.commonprefix([f"{named}/", path]).rfind("/") + 1
     if any(map(_NOT_DATA.fullmatch, path[shared:].split("/"))):
+        return False
+    if _private_folder(path[shared:], named[shared:]):
         return False
     pattern = re.compile(glob_translate(named))
     places = accumulate(path.split("/"), "{}/{}".format)
@@ -80,6 +92,8 @@ def _refuse_repeats(files: list[InputFile]) -> None:
     seen: dict[tuple[str, str], str] = {}
     for file in files:
         folder, name = posixpath.split(file.name)
+        if public(file.path) != file.path:  # Its query may say which file it is.
+            name = unsigned(file.path)
         place = (folder if "://" in folder else real_folder(folder), name)
         if place in seen:
             also = "" if seen[place] == file.name else f" (also as {file.name})"
@@ -87,6 +101,26 @@ def _refuse_repeats(files: list[InputFile]) -> None:
                 f"The inputs name {seen[place]} twice{also}, which repeats its rows."
             )
         seen[place] = file.name
+
+
+def _numbered(files: list[InputFile]) -> Iterator[InputFile]:
+    """URLs that differ only in their queries, which are never shown, are told apart by number."""
+    counts: Counter[str] = Counter()
+    for file in files:
+        counts[file.name] += 1
+        count = counts[file.name]
+        yield file if count == 1 else replace(file, name=f"{file.name} ({count})")
+
+
+def _private_folder(path: str, pattern: str) -> str:
+    """The start of `path` up to its first private folder that the pattern does not spell out."""
+    spelled = [each for each in pattern.split("/") if each.startswith("_")]
+    folders = path.split("/")[:-1]
+    for depth, name in enumerate(folders, 1):
+        is_named = any(name == each or fnmatchcase(name, each) for each in spelled)
+        if _PRIVATE_FOLDER.fullmatch(name) and not is_named:
+            return "/".join(folders[:depth])
+    return ""
 
 
 def _addresses(inputs: object) -> list[str]:
@@ -102,37 +136,67 @@ def _addresses(inputs: object) -> list[str]:
     return [os.fspath(each) for each in given]
 
 
+def _warn(message: str) -> None:
+    warnings.warn(message, ArrowtokWarning, stacklevel=3)
+
+
 class _Listing:
     """The search for the files of one address."""
 
     def __init__(self, address: str, input_format: str | None) -> None:
         self._address, self._format = address, input_format
-        self._system, self._path = file_system(address)
-        self._system.invalidate_cache()
+        self._system, self._path = retried(lambda: file_system(address))
         self._markers = unfinished_markers(of_parts=True)
+        # Both are warned of once the listing has ended, since it may be tried several times.
+        self._others: set[str] = set()
+        self._private: set[str] = set()
 
     def files(self) -> list[InputFile]:
+        files = retried(self._list)
+        private = sorted(
+            each for each in self._private if not _KNOWN_PRIVATE.fullmatch(posixpath.basename(each))
+        )
+        if private:
+            _warn(
+                f"{len(private)} folder(s) whose names start with '_', such as "
+                f"{self._name(private[0])}, are not read. Name one as an input to read it."
+            )
+        if self._others:
+            _warn(
+                f"{len(self._others)} file(s) of another kind, such as {min(self._others)}, "
+                "are not read. Use a glob to say which files are meant."
+            )
+        if not files:
+            raise ArrowtokError(f"{public(self._address)} holds no data files.")
+        # A URL with a query is no place in a folder, and a signature opens no other file.
+        placed = (file for file in files if "?" not in file.path or public(file.path) == file.path)
+        for folder in dict.fromkeys(posixpath.dirname(file.path) for file in placed):
+            if any(exists(self._system, f"{folder}/{name}") for name in self._markers):
+                raise self._unfinished(folder)
+        return list(dict.fromkeys(files))  # A glob can match a file and its folder.
+
+    def _list(self) -> list[InputFile]:
+        self._system.invalidate_cache()
         files = []
         for entry in self._matches():
             is_folder = entry["type"] == "directory"
             files += self._folder(entry["name"].rstrip("/")) if is_folder else [self._file(entry)]
-        if not files:
-            raise ArrowtokError(f"{self._address} holds no data files.")
-        for folder in dict.fromkeys(posixpath.dirname(file.path) for file in files):
-            if any(self._system.exists(f"{folder}/{name}") for name in self._markers):
-                raise self._unfinished(folder)
-        return list(dict.fromkeys(files))  # A glob can match a file and its folder.
+        return files
 
     def _matches(self) -> list[dict[str, Any]]:
         """The file system's entries for the address: itself, or its matches if it is a glob."""
         try:
             return [self._system.info(self._path)]
-        except FileNotFoundError:
-            if not glob.has_magic(self._path):
-                raise ArrowtokError(f"There is no file or folder {self._address}.") from None
+        except FileNotFoundError as error:
+            if not is_missing(error):
+                raise
+            if "://" in self._path or not glob.has_magic(self._path):  # A URL is never a glob.
+                raise ArrowtokError(
+                    f"There is no file or folder {public(self._address)}."
+                ) from None
         # Whatever exists under its own name is a name, not a pattern.
         base = posixpath.dirname(self._path)
-        while glob.has_magic(base) and not self._system.exists(base):
+        while glob.has_magic(base) and not exists(self._system, base):
             base = posixpath.dirname(base)
         pattern = self._path[len(base) :]
         found = self._glob(glob.escape(base) + pattern)
@@ -143,8 +207,15 @@ class _Listing:
         if posixpath.basename(pattern) in ("*", "**"):  # As for the folder itself.
             paths = [path for path in paths if not _NOT_DATA.fullmatch(posixpath.basename(path))]
         if not paths:
-            raise ArrowtokError(f"No file matches {self._address}.")
-        return [found[path] for path in paths]
+            raise ArrowtokError(f"No file matches {public(self._address)}.")
+        entries = []
+        for path in paths:
+            below = path[len(base) :].rstrip("/") + "/" * (found[path]["type"] == "directory")
+            if private := _private_folder(below, pattern):
+                self._private.add(base + private)
+            else:
+                entries.append(found[path])
+        return entries
 
     def _glob(self, pattern: str) -> dict[str, dict[str, Any]]:
         if not isinstance(self._system, LocalFileSystem):
@@ -162,13 +233,7 @@ class _Listing:
         chosen = [file for file in known if self._format in (None, EXTENSIONS[file.extension])]
         if not chosen:
             return files
-        if others := sorted({file.name for file in files} - {file.name for file in chosen}):
-            warnings.warn(
-                f"{len(others)} file(s) of another kind, such as {others[0]}, are not read. "
-                "Use a glob to say which files are meant.",
-                ArrowtokWarning,
-                stacklevel=2,
-            )
+        self._others |= {file.name for file in files} - {file.name for file in chosen}
         return chosen
 
     def _walk(self, folder: str) -> Iterator[InputFile]:
@@ -192,24 +257,27 @@ class _Listing:
                 continue
             if entry.get("islink"):
                 entry = self._system.info(entry["name"])
-            if entry["type"] == "directory":
-                yield from self._walk(entry["name"].rstrip("/"))
-            else:
+            if entry["type"] != "directory":
                 yield self._file(entry)
+            elif _PRIVATE_FOLDER.fullmatch(name):
+                self._private.add(entry["name"].rstrip("/"))
+            else:
+                yield from self._walk(entry["name"].rstrip("/"))
 
     def _file(self, entry: dict[str, Any]) -> InputFile:
         path = entry["name"]
         if entry["type"] != "file" or entry.get("size") is None:
             raise ArrowtokError(f"{self._name(path)} is not a regular file of known size.")
-        stamp = next((str(entry[key]) for key in _STAMPS if entry.get(key)), "")
-        file = InputFile(self._name(path), self._address, path, entry["size"], stamp)
+        file = InputFile(self._name(path), self._address, path, entry["size"], stamp_of(entry))
         if not isinstance(self._system, LocalFileSystem):
-            return file
+            return replace(file, modified=modified_of(entry))
         status = Path(path).stat()
         return replace(file, inode=status.st_ino, inode_changed=status.st_ctime_ns)
 
     def _name(self, path: str) -> str:
         """A path as messages show it: with its protocol, if the address has one."""
+        if "://" in path:
+            return public(path)
         return str(self._system.unstrip_protocol(path)) if "://" in self._address else path
 
     def _json(self, folder: str, name: str) -> Any:

@@ -45,6 +45,10 @@ def record_for_unit(folder: OutputFolder, source: Source, unit: Unit) -> None:
         _record(folder, _sampled_files(source, begun))
 
 
+def recorded_digest(folder: OutputFolder, number: int) -> str | None:
+    return recorded[1] if (recorded := _recorded(folder, number)) else None
+
+
 def recognized_inputs(
     folder: OutputFolder, source: Source, old: Manifest, new: Manifest
 ) -> dict[str, str]:
@@ -126,7 +130,7 @@ def _renamed(source: FileSource, old: Manifest) -> dict[str, str]:
     for (name, version), today, file in zip(
         old.inputs.items(), source.names, source.files, strict=True
     ):
-        had_secrets = public(file.path) != file.path
+        had_secrets = public(file.address) != file.address
         is_same = had_secrets and (file.path.endswith(name) or name.partition("?")[0] == today)
         inputs[today if is_same else name] = version
     return inputs

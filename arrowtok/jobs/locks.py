@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
+from arrowtok.io.store.pending import make_synced
 
 LOCKS = f"{BOOKKEEPING}/locks"
 
@@ -46,7 +47,7 @@ def folder_lock(folder: OutputFolder) -> Iterator[None]:
     with ExitStack() as held:
         if folder.local is not None:
             with folder.system():
-                (folder.local / LOCKS).mkdir(parents=True, exist_ok=True)
+                make_synced(folder.local / LOCKS)
                 held.enter_context(FileLock(folder.local / LOCKS / "gate"))
         yield
 

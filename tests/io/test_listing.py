@@ -7,6 +7,7 @@ import datasets
 import pytest
 
 from arrowtok import ArrowtokError, ArrowtokWarning
+from arrowtok.io.listing import covers
 from tests.io.reading import refusal_of, rows_of, source_of, texts_of
 
 
@@ -38,6 +39,25 @@ def data(write, tmp_path, monkeypatch):
 )
 def test_files_folders_and_globs(data, inputs, expected):
     assert texts_of(inputs) == expected
+
+
+@pytest.mark.parametrize("pattern", ["", "/*", "/**", "/**/*.txt"])
+def test_folders_that_start_with_an_underscore_are_not_read(write, tmp_path, pattern):
+    for name in ("_key=1/a", "_part1", "_temporary/0/b", "c", "d/_temporary/e"):
+        write(f"in/{name}.txt", name)
+    assert texts_of(f"{tmp_path}/in{pattern}") == ["_key=1/a", "_part1", "c"]
+    write("in/_mine/f.txt", "f")
+    with pytest.warns(ArrowtokWarning, match=r"1 folder.*in/_mine, are not read"):
+        assert len(texts_of(f"{tmp_path}/in{pattern}")) == 3
+
+
+def test_an_underscore_folder_is_read_when_it_is_named(write, tmp_path):
+    write("in/d/_temporary/0/a.txt", "a")
+    for name in ("d/_temporary", "d/_temporary/*", "*/_temporary", "**/_t*/*/*.txt"):
+        assert texts_of(f"{tmp_path}/in/{name}") == ["a"]
+        assert covers(f"{tmp_path}/in/{name}", f"{tmp_path}/in/d/_temporary/0/b.txt")
+    assert not covers(f"{tmp_path}/in", f"{tmp_path}/in/_out/b.txt")
+    assert "holds no data files" in refusal_of(tmp_path / "in")
 
 
 def test_a_name_with_glob_characters_is_a_name(write, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 from arrowtok import ArrowtokError, Tokenize, run
 from arrowtok.io.store import input_file
 from arrowtok.jobs import input_digests
-from arrowtok.jobs.plan import OutputOptions, Plan
+from arrowtok.jobs.options import OutputOptions
+from arrowtok.jobs.plan import Plan
 from tests.jobs.folders import contents, tokenizer, use_small_units
 
 LINES = [f"line {number:06d} of the input" for number in range(4000)]

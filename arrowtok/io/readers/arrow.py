@@ -16,6 +16,8 @@ from arrowtok.io.units import Fragment
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+# From a remote file with batches of this size, it pays to fetch each column on its own.
+_LARGE_BATCH_BYTES = 1 << 20
 
 
 class ArrowReader(Reader):
@@ -36,7 +38,9 @@ class ArrowReader(Reader):
     def read(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
     ) -> Iterator[pa.RecordBatch]:
-        with _opened(file) as (reader, stream):
+        is_large = fragment.size >= _LARGE_BATCH_BYTES * (fragment.stop - fragment.start)
+        ahead, only = (0, names) if is_large else (fragment.size // 10, None)
+        with _opened(file, ahead, only) as (reader, stream):
             if isinstance(reader, pa.ipc.RecordBatchFileReader):
                 batches: Any = map(reader.get_batch, range(fragment.start, fragment.stop))
             else:
@@ -44,6 +48,7 @@ class ArrowReader(Reader):
             for batch in batches:
                 needed = batch.select([name for name in names if name in batch.schema.names])
                 needed.validate(full=True)  # pyarrow trusts the file's offsets.
+                file.check()
                 yield needed
 
     def rows_before(self, file: InputFile, fragment: Fragment, schema: pa.Schema) -> int:
@@ -51,8 +56,13 @@ class ArrowReader(Reader):
 
 
 @contextmanager
-def _opened(file: InputFile) -> Iterator[tuple[Any, Any]]:
-    """Yield a reader of the file, and the stream under it if that must be checked at its end."""
+def _opened(
+    file: InputFile, ahead: int = 0, only: list[str] | None = None
+) -> Iterator[tuple[Any, Any]]:
+    """Yield a reader of the file, and the stream under it if that must be checked at its end.
+
+    A remote file is read so many bytes `ahead`, and in the file form may give `only` some columns.
+    """
     with file.decompressed() as stream:
         is_file_form = stream.read(len(_FILE_MAGIC)) == _FILE_MAGIC
     if file.codec:
@@ -60,9 +70,16 @@ def _opened(file: InputFile) -> Iterator[tuple[Any, Any]]:
             stream.read(len(_FILE_MAGIC) * is_file_form)  # The file form wraps a stream.
             yield pa.ipc.open_stream(stream), None if is_file_form else stream
         return
-    with file.open(mapped=True) as stored:
+    with file.open(mapped=True, read_ahead=ahead) as stored:
         if is_file_form:
-            yield pa.ipc.open_file(stored), None
+            reader = pa.ipc.open_file(
+                stored, options=pa.ipc.IpcReadOptions(use_threads=file.is_local)
+            )
+            fields = [at for at, name in enumerate(reader.schema.names) if name in (only or ())]
+            if only is not None and not file.is_local and len(fields) < len(reader.schema):
+                options = pa.ipc.IpcReadOptions(included_fields=fields or [0], use_threads=False)
+                reader = pa.ipc.open_file(stored, options=options)
+            yield reader, None
             return
         reader = pa.ipc.open_stream(stored)
         # pyarrow takes a stream that was cut off between two batches for a whole one.

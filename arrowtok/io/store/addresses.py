@@ -4,13 +4,17 @@ import re
 from urllib.parse import unquote
 
 _USER = re.compile(r"(?<=://)[^/?#\s]*@")
-# The container in "abfs://container@account" is no user, and a name in an archive is no host.
-_NO_USER = re.compile(r"(abfss?|wasbs?|az|oci|zip|tar)://")
+# The container in "abfs://container@account" is no user, nor is a repository or a member.
+_NO_USER = re.compile(r"(abfss?|wasbs?|az|oci|hf|zip|tar)://")
 _WEB_QUERY = re.compile(r"(https?://[^?#]*)[?#].*", re.DOTALL | re.IGNORECASE)
 # In other addresses a question mark is a glob's, unless a parameter follows it.
 _OTHER_QUERY = re.compile(r"\?[\w.%-]+=.*", re.DOTALL)
 _CHAIN = re.compile(r"::(?=[a-z][\w+.-]*://)")
 _QUOTED_ADDRESS = re.compile(r"[a-z][\w+.-]*://[^\s'\"<>]*[^\s'\"<>.,:;)]", re.IGNORECASE)
+_SIGNATURE = re.compile(
+    r"(x-amz-[\w-]+|x-goog-[\w-]+|signature|expires|awsaccesskeyid|policy|sig|s[etpv])=",
+    re.IGNORECASE,
+)
 _SHORTEST_SECRET = 6
 
 
@@ -21,6 +25,13 @@ def is_web(address: str) -> bool:
 def public(address: str) -> str:
     """An address without its query and its `user:password@`, in each link of a chain."""
     return "::".join(map(_public_link, _CHAIN.split(address)))
+
+
+def unsigned(address: str) -> str:
+    """A URL without the parameters that the large stores use for a signature."""
+    place, _, query = address.partition("?")
+    kept = sorted(each for each in query.split("&") if each and not _SIGNATURE.match(each))
+    return "?".join([public(place), *kept])
 
 
 def redacted(message: str, address: str = "") -> str:

@@ -1,17 +1,15 @@
-"""Files that are written under temporary names, and that appear whole or not at all."""
+"""Files that appear whole or not at all."""
 
 import io
-import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import xxhash
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder, draft_name
+from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
 
 
 @dataclass(frozen=True)
@@ -31,18 +29,17 @@ class File:
 
 
 class Draft(io.RawIOBase):
-    """A file being written under a temporary name, and checksummed on the way.
+    """A file being written, which does not show yet, and is checksummed on the way.
 
     As a context manager it removes the file on leaving, unless it was published.
     """
 
-    def __init__(self, folder: OutputFolder, name: str) -> None:
+    def __init__(self, folder: OutputFolder, name: str, size: int = 0) -> None:
         self.name = name
         self.size = 0
         self._folder = folder
         self._digest = xxhash.xxh3_64()
-        self._temporary, self._is_kept = draft_name(), folder.keeps(name)
-        self._file = folder.create(self._temporary) if self._is_kept else _nowhere()
+        self._pending = folder.begin(name, size)
         self._published = False
 
     @property
@@ -59,32 +56,30 @@ class Draft(io.RawIOBase):
         raw = memoryview(data)
         self._digest.update(raw)
         try:
-            self._file.write(raw.cast("B"))
+            self._pending.file.write(raw.cast("B"))
         except Exception as error:
-            raise self._folder.failure(error) from error
+            self._folder.fail(error)
         self.size += raw.nbytes
         return raw.nbytes
 
     def seal(self) -> None:
         """End the writing. A full disk may show only now."""
         with self._folder.system():
-            self._file.close()
+            self._pending.seal()
 
     def publish(self) -> None:
-        if self._is_kept:
-            self._folder.rename(self._temporary, self.name)
+        with self._folder.system():
+            self._pending.publish()
         self._published = True
 
     def __exit__(self, *error: object) -> None:
         if not self._published:
-            with suppress(ArrowtokError):
-                self.seal()
-            with suppress(ArrowtokError):
-                self._folder.remove([self._temporary])
+            with suppress(ArrowtokError), self._folder.system():
+                self._pending.discard()
 
 
 class Drafts(ExitStack):
-    """One task's files. They keep temporary names until `publish`, and are removed without it."""
+    """One task's files. They do not show until `publish`, and are removed without it."""
 
     def __init__(self, folder: OutputFolder) -> None:
         super().__init__()
@@ -92,9 +87,9 @@ class Drafts(ExitStack):
         self.files: list[File] = []
         self._complete: list[Draft] = []
 
-    def open(self, name: str) -> Draft:
-        """Begin a file. Once it is complete, `add` it."""
-        return self.enter_context(Draft(self.folder, name))
+    def open(self, name: str, size: int = 0) -> Draft:
+        """Begin a file. Once it is complete, `add` it. One of 400 GB or more needs its `size`."""
+        return self.enter_context(Draft(self.folder, name, size))
 
     def add(self, draft: Draft, split: str = "", rows: int = 0, tokens: int = 0) -> None:
         draft.seal()
@@ -111,7 +106,3 @@ class Drafts(ExitStack):
     def publish(self) -> None:
         for draft in self._complete:
             draft.publish()
-
-
-def _nowhere() -> IO[bytes]:
-    return Path(os.devnull).open("wb")

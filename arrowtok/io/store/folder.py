@@ -1,5 +1,6 @@
 """An output folder, local or at any fsspec address, whose files appear whole or not at all."""
 
+import copy
 import errno
 import json
 import os
@@ -9,20 +10,26 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from arrowtok.errors import ArrowtokError
-from arrowtok.io.store.input_file import file_system
+from arrowtok.io.store import pending
+from arrowtok.io.store.addresses import public
+from arrowtok.io.store.retries import retried
+from arrowtok.io.store.systems import cause_of, exists, file_system, if_harmless, protocols_of
 
 # Readers of Parquet and Arrow folders pass over names that start with a dot.
 BOOKKEEPING = ".arrowtok"
 DRAFTS = f"{BOOKKEEPING}/drafts"
 SCRATCH = f"{BOOKKEEPING}/scratch"
+TOKENIZERS = f"{BOOKKEEPING}/tokenizers"
 
 _BLOCK_BYTES = 8 << 20
+# The stores that show a file only once its upload is completed, and can abandon one.
+_ATOMIC = {"s3", "gs", "gcs", "hf"}
 
 
 class OutputFolder:
@@ -38,9 +45,10 @@ class OutputFolder:
             self.local = Path(self.root) if isinstance(system, LocalFileSystem) else None
             # These have no folders, and show an upload only once it is whole.
             self._is_object_store = bool(system.async_impl)
+            self._is_atomic = not _ATOMIC.isdisjoint(protocols_of(system))
 
     def __str__(self) -> str:
-        return self._address
+        return public(self._address)
 
     @contextmanager
     def system(self) -> Iterator[Any]:
@@ -50,13 +58,21 @@ class OutputFolder:
         except (ArrowtokError, MemoryError):
             raise
         except Exception as error:  # Each fsspec backend raises its own kinds.
-            raise self.failure(error) from error
+            self.fail(error)
 
-    def failure(self, error: Exception) -> ArrowtokError:
-        cause = " ".join(str(error).split()) or type(error).__name__
+    def fail(self, error: Exception) -> NoReturn:
+        """Raise a failure of the file system as an error that names this folder."""
+        cause = cause_of(error, self._address)
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             cause += ". Make room and run the job again: it goes on from here"
-        return ArrowtokError(f"Cannot use the folder {self}: {cause}.")
+        message = f"Cannot use the folder {self}: {cause}."
+        raise ArrowtokError(message) from if_harmless(error, self._address)
+
+    def below(self, name: str) -> "OutputFolder":
+        """A subfolder, as a job's folder."""
+        other = copy.copy(self)
+        other.root, other.local = self.path(name), self.local and self.local / name
+        return other
 
     def path(self, name: str) -> str:
         return posixpath.join(self.root, name)
@@ -67,20 +83,20 @@ class OutputFolder:
             system.invalidate_cache()
             if system.isfile(self.root):
                 raise ArrowtokError(f"{self} is a file, not a folder.")
-            paths = system.ls(self.root, detail=False) if system.exists(self.root) else []
+            paths = system.ls(self.root, detail=False) if exists(system, self.root) else []
         return sorted({posixpath.relpath(path, self.root) for path in paths} - {"."})
 
     def sizes(self) -> dict[str, int]:
         """The size of every file at any depth, as it is now."""
         with self.system() as system:
             system.invalidate_cache()
-            found = system.find(self.root, detail=True)
+            found = retried(lambda: system.find(self.root, detail=True))
         return {posixpath.relpath(path, self.root): file["size"] for path, file in found.items()}
 
     def exists(self, name: str) -> bool:
         with self.system() as system:
             system.invalidate_cache()
-            return bool(system.exists(self.path(name)))
+            return exists(system, self.path(name))
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
@@ -100,26 +116,35 @@ class OutputFolder:
 
     def read(self, name: str) -> bytes:
         with self.system() as system:
-            return bytes(system.cat_file(self.path(name)))
+            return bytes(retried(lambda: system.cat_file(self.path(name))))
 
     def write(self, name: str, content: bytes) -> None:
-        if self._is_object_store:
+        if self._is_object_store or self._is_atomic:
             with self.system() as system:
-                system.pipe_file(self.path(name), content)
+                retried(lambda: system.pipe_file(self.path(name), content))
             return
-        draft = draft_name()
+        draft = pending.Renamed(self, name, draft_name())
         try:
-            with self.system(), self.create(draft) as file:
-                file.write(content)
-            self.rename(draft, name)
+            with self.system():
+                draft.file.write(content)
+                draft.seal()
+            draft.publish()
         except BaseException:
-            with suppress(ArrowtokError):
-                self.remove([draft])
+            with suppress(ArrowtokError), self.system():
+                draft.discard()
             raise
 
     def keeps(self, name: str) -> bool:
         """Whether a file of this name is really written. A dry run's folder only counts bytes."""
         return True
+
+    def begin(self, name: str, size: int = 0) -> pending.Pending:
+        """A file of about `size` bytes, which will get this name when it is published."""
+        if not self.keeps(name):
+            return pending.Dropped()
+        if self._is_atomic:
+            return pending.Uploaded(self, name, size)
+        return pending.Renamed(self, name, draft_name())
 
     def create(self, name: str) -> IO[bytes]:
         with self.system() as system:
@@ -132,6 +157,7 @@ class OutputFolder:
             self._make_parent(system, new)
             if self.local:
                 (self.local / old).replace(self.local / new)
+                pending.sync_folder((self.local / new).parent)
             elif self._is_object_store:  # Its `mv` would take a bracket or a star for a glob.
                 system.cp_file(self.path(old), self.path(new))
                 system.rm_file(self.path(old))
@@ -159,7 +185,9 @@ class OutputFolder:
                 Path(self.path(name)).rmdir()
 
     def _make_parent(self, system: Any, name: str) -> None:
-        if not self._is_object_store:  # There, this would create a mistyped bucket.
+        if self.local:
+            pending.make_synced((self.local / name).parent)
+        elif not self._is_object_store:  # There, this would create a mistyped bucket.
             system.makedirs(posixpath.dirname(self.path(name)), exist_ok=True)
 
 

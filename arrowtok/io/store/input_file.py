@@ -2,85 +2,59 @@
 
 import hashlib
 import lzma
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 import xxhash
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
 
-from arrowtok.errors import ArrowtokError
+from arrowtok.io.store.addresses import public
+from arrowtok.io.store.fetchers import check_local, fetcher
+from arrowtok.io.store.ranges import BLOCK_BYTES, RangeFile
+from arrowtok.io.store.systems import file_system, printable, reading
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+__all__ = ["InputFile", "file_system", "printable", "reading"]
 
 CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".lz4": "lz4"}
 CODECS |= {".zst": "zstd", ".zstd": "zstd"}
 
-_REMOTE_BLOCK_BYTES = 8 << 20
+# What `zstd --long=31` needs. Memory is taken only as the window fills.
+_LONGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 31 if sys.maxsize >> 32 else 30}
+_LOCAL_AHEAD_BYTES = 1 << 20
 _HASHED_WHOLE_BYTES = 4 << 20
 _SAMPLES, _SAMPLE_BYTES = 16, 16 << 10
-
-
-def file_system(address: str) -> tuple[Any, str]:
-    """The file system that holds `address`, and the path within it."""
-    if "://" not in address:
-        local = LocalFileSystem()
-        return local, local._strip_protocol(address)
-    system, path = url_to_fs(address)
-    return system, path
-
-
-def _forget_event_loop() -> None:
-    """Reset after a fork. Older versions of fsspec would wait for ever on the parent's thread."""
-    loops = sys.modules.get("fsspec.asyn")
-    if loops is not None and not hasattr(loops, "reset_after_fork"):
-        loops.reset_lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_event_loop)
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turn any failure inside into an `ArrowtokError` that names this file or address."""
-    try:
-        yield
-    except (ArrowtokError, MemoryError):
-        raise
-    except Exception as error:  # Each fsspec backend raises its own kinds.
-        cause = printable(str(error)) or type(error).__name__
-        raise ArrowtokError(f"Cannot read {name}: {cause}") from error
-
-
-def printable(message: str) -> str:
-    """A library's message, which may quote the file, as one short line without control codes."""
-    return "".join(each if each.isprintable() else "?" for each in " ".join(message[:500].split()))
 
 
 @dataclass(frozen=True)
 class InputFile:
     """A listed input file: where it is, and its size and version at the time."""
 
-    # The path or URL that messages show.
+    # The path or URL that messages show. Unlike the next two, it holds no credential.
     name: str
     # The input that listed it. The file system is opened anew from this, as it cannot cross a fork.
-    address: str
-    path: str
+    address: str = field(repr=False)
+    path: str = field(repr=False)
     size: int
     # What the store says of the content: an ETag or hash, or else the time of the last change.
     stamp: str
     # Of a local file. These change when it is replaced, even by a file that has its time.
     inode: int = 0
-    inode_changed: int = 0
+    inode_changed: int | None = None
+    # Of a URL: the header Last-Modified.
+    modified: str = ""
 
     @property
     def is_local(self) -> bool:
-        return isinstance(file_system(self.address)[0], LocalFileSystem)
+        return self.inode_changed is not None
 
     @property
     def is_sampled(self) -> bool:
@@ -89,40 +63,51 @@ class InputFile:
 
     @property
     def codec(self) -> str | None:
-        return CODECS.get(PurePosixPath(self.path).suffix.lower())
+        return CODECS.get(PurePosixPath(public(self.path)).suffix.lower())
 
     @property
     def extension(self) -> str:
         """The last suffix of the name, not counting one for compression."""
-        path = PurePosixPath(self.path.lower())
+        path = PurePosixPath(public(self.path).lower())
         return (path.with_suffix("") if self.codec else path).suffix
 
     @contextmanager
-    def open(self, *, mapped: bool = False, read_ahead: bool = False) -> Iterator[Any]:
-        """The bytes as stored, seekable. Only a local file can be `mapped` into memory.
+    def open(self, *, mapped: bool = False, read_ahead: bool | int = False) -> Iterator[Any]:
+        """The bytes as stored, seekable. Reading raises once the file has changed.
 
-        A remote file fetches just what is read, unless it is to `read_ahead` or be `mapped`.
+        Just what is read is fetched, unless it is to `read_ahead`, which may be a number of bytes.
+        Only a local file can be `mapped` into memory, and then its reader must `check` it.
         """
-        system, _ = file_system(self.address)
-        if isinstance(system, LocalFileSystem):
-            opened = pa.memory_map(self.path) if mapped else pa.OSFile(self.path)
-        else:
-            cache = "readahead" if read_ahead or mapped else "none"
-            remote = system.open(self.path, block_size=_REMOTE_BLOCK_BYTES, cache_type=cache)
-            opened = pa.PythonFile(remote, "r")
-        with opened:
-            if opened.size() != self.size:
-                raise ArrowtokError(f"{self.name} has changed since the input was listed.")
+        if mapped and self.is_local:
+            self.check()
+            with pa.memory_map(self.path) as opened:
+                yield opened
+            self.check()
+            return
+        most = _LOCAL_AHEAD_BYTES if self.is_local else BLOCK_BYTES
+        ahead = most if read_ahead is True else min(read_ahead, most)
+        with (
+            fetcher(self) as fetch,
+            pa.PythonFile(RangeFile(fetch, self.size, ahead), "r") as opened,
+        ):
             yield opened
+
+    def check(self) -> None:
+        """Raise if a local file has changed since it was listed."""
+        if self.is_local:
+            check_local(self)
 
     @contextmanager
     def decompressed(self) -> Iterator[Any]:
         """The bytes as a stream, decompressed if the name has a suffix such as ".gz"."""
-        with self.open(read_ahead=True) as stored:
+        with self.open(read_ahead=self.codec is not None) as stored:
             if self.codec is None or not self.size:
                 yield stored
             elif self.codec == "xz":
                 with lzma.open(stored) as stream:
+                    yield stream
+            elif self.codec == "zstd":
+                with zstd.open(stored, options=_LONGEST_WINDOW) as stream:
                     yield stream
             else:
                 with pa.CompressedInputStream(stored, self.codec) as stream:
@@ -146,7 +131,7 @@ class InputFile:
     def digest(self) -> str:
         """A hash of every stored byte."""
         digest = xxhash.xxh3_128()
-        with reading(self.name), self.open(read_ahead=True) as stored:
+        with reading(self.name), self.open() as stored:
             while block := stored.read(1 << 20):
                 digest.update(block)
         return digest.hexdigest()

@@ -4,6 +4,7 @@ import fcntl
 import os
 import socket
 import struct
+import subprocess
 import sys
 import threading
 import time
@@ -15,7 +16,8 @@ from ray.cluster_utils import Cluster
 
 from arrowtok import ArrowtokError, Pack, Tokenize, run
 from arrowtok.io import units
-from tests.jobs.folders import contents, oracle_ids, reviews, save, tokenizer, wait_until
+from tests.jobs.folders import column, contents, oracle_ids, reviews, save, tokenizer, wait_until
+from tests.support import FIXTURES
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
@@ -75,6 +77,13 @@ def local_instance(data):
     last = [each for each in seen if each.phase == "write"][-1]
     assert last.done == last.total > 0
     assert not ray.is_initialized()
+
+
+def command(data):
+    job = [sys.executable, "-m", "arrowtok", "tokenize", data, "--tokenizer", FIXTURES / "bpe"]
+    subprocess.run([*job, "--output", "local"], check=True)
+    subprocess.run([*job, "--output", "out", "--engine", "ray", "--num-proc", "1"], check=True)
+    assert contents("out") == contents("local") and column("out") == oracle_ids()
 
 
 if __name__ == "__main__":
