@@ -1,94 +1,136 @@
-"""A block of JSON Lines as a table."""
+"""A block of JSON Lines: as tables from pyarrow, and as Python's values where pyarrow falls short.
 
-import json
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
+pyarrow is always told the types. Left to find them, it makes a column as long as the block for each
+new key. It never judges a row either, since its versions differ: what it refuses, Python reads.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.json import ParseOptions, ReadOptions, read_json
 
-from arrowtok.errors import ArrowtokError
-from arrowtok.io.readers.decoding import with_newlines
-from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, Malformed
-from arrowtok.io.schemas import conform, unify
-from arrowtok.io.store.input_file import printable
+from arrowtok.io.readers.json_values import Row, by_key, is_text, is_utf8, read_objects, types_of
+from arrowtok.io.widening import (
+    EXACT_IN_FLOAT,
+    LARGE_INTEGER,
+    MOST_FIELDS,
+    TEXT,
+    field_count,
+    types_in,
+)
 from arrowtok.kernels.runtime.types import Positions
 
-IsNeeded = Callable[[str], bool]
+Types = Mapping[str, pa.DataType]
 
 # pyarrow refuses a row of over 1 MB, whatever its block size. Python parses those that come near.
 LONG_ROW_BYTES = 800_000
+# The most objects times fields that are parsed at once. A field that an object lacks costs as much.
+MOST_CELLS = 1 << 23
 
-_EXACT_IN_FLOAT = 2.0**53
-_ONE_PER_LINE = "A file must have one whole object on each line, or be one array of objects."
-_LEAVE_OUT = "list the other columns in input_columns"
-_NOT_FINITE = "Invalid JSON value"  # As pyarrow words it.
-_SURROGATE = "a string holds a lone surrogate, which UTF-8 cannot."
+# What Python reads at a time: to learn the first types, and where pyarrow has refused a block.
+_HEAD_BYTES, _PIECE_BYTES = 1 << 12, 1 << 17
 
 
-def parse_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
-    """Parse JSON Lines into a table of the fields that are needed.
+class RowReader:
+    """Reads rows with the columns of `types`, which its user may widen between two parts.
 
-    The fields of `known` come first, in its types or wider ones, and then any others.
+    If it `ignores_others`, pyarrow passes over every other key, at any depth. If not, other keys
+    must be seen, so it learns the types of the columns that are not `needed`, to tell pyarrow.
     """
-    data, tables, done = with_newlines(data), [], 0
-    starts, ends = _lines(data)
-    for row in np.flatnonzero(ends - starts > LONG_ROW_BYTES):
-        tables.append(_short_rows(data[done : starts[row]], known, is_needed))
-        tables += _long_row(data[starts[row] : ends[row]], is_needed)
-        done = ends[row]
-    tables.append(_short_rows(data[done:], known, is_needed))
-    return tables[0] if len(tables) == 1 else _joined(tables)
+
+    def __init__(
+        self, types: Types, others: Types, needed: Callable[[str], bool], *, ignores_others: bool
+    ) -> None:
+        self.types, self.ignores_others = types, ignores_others
+        self._needed, self._others, self._first_others = needed, others, others
+
+    def parts(self, data: bytes, matters: Callable[[str], bool]) -> Iterator[pa.Table | list[Row]]:
+        """The rows in order. A table's values fit `types`; it may have other columns too."""
+        if (table := self._by_pyarrow(data)) is None:  # Often the first rows show what it lacks.
+            head = next(pieces(data, _HEAD_BYTES), b"")
+            yield self._by_python(head, matters)
+            table = self._by_pyarrow(data := data[len(head) :])
+        yield from self._in_pieces(data, matters) if table is None else [table]
+
+    def _in_pieces(
+        self, data: bytes, matters: Callable[[str], bool]
+    ) -> Iterator[pa.Table | list[Row]]:
+        has_hope = len(data) > _PIECE_BYTES
+        for piece in pieces(data, _PIECE_BYTES):
+            if has_hope and (table := self._by_pyarrow(piece)) is not None:
+                yield table
+            else:
+                yield self._by_python(piece, matters)
+                has_hope = not any(map(_has_text, self._told().values()))
+        if any(map(_has_text, self._others.values())):
+            self._others = self._first_others  # It may have been one odd row.
+
+    def _told(self) -> Types:
+        return self.types if self.ignores_others else {**self._others, **self.types}
+
+    def _by_pyarrow(self, data: bytes) -> pa.Table | None:
+        return read_typed(data, self._told(), ignores_others=self.ignores_others)
+
+    def _by_python(self, data: bytes, matters: Callable[[str], bool]) -> list[Row]:
+        rows = list(read_objects(data, matters))
+        if not self.ignores_others and len(self._others) < MOST_FIELDS:
+            columns = by_key(rows)
+            names = [name for name in columns if not self._needed(name) and is_utf8(name)]
+            unneeded = {name: columns[name] for name in names[:MOST_FIELDS]}
+            self._others = types_of(unneeded, self._others)
+        return rows
 
 
-def require_exact_integers(table: pa.Table, data: bytes) -> None:
-    """Raise if an integer in `data` was rounded on its way into `table`.
-
-    pyarrow rounds one that is too large for int64, or that stands among fractions.
-    """
-    if large := {value for floats in _floats(table) for value in _large(floats)}:
-        list(read_objects(data, lambda name: False, partial(_unrounded, floats=large)))
-
-
-def read_strings(data: bytes, names: Collection[str]) -> pa.Table | None:
-    """Just these columns of JSON Lines, or None unless each has strings and nothing else."""
-    _count_objects(data := with_newlines(data))
-    strings = pa.schema((name, pa.string()) for name in names)
-    only = ParseOptions(explicit_schema=strings, unexpected_field_behavior="ignore")
+def read_typed(data: bytes, types: Types, *, ignores_others: bool) -> pa.Table | None:
+    """pyarrow's reading of JSON Lines in these types, or None unless it is sure to be right."""
+    schema = pa.schema((name, _as_told(kind)) for name, kind in types.items())
+    if ignores_others and any(map(_has_text, types.values())):
+        return None
+    if (
+        piece_count(data, field_count(pa.struct(schema))) > 1
+        or (count := _count_objects(data)) is None
+    ):
+        return None
+    others = "ignore" if ignores_others else "error"
     try:
-        table = read_json(pa.BufferReader(data), _in_one_block(data), only)
+        table = read_json(
+            pa.BufferReader(data or b"\n"),
+            ReadOptions(use_threads=False, block_size=len(data) + 1),
+            ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
+        )
+        table.validate()  # Older versions lose the nulls of a list that has nothing else.
     except pa.ArrowInvalid:
         return None
-    return None if any(each.null_count == len(table) for each in table.columns) else table
+    return table if table.num_rows == count and not any(map(_has_doubts, _floats(table))) else None
 
 
-def read_objects(
-    data: bytes, is_needed: IsNeeded, parse_int: Callable[[str], int] = int
-) -> Iterator[dict[str, object]]:
-    """Each line as a dict of its needed fields, parsed by Python's `json`."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=parse_int)
-    for line in filter(lambda line: line.strip(b" \t"), data.splitlines()):
-        try:
-            row = decoder.decode(line.decode())
-        except (ValueError, RecursionError) as error:
-            detail = re.sub(r": line 1 (column \d+).*", r", \1", str(error))
-            raise Malformed(f"this is not valid JSON ({detail}). {_ONE_PER_LINE}") from None
-        if not isinstance(row, dict):
-            raise Malformed(f"this is not a JSON object. {_ONE_PER_LINE}")
-        yield {name: value for name, value in row.items() if is_needed(name)}
+def piece_count(data: bytes, fields: int) -> int:
+    """Into how many pieces to cut rows with so many fields, so that each has about `MOST_CELLS`."""
+    if fields * len(data) // len(b"{}\n") < MOST_CELLS:
+        return 1
+    return (
+        1 + fields * int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("{"))) // MOST_CELLS
+    )
 
 
-def as_json_lines(rows: Iterable[object]) -> bytes:
-    lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    return "".join(lines).encode(errors="backslashreplace")  # A lone surrogate is escaped again.
+def pieces(data: bytes, size: int) -> Iterator[bytes]:
+    """Runs of whole lines, each of about `size` bytes."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + size) + 1 or len(data)
+        yield data[start:end]
+        start = end
 
 
-def _in_one_block(data: bytes) -> ReadOptions:
-    return ReadOptions(use_threads=False, block_size=len(data) + 1)
+def around_long_rows(data: bytes) -> list[bytes]:
+    """Each line that is too long for pyarrow, and the runs of lines between them."""
+    starts, ends = _lines(data)
+    is_long = ends - starts > LONG_ROW_BYTES
+    cuts = sorted({0, *starts[is_long], *ends[is_long], len(data)})
+    return [data[start:end] for start, end in pairwise(cuts)]
 
 
 def _lines(data: bytes) -> tuple[Positions, Positions]:
@@ -97,104 +139,29 @@ def _lines(data: bytes) -> tuple[Positions, Positions]:
     return np.append(0, ends)[:-1], ends
 
 
-def _short_rows(data: bytes, known: pa.Schema, is_needed: IsNeeded) -> pa.Table:
-    """Parse rows with pyarrow. If that fails, drop the fields not needed and try again."""
-    count = _count_objects(data)
-    try:
-        table = _read(data, known)
-    except pa.ArrowInvalid:
-        # pyarrow can ignore unwanted fields only by ignoring unknown ones too, so Python does it.
-        try:
-            table = _read(as_json_lines(read_objects(data, is_needed)), known)
-        except pa.ArrowInvalid as invalid:
-            raise Malformed(_explain(printable(str(invalid)))) from None
-    if table.num_rows != count:
-        raise Malformed(_ONE_PER_LINE)
-    return table.select([name for name in table.schema.names if is_needed(name)])
+def _count_objects(data: bytes) -> int | None:
+    """The number of lines that are not blank, or None if one does not start as an object.
 
-
-def _read(data: bytes, known: pa.Schema) -> pa.Table:
-    """pyarrow's JSON reader, with strings that look like times kept as text."""
-    typed = partial(read_json, read_options=_in_one_block(data))
-    table = typed(pa.BufferReader(data or b"\n"), parse_options=ParseOptions(explicit_schema=known))
-    as_written = pa.schema((field.name, _times_as_text(field.type)) for field in table.schema)
-    if as_written != table.schema:
-        table = typed(pa.BufferReader(data), parse_options=ParseOptions(explicit_schema=as_written))
-    try:
-        table.validate()
-    except pa.ArrowInvalid:  # Older versions lose the nulls that come before a list has a type.
-        table = pa.Table.from_pylist(list(read_objects(data, lambda name: True)), as_written)
-    if not all(pc.all(pc.is_finite(each), min_count=0).as_py() for each in _floats(table)):
-        raise pa.ArrowInvalid(_NOT_FINITE)  # Older versions take NaN and Infinity.
-    return table
-
-
-def _long_row(line: bytes, is_needed: IsNeeded) -> Iterator[pa.Table]:
-    """Parse one row that is too long for pyarrow, with Python's `json`."""
-    for row in read_objects(line, is_needed):
-        try:
-            yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(pa.array([row]))])
-        except UnicodeError:
-            raise Malformed(_SURROGATE) from None
-        except (pa.ArrowException, OverflowError) as error:
-            raise Malformed(f"no column can hold this: {printable(str(error))}") from None
-
-
-def _joined(tables: list[pa.Table]) -> pa.Table:
-    """The tables as one, in types that hold the values of all."""
-    try:
-        schema = tables[0].schema
-        for table in tables:
-            schema = unify({"other rows": schema, "this one": table.schema})
-        batches = [conform(batch, schema) for table in tables for batch in table.to_batches()]
-    except (ArrowtokError, pa.ArrowInvalid) as error:
-        raise Malformed(printable(str(error))) from None
-    return pa.Table.from_batches(batches, schema)
-
-
-def _count_objects(data: bytes) -> int:
-    """The number of lines that are not blank. Raises for one that does not start as an object."""
+    Older versions of pyarrow crash on a line of `null`, or take it.
+    """
     starts, ends = _lines(data)
     unusual = np.flatnonzero(np.frombuffer(data, np.uint8)[starts] != ord("{"))
-    stripped = [data[starts[line] : ends[line]].strip() for line in unusual]
-    for line in stripped:
-        if not line.startswith(b"{"):  # Older versions of pyarrow crash on `null`, or take it.
-            list(read_objects(line, lambda name: False))
-    return len(starts) - stripped.count(b"")
+    firsts = [data[starts[line] : ends[line]].lstrip(b" \t\n")[:1] for line in unusual]
+    return len(starts) - firsts.count(b"") if {*firsts} <= {b"", b"{"} else None
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    if len(row := dict(pairs)) < len(pairs):
-        name, _ = Counter(name for name, _ in pairs).most_common(1)[0]
-        raise Malformed(f"the field {name!r} appears twice.")
-    return row
-
-
-def _explain(message: str) -> str:
-    """Reword an error of pyarrow's JSON reader, with advice."""
-    if changed := re.search(r"Column\(/(.*)\) changed from (\w+) to (\w+)", message):
-        path, old, new = changed.groups()
-        cause = f"the field {path.replace('/', '.')!r} is of type {new} here, but {old} elsewhere."
-        advice = FULL_SCAN_ADVICE if old == "null" else f"Give it one type, or {_LEAVE_OUT}"
-        return f"{cause} {advice}."
-    if "convert JSON to null" in message:
-        return f"a field that is null in the first rows has a value here. {FULL_SCAN_ADVICE}."
-    if "convert JSON to int64" in message:
-        return f"a field of integers holds {message.rpartition(':')[2]}. {FULL_SCAN_ADVICE}."
-    if "Failed to get JSON string" in message or "surrogate pair" in message:
-        return _SURROGATE
-    if _NOT_FINITE in message:
-        return f"JSON has no NaN or Infinity. Write null, or {_LEAVE_OUT}."
-    return message
-
-
-def _times_as_text(kind: pa.DataType) -> pa.DataType:
-    """Undo pyarrow's guess that a string is a time."""
+def _as_told(kind: pa.DataType) -> pa.DataType:
+    """The type to tell pyarrow. Of the values that are JSON text, it can read just `{}`."""
     if pa.types.is_list(kind):
-        return pa.list_(_times_as_text(kind.value_type))
-    if pa.types.is_struct(kind):
-        return pa.struct((field.name, _times_as_text(field.type)) for field in kind)
-    return pa.string() if pa.types.is_timestamp(kind) else kind
+        return pa.list_(_as_told(kind.value_type))
+    if pa.types.is_struct(kind) or kind == TEXT:
+        return pa.struct([(name, _as_told(each)) for name, each in types_in(kind).items()])
+    return pa.null() if is_text(kind) else pa.int64() if kind == LARGE_INTEGER else kind
+
+
+def _has_text(kind: pa.DataType) -> bool:
+    inner = (kind.field(index).type for index in range(kind.num_fields))
+    return is_text(kind) or any(map(_has_text, inner))
 
 
 def _floats(table: pa.Table) -> Iterator[pa.Array]:
@@ -210,13 +177,6 @@ def _floats(table: pa.Table) -> Iterator[pa.Array]:
             yield array
 
 
-def _large(floats: pa.Array) -> list[float]:
-    """Those that are large enough to be a rounded integer."""
-    return list(floats.filter(pc.greater_equal(pc.abs(floats), _EXACT_IN_FLOAT)).to_pylist())
-
-
-def _unrounded(digits: str, floats: Collection[float]) -> int:
-    """A `parse_int` hook that raises for an integer that was rounded to one of `floats`."""
-    if (rounded := float(digits)) in floats and rounded != int(digits):
-        raise Malformed(f"{digits:.40} would be rounded. Write it as a string, or {_LEAVE_OUT}.")
-    return 0
+def _has_doubts(floats: pa.Array) -> bool:
+    """Whether one may be a rounded integer, or a word such as `Inf`, which older versions take."""
+    return not pc.all(pc.less(pc.abs(floats), float(EXACT_IN_FLOAT)), min_count=0).as_py()

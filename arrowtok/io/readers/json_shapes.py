@@ -5,7 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-_SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+# A fraction comes as its spelling, in bytes.
+_SCALARS = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), bytes: pa.float64()}
 _INT64 = range(-(2**63), 2**63)
 # Every row pays for each field of a struct, and Parquet's readers refuse deep ones.
 _MOST_FIELDS, _MOST_LEVELS = 128, 24
@@ -46,6 +47,11 @@ class Shape:
     def is_plain(self) -> bool:
         """Whether the values are scalars of one type, such as no later list is likely to join."""
         return self._has_prose if self._kind is str else self._kind in _SCALARS
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether they are arrays, objects or of several types."""
+        return not (self.is_plain or self.is_open)
 
     @property
     def is_open(self) -> bool:

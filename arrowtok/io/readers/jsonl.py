@@ -5,21 +5,26 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import NoReturn, Self
 
 import pyarrow as pa
 
 from arrowtok.errors import ArrowtokError, RowError
-from arrowtok.io.readers import json_array
-from arrowtok.io.readers.base import Survey
+from arrowtok.io.names import folded
+from arrowtok.io.readers import json_array, json_parser
+from arrowtok.io.readers.base import Survey, Written
 from arrowtok.io.readers.decoding import Read
-from arrowtok.io.readers.json_fields import Path, add_shapes, as_stored, quoter, with_types
-from arrowtok.io.readers.json_rows import parse_rows, require_exact_integers
+from arrowtok.io.readers.json_columns import Names, Path, new_text
+from arrowtok.io.readers.json_fields import add_shapes, as_json, with_types
+from arrowtok.io.readers.json_rows import Types, piece_count, pieces
 from arrowtok.io.readers.json_shapes import Shape
-from arrowtok.io.readers.lines import FULL_SCAN_ADVICE, LineReader, Malformed, Parser
-from arrowtok.io.schemas import unify
+from arrowtok.io.readers.lines import LineReader, Parser, RowBlock
 from arrowtok.io.store.input_file import InputFile, reading
 from arrowtok.io.units import Fragment
+from arrowtok.io.widening import field_count, settled, struct_of, types_in, wider_fields
+
+# Stands for any column that a job has not named. It is not UTF-8, so no real one has this name.
+_ANY_OTHER = "\ud800"
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,17 @@ class JsonLinesReader(LineReader):
     # The types of those that are not left to pyarrow, and whether all rows were looked at for them.
     types: Mapping[Path, pa.DataType] = field(default_factory=dict)
     is_typed: bool = False
+    # Whether a column that the first rows lack would reach the output.
+    takes_new: bool = True
+    # How many fields the rows have that are being read. Sparse rows take smaller blocks.
+    fields: int = 0
 
     own_options = ("encoding", "full_scan")
+
+    def for_job(
+        self, files: Sequence[InputFile], sample_bytes: int, written: Written | None
+    ) -> Self:
+        return replace(self, takes_new=written is None or written(_ANY_OTHER))
 
     def keeping(
         self, names: Collection[str], files: Sequence[InputFile], sample_bytes: int
@@ -53,51 +67,61 @@ class JsonLinesReader(LineReader):
         types = {path: shape.type for path, shape in self._shapes(files, sys.maxsize).items()}
         return replace(self, types=types, is_typed=True)
 
+    def rescanned(
+        self, files: Sequence[InputFile], fragments: Sequence[Fragment], schema: pa.Schema
+    ) -> tuple[Self, pa.Schema]:
+        def blocks() -> Iterator[tuple[InputFile, RowBlock]]:
+            for fragment in fragments:
+                file = files[fragment.file]
+                with reading(file.name):
+                    yield from ((file, block) for block in self._blocks_of(file, fragment))
+
+        shapes = self._shapes_in(blocks()) if self.as_written else {}
+        nested = (path for path, shape in shapes.items() if shape.is_nested)
+        reader = replace(self, types={**dict.fromkeys(nested, pa.json_()), **self.types})
+        known = types_in(schema)
+        found = reader._scanned(blocks(), as_json(known, reader.types))
+        names = [name for name in found if name in known or self._is_sought(name)]
+        return reader, reader._settled({name: found[name] for name in names})
+
     def survey(self, file: InputFile, sample_bytes: int) -> Survey:
-        schema = pa.schema([])
-        # Their types are settled, so as text they only keep their place among the columns.
-        quote = quoter(with_types(schema, dict.fromkeys(self.types, pa.json_())), self.wants)
-
-        def parse(data: bytes, known: pa.Schema) -> pa.Table:
-            return parse_rows(quote(data), known, self.wants)
-
-        for block in self.sample(file, sample_bytes):
-            found = self.parsed(file, block, partial(parse, known=pa.schema([]))).schema
-            try:
-                schema = unify({f"the earlier lines of {file.name}": schema, "later ones": found})
-            except ArrowtokError:
-                # Reading the block under the earlier types finds the line.
-                self.parsed(file, block, partial(parse, known=schema))
-                raise
-        return Survey(schema, self.fragments(file))
+        types = self._scanned(((file, block) for block in self.sample(file, sample_bytes)), {})
+        return Survey(pa.schema(struct_of(types)), self.fragments(file))
 
     def common_schema(self, schemas: dict[str, pa.Schema]) -> pa.Schema:
-        return with_types(unify(schemas), self.types)
+        demand, types = self._demand, dict[str, pa.DataType]()
+        for file, schema in schemas.items():
+            own = types_in(schema)
+            merged = wider_fields(types, own)
+            for name in filter(types.__contains__, own):
+                for path, _ in new_text(types[name], merged[name], (name,)):
+                    if demand.read.touches(path):
+                        _refuse_two_types(name, schemas)
+            types = dict(demand.within_limit(merged, f"With {file}, the input"))
+        return self._settled(types)
 
     def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
-        needed = pa.schema(as_stored(pa.struct(schema.field(name) for name in names)))
-        skipped = set(schema.names).difference(names)
+        return json_parser.Parser(schema, names, self._demand)
 
-        def is_needed(name: str) -> bool:
-            return name not in skipped and self.wants(name)
+    def tables(
+        self, file: InputFile, fragment: Fragment, schema: pa.Schema, names: list[str]
+    ) -> Iterator[tuple[RowBlock, pa.Table]]:
+        parsed = pa.struct(map(schema.field, {*names, *self.checked_columns}))
+        reader = replace(self, fields=field_count(parsed))
+        return LineReader.tables(reader, file, fragment, schema, names)
 
-        quote = quoter(schema, is_needed)
-
-        def parse(data: bytes) -> pa.Table:
-            try:
-                table = parse_rows(quoted := quote(data), needed, is_needed)
-            except Malformed:
-                self._require_plain(data)
-                raise
-            for path, news in _novelties(pa.struct(table.schema), pa.struct(needed), ()):
-                raise Malformed(
-                    f"the field {'.'.join(path)!r} is not {news}in the first rows. "
-                    f"{FULL_SCAN_ADVICE}, or list the columns to read in input_columns."
-                )
-            require_exact_integers(table, quoted)
-            return table
-
-        return parse
+    def blocks(
+        self, file: InputFile, start: int, stop: int | None, block_bytes: int
+    ) -> Iterator[RowBlock]:
+        for block in super().blocks(file, start, stop, block_bytes):
+            if (count := piece_count(block.raw, self.fields)) == 1:
+                yield block
+                continue
+            end = block.offset
+            for piece in pieces(block.raw, len(block.raw) // count):
+                offset, end = end, end + len(piece)
+                bad = [span for span in block.bad if offset <= span.start < end]
+                yield RowBlock(offset, piece, piece, bad)
 
     @contextmanager
     def open_text(self, file: InputFile, start: int = 0, stop: int | None = None) -> Iterator[Read]:
@@ -115,46 +139,59 @@ class JsonLinesReader(LineReader):
     def place(self, file: InputFile, line: int) -> str:
         return f"row {line - 1}" if self._is_array(file) else super().place(file, line)
 
+    @property
+    def _demand(self) -> json_parser.Demand:
+        listed = self.options.input_columns
+        return json_parser.Demand(
+            self.wants,
+            None if listed is None else Names(frozenset(listed), folded),
+            Names(self.text_columns.union(self.as_written)),
+            self.as_written,
+            self.types,
+            self.takes_new,
+        )
+
+    def _is_sought(self, name: str) -> bool:
+        """Whether a column that the first rows lack is of any use."""
+        return self.takes_new or self._demand.reads(name)
+
+    def _scanned(self, blocks: Iterable[tuple[InputFile, RowBlock]], types: Types) -> Types:
+        """`types`, widened to hold the rows of these blocks."""
+        for file, block in blocks:
+            scan = partial(json_parser.scan, types=types, demand=self._demand, place=file.name)
+            types = self.parsed(file, block, scan)
+        return types
+
+    def _settled(self, types: Types) -> pa.Schema:
+        columns = {name: settled(kind) for name, kind in types.items()}
+        return pa.schema(struct_of(with_types(columns, self.types)))
+
     def _shapes(self, files: Sequence[InputFile], sample_bytes: int) -> dict[Path, Shape]:
         """The shapes of the columns wanted as written, in the first rows of these files."""
-        shapes: dict[Path, Shape] = {}
-        add = partial(add_shapes, names=self.as_written, shapes=shapes)
-        for file in files:
-            with reading(file.name):
-                for block in self.sample(file, sample_bytes):
-                    self.parsed(file, block, add)
-        return {path: shape for path, shape in shapes.items() if self.wants(path[0])}
 
-    def _require_plain(self, data: bytes) -> None:
-        """Raise if a column wanted as written is nested here, though it was taken for plain."""
+        def blocks() -> Iterator[tuple[InputFile, RowBlock]]:
+            for file in files:
+                with reading(file.name):
+                    yield from ((file, block) for block in self.sample(file, sample_bytes))
+
+        return self._shapes_in(blocks())
+
+    def _shapes_in(self, blocks: Iterable[tuple[InputFile, RowBlock]]) -> dict[Path, Shape]:
         shapes: dict[Path, Shape] = {}
-        add_shapes(data, self.as_written, shapes)
-        for path, shape in shapes.items():
-            if path not in self.types and not (shape.is_plain or shape.is_open):
-                name = ".".join(path)
-                raise Malformed(
-                    f"the field {name!r} is not of this type in the first rows. {FULL_SCAN_ADVICE}."
-                )
+        for file, block in blocks:
+            self.parsed(file, block, partial(add_shapes, names=self.as_written, shapes=shapes))
+        return {path: shape for path, shape in shapes.items() if self.wants(path[0])}
 
     def _is_array(self, file: InputFile) -> bool:
         with super().open_text(file) as read:
             return json_array.peek(read)[0]
 
 
-def _novelties(
-    found: pa.DataType, known: pa.DataType, path: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], str]]:
-    """How `found` goes beyond `known`: the path of each new or wider field, and a phrase for it.
-
-    The phrase is empty for a new field, and names the type of a wider one.
-    """
-    if pa.types.is_list(found) and pa.types.is_list(known):
-        yield from _novelties(found.value_type, known.value_type, path)
-    elif pa.types.is_struct(found) and pa.types.is_struct(known):
-        for each in found:
-            if known.get_field_index(each.name) < 0:
-                yield (*path, each.name), ""
-            else:
-                yield from _novelties(each.type, known.field(each.name).type, (*path, each.name))
-    elif found != known:
-        yield path, f"of type {found} "
+def _refuse_two_types(name: str, schemas: dict[str, pa.Schema]) -> NoReturn:
+    """Raise for a column that a step reads, and that no one type holds in these files."""
+    kinds = [(file, types_in(schema).get(name, pa.null())) for file, schema in schemas.items()]
+    files = {str(settled(kind)): file for file, kind in kinds[::-1] if kind != pa.null()}
+    holds = ", but ".join(f"{kind:.200} in {file}" for kind, file in [*files.items()][::-1][:4])
+    raise ArrowtokError(
+        f"Column {name!r} holds {holds}. A step reads it, so it must have one type."
+    )

@@ -1,15 +1,33 @@
 """Opening an input in the types that its steps want."""
 
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 
 import pyarrow as pa
 
 from arrowtok.core.columns.nested import field_paths, overlaps, without
-from arrowtok.io.inputs import Inputs, ReadOptions, Source, open_source
+from arrowtok.errors import ArrowtokWarning
+from arrowtok.io.inputs import Inputs, ReadOptions, Source, is_loaded, open_source
 from arrowtok.io.readers.base import Written
+from arrowtok.io.widening import has_text
 from arrowtok.steps.chain.passes import ChainPass, Stage
 from arrowtok.steps.output import empty_batch
-from arrowtok.steps.protocol import Step
+from arrowtok.steps.protocol import Step, Steps, as_steps
+
+
+class _Tokenized(Step):
+    """Stands for the step that tokenized a loaded dataset."""
+
+    columns_read = ()
+
+    def __init__(self, tokenizer: object) -> None:
+        self.tokenizer = tokenizer
+
+
+def steps_for(inputs: Inputs, steps: Steps) -> tuple[Step, ...]:
+    """`as_steps`, for steps that may take settings from the tokenizer of a loaded dataset."""
+    tokenizers = inputs._source().tokenizers if is_loaded(inputs) else ()
+    return as_steps(steps, [_Tokenized(each) for each in tokenizers[:1]])
 
 
 def open_for(
@@ -23,7 +41,22 @@ def open_for(
         written = None
     read = {name for step in steps for name in step.columns_read or ()}
     as_written = _as_written(steps)
-    return open_source(inputs, options, text_columns=read, as_written=as_written, written=written)
+    source = open_source(inputs, options, text_columns=read, as_written=as_written, written=written)
+    warn_of_json_text(steps, source.schema)
+    return source
+
+
+def warn_of_json_text(steps: Sequence[Step], schema: pa.Schema) -> None:
+    """Warn if a step that may read any column is given one as JSON text, quotes and all."""
+    names = [field.name for field in schema if has_text(field)]
+    if names and any(step.columns_read is None for step in steps):
+        warnings.warn(
+            f"No Arrow type holds all of {', '.join(map(repr, names[:5]))}, so steps get "
+            "JSON text there, in which a string has quotes. To leave such a column out, list the "
+            "others in input_columns.",
+            ArrowtokWarning,
+            stacklevel=2,
+        )
 
 
 def typed_if_seen(source: Source, steps: Sequence[Step], removed: Collection[str]) -> Source:

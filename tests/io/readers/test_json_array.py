@@ -60,9 +60,7 @@ def test_arrays_beside_json_lines(write, any_size):
         b'{"text": "a", "text": "b"}',
         rb'{"text": "\ud800x"}',
         b'{"text": "\xff"}',
-        b'{"x": -Infinity}',
-        b'{"x": 1e400}',
-        b'{"x": 18446744073709551615}',
+        b'{"text": -Infinity}',
     ],
 )
 def test_values_are_refused_as_in_json_lines(write, any_window, bad):

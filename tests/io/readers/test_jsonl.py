@@ -45,8 +45,8 @@ def test_fields_that_differ_between_rows_and_files(write):
     [
         ({"extra": 1}, "the field 'extra' is not in the first rows"),
         ({"meta": {"tags": [{"x": 1, "y": 2}]}}, "the field 'meta.tags.y' is not in the first"),
-        ({"n": 1.5}, "a field of integers holds 1.5"),
-        ({"none": "now"}, "a field that is null in the first rows has a value here"),
+        ({"n": 1.5}, "the field 'n' holds integers in the first rows"),
+        ({"none": "now"}, "the field 'none' is null in the first rows, but has a value here"),
     ],
 )
 def test_what_appears_late(write, small_sample, late, cause):
@@ -83,10 +83,14 @@ def test_input_columns_leaves_faults_out(write):
         (" null", "not a JSON object"),
         ('{"text": "a", "text": "b"}', "'text' appears twice"),
         (r'{"text": "\ud800"}', "lone surrogate"),
-        ('{"x": NaN}', "no NaN"),
-        ('{"x": [18446744073709551615]}', "18446744073709551615 would be rounded"),
+        ('{"x": Inf}', "not valid JSON"),
+        ('{"x": -NaN}', "not valid JSON"),
+        ('{"x": 1, "x": 2}', "'x' appears twice"),
+        (r'{"\ud800": 1}', "lone surrogate"),
+        ('{"x": ' + "[" * 10**5, "nested too deeply"),
         ("\x1b[31m", "not valid JSON"),
     ],
+    ids=lambda each: each[:40],
 )
 def test_refusals(write, bad, cause):
     message = refusal_of(write("a.jsonl", f'{{"text": "a"}}\n\n{bad}\n{{"text": "b"}}\n'))
@@ -114,11 +118,11 @@ def test_rows_longer_than_pyarrow_takes(write):
 @pytest.mark.parametrize(
     ("odd", "cause"),
     [
-        ({"n": 1.5}, "'n' is not of type double in the first rows"),
-        ({"n": "x"}, "'n' holds int64 in other rows, but string in this one"),
+        ({"n": 1.5}, "'n' holds integers in the first rows"),
+        ({"n": "x"}, "'n' holds integers in the first rows"),
         ({"meta": {"new": 1}}, "'meta.new' is not in the first rows"),
-        ({"n": 10**30}, "no column can hold this"),
-        ({"none": "\ud800"}, "lone surrogate"),
+        ({"n": 10**30}, "'n' holds integers in the first rows"),
+        ({"text": LONG["text"] + "\ud800"}, "lone surrogate"),
     ],
 )
 def test_faults_in_a_long_row(write, small_sample, odd, cause):
@@ -128,4 +132,6 @@ def test_faults_in_a_long_row(write, small_sample, odd, cause):
 
 def test_a_type_that_differs_between_files(write):
     paths = [write("a.jsonl", lines({"id": 1})), write("b.jsonl", lines({"id": "x"}))]
-    assert re.search(r"'id' holds int64 in .*a.jsonl, but string in .*b.jsonl", refusal_of(paths))
+    message = refusal_of(paths, text_columns=["id"])
+    assert re.search(r"'id' holds int64 in .*a.jsonl, but string in .*b.jsonl", message)
+    assert rows_of(paths) == [{"id": "1"}, {"id": '"x"'}]

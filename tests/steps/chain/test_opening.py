@@ -75,6 +75,7 @@ def no_scan(monkeypatch):
 
 AWKWARD = {
     "numbers": [call(n=20), call(n=7.5), call(n=20.0)],
+    "not finite": [call(n=0.5), call(n=float("nan")), call(n=-float("inf"), m=[1, float("inf")])],
     "large": [call(n=1), call(n=10**30)],
     "order": [call(a=1, b=2), call(b=3, a=4)],
     "nulls": [call(a=1), call(a=None), call(b=1)],
@@ -200,9 +201,10 @@ def test_dotted_names(write, removed):
 
 
 @pytest.mark.parametrize("removed", [None, "messages"])
-@pytest.mark.parametrize(("bad", "cause"), [("\ud800", "surrogate"), (float("nan"), "no NaN")])
+@pytest.mark.parametrize(("bad", "cause"), [(r'"\ud800"', "surrogate"), ('2, "a": 3', "twice")])
 def test_faults_have_their_line(write, bad, cause, removed):
-    path = write([{"messages": call(a=1)}, {"messages": call(a=bad)}])
+    path = write([{"messages": call(a=1)}, {"messages": call(a="?")}])
+    path.write_text(path.read_text().replace('"?"', bad))
     with pytest.raises(ArrowtokError, match=f"a.jsonl, line 2: .*{cause}"):
         table_of(path, Dump(), remove_columns=removed)
 
