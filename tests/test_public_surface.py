@@ -13,9 +13,9 @@ from arrowtok import cli
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.histogram import Histogram
-from arrowtok.jobs.phases import Progress
 from arrowtok.jobs.recipes import recipe, steps, tokenizers
 from arrowtok.jobs.report import StepReport
+from arrowtok.jobs.scheduling import Progress
 from arrowtok.streaming.stream import Stream
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.trainers.training import TrainOptions

@@ -3,8 +3,6 @@
 A flag is named as the Python option that it sets, and has no default of its own.
 """
 
-import json
-import re
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 
 import click
 
+from arrowtok.cli import values
 from arrowtok.io.readers import READERS
 from arrowtok.io.writers import WRITERS
 from arrowtok.jobs.executors import EXECUTORS
@@ -45,8 +44,8 @@ def flag(name: str, help: str, *, key: str | None = None, **details: Any) -> Fla
     return Flag([name, key] if key else [name], default=None, help=help, **details)
 
 
-def choice(name: str, values: Iterable[str], help: str, **details: Any) -> Flag:
-    return flag(name, help, type=click.Choice(values), **details)
+def choice(name: str, choices: Iterable[str], help: str, **details: Any) -> Flag:
+    return flag(name, help, type=click.Choice(choices), **details)
 
 
 switch = partial(flag, is_flag=True)
@@ -71,8 +70,8 @@ def group(name: str, heading: str, *flags: Flag) -> Callable[[Command], Command]
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathering(**given: Any) -> Any:
-            values = {each.name: given.pop(str(each.name), None) for each in flags}
-            chosen = {key: value for key, value in values.items() if value not in (None, ())}
+            own = {each.name: given.pop(str(each.name), None) for each in flags}
+            chosen = {key: value for key, value in own.items() if value not in (None, ())}
             return command(**given, **{name: chosen})
 
         earlier = getattr(command, "__click_params__", [])
@@ -82,67 +81,13 @@ def group(name: str, heading: str, *flags: Flag) -> Callable[[Command], Command]
     return decorate
 
 
-def _shard(context: object, parameter: object, written: str | None) -> tuple[int, int] | None:
-    """Parse the I/N of --shard."""
-    if written is None:
-        return None
-    index, _, count = written.partition("/")
-    if not (index.isdecimal() and count.isdecimal()):
-        raise click.BadParameter("write it as I/N, such as 0/8.")
-    return int(index), int(count)
-
-
-def _limit_tokenizers(context: object, parameter: object, size: int | None) -> None:
-    if size is not None:
-        from arrowtok.resources import configure
-
-        configure(max_tokenizer_bytes=size)
-
-
-def _text_of(context: object, parameter: object, path: Path | None) -> str | None:
-    """Read the file that a flag names."""
-    try:
-        return None if path is None else path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise click.BadParameter(f"{path} is not UTF-8.") from None
-
-
-def _unescaped(context: object, parameter: object, written: str | None) -> str | None:
-    r"""A template with its \n, \t and \\ as characters, since a shell hands them on as typed."""
-    escapes = {"n": "\n", "t": "\t", "\\": "\\"}
-    return written and re.sub(r"\\([nt\\])", lambda match: escapes[match[1]], written)
-
-
-def _mapping(context: object, parameter: object, written: Iterable[str] | None) -> Given | None:
-    """Parse a repeated KEY=VALUE."""
-    found = {}
-    for key, equals, value in (each.partition("=") for each in written or ()):
-        if not equals or key in found:
-            raise click.BadParameter("write it as NAME=VALUE, once for each name.")
-        found[key] = value
-    return found or None
-
-
-def _templates(context: object, parameter: object, written: Iterable[str] | None) -> Given | None:
-    found = _mapping(context, parameter, written)
-    return found and {name: _unescaped(context, parameter, each) for name, each in found.items()}
-
-
-def _json(context: object, parameter: object, written: str | None) -> Any:
-    try:
-        return None if written is None else json.loads(written)
-    except (ValueError, RecursionError):
-        raise click.BadParameter("""write it as JSON: '{"enable_thinking": false}'.""") from None
-
-
-def _names(context: object, parameter: object, written: str | None) -> list[str] | None:
-    return None if written is None else [name.strip() for name in written.split(",")]
-
-
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 overwrite = click.option(
     "--overwrite", is_flag=True, help="First delete what arrowtok wrote in the output folder."
+)
+append = click.option(
+    "--append", is_flag=True, help="Add only the input files that the output does not hold yet."
 )
 column = click.option("--column", default="text", help="The column with the text (text).")
 limit = click.option("--limit", type=int, metavar="N", help="Take only the first N input rows.")
@@ -150,28 +95,29 @@ limit = click.option("--limit", type=int, metavar="N", help="Take only the first
 _TOKENIZER_LIMIT: dict[str, Any] = {
     "type": int,
     "metavar": "N",
-    "callback": _limit_tokenizers,
+    "callback": values.limit_tokenizers,
     "expose_value": False,
     "help": "The largest tokenizer file accepted (256 MiB).",
 }
 tokenizer_limit = click.option("--max-tokenizer-bytes", **_TOKENIZER_LIMIT)
 
+_NAMED: dict[str, Any] = {"key": "name", "required": True, "metavar": "NAME"}
+_ONE = flag("--tokenizer", "A Hub name, folder or file.", **_NAMED)
+_SEVERAL = flag("--tokenizer", "A Hub name, folder or file. Repeatable.", multiple=True, **_NAMED)
 _LOADING = (
-    flag("--tokenizer", "A Hub name, folder or file.", key="name", required=True, metavar="NAME"),
     flag("--revision", "The Hub branch, tag or commit."),
     flag("--subfolder", "Where in the repository or folder the tokenizer is."),
     flag("--add-prefix-space/--no-add-prefix-space", "Put a space before the first word."),
     flag("--pattern", "Read NAME as a tiktoken rank file with this split pattern."),
     flag("--max-tokenizer-bytes", **_TOKENIZER_LIMIT),
 )
-tokenizer = group("tokenizer", "Tokenizer", *_LOADING)
-tokenizer_with_roles = group(
-    "tokenizer",
-    "Tokenizer",
-    *_LOADING,
+_ROLES = (
     flag("--pad-token", "Pad with this token of the vocabulary.", metavar="TOKEN"),
     flag("--eos-token", "Use this token of the vocabulary as EOS.", metavar="TOKEN"),
 )
+tokenizer = group("tokenizer", "Tokenizer", _ONE, *_LOADING)
+tokenizer_with_roles = group("tokenizer", "Tokenizer", _ONE, *_LOADING, *_ROLES)
+tokenizers = group("tokenizer", "Tokenizer", _SEVERAL, *_LOADING, *_ROLES)
 
 reading = group(
     "reading",
@@ -181,10 +127,15 @@ reading = group(
     flag("--encoding", "Of text files, if not UTF-8."),
     flag("--delimiter", "Of CSV files, if not a comma."),
     flag("--quoting/--no-quoting", "Whether double quotes enclose CSV fields."),
+    flag("--escape-char", r"What escapes a quote in a CSV field, such as \.", metavar="CHAR"),
     number("--header-line", "The CSV line with the names; 0 for none."),
     choice("--sample-by", ["line", "file"], "What a row of a text file is."),
     switch("--full-scan", "Find JSON and CSV columns and types from every row."),
     number("--max-row-bytes", "The largest row accepted (64 MiB)."),
+    choice("--on-bad-rows", ["error", "skip"], "For a row that cannot be read (error)."),
+    flag("--max-bad-share", "Stop if more of the rows are skipped (0.1).", type=float),
+    choice("--partitioning", ["hive"], "Make columns of folders named KEY=VALUE."),
+    flag("--file-column", "Add a column with each row's file.", metavar="NAME"),
 )
 
 num_proc = number("--num-proc", "Worker processes (one for each core).")
@@ -195,7 +146,7 @@ execution = group(
     num_proc,
     choice("--engine", EXECUTORS, "Where the work runs."),
     flag("--address", "The Ray cluster. By default one is started here."),
-    flag("--shard", "Do share I of N, counted from 0.", metavar="I/N", callback=_shard),
+    flag("--shard", "Do share I of N, counted from 0.", metavar="I/N", callback=values.shard),
 )
 
 output = group(
@@ -203,10 +154,19 @@ output = group(
     "Output",
     flag("--output", "The folder to write.", key="path", required=True, metavar="DIR"),
     choice("--format", WRITERS, "Of the output (parquet)."),
-    choice("--parquet-encoding", ["byte_stream_split", "plain"], "plain suits older readers."),
+    choice(
+        "--parquet-encoding",
+        ["byte_stream_split", "plain"],
+        "The first is faster, but needs a new reader (plain).",
+    ),
     choice("--dtype", ["uint16", "int32", "uint32"], "Of a flat format's ids (the narrowest)."),
+    number("--max-tokens-per-file", "Divide a flat format's ids among numbered files."),
+    flag("--remove-columns", "Leave this column out. Repeatable.", multiple=True, metavar="NAME"),
+    flag("--deduplicate", "Keep only the first row with each value.", metavar="COLUMN"),
     switch("--shuffle", "Shuffle the rows of the whole output."),
+    switch("--shuffle-documents", "Shuffle the rows before they are packed."),
     flag("--validation-share", "Set this share of the input rows aside.", type=float),
+    flag("--validation-key", "Let this column alone decide a row's split.", metavar="COLUMN"),
     number("--seed", "For the shuffle and the split (0)."),
 )
 
@@ -217,14 +177,14 @@ formatting = group(
         "--format-text",
         r"Build the text, or the prompt, from columns: '{instruction}\n\n{input}'.",
         key="template",
-        callback=_unescaped,
+        callback=values.unescaped,
         metavar="TEMPLATE",
     ),
     flag(
         "--if-empty",
         "The template for rows where that column is empty or null. Repeatable.",
         multiple=True,
-        callback=_templates,
+        callback=values.templates,
         metavar="NAME=TEMPLATE",
     ),
 )
@@ -258,7 +218,7 @@ step = group(
     flag(
         "--label-names",
         "If the labels are names: all of them, in the order of their ids.",
-        callback=_names,
+        callback=values.names,
         metavar="O,B-LOC,...",
     ),
     flag("--target-column", "Tokenize this column too, as labels."),
@@ -300,26 +260,26 @@ fine_tuning = group(
         "--roles",
         "A role of the data, and ours for it: customer=user. Repeatable.",
         multiple=True,
-        callback=_mapping,
+        callback=values.mapping,
         metavar="YOURS=OURS",
     ),
     flag(
         "--keys",
         "A key of a message, and the data's for it: content=text. Repeatable.",
         multiple=True,
-        callback=_mapping,
+        callback=values.mapping,
         metavar="OURS=YOURS",
     ),
     flag(
         "--chat-template",
         "A Jinja file, in place of the tokenizer's template.",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        callback=_text_of,
+        callback=values.text_of,
     ),
     flag(
         "--chat-template-kwargs",
         "More variables for the template.",
-        callback=_json,
+        callback=values.from_json,
         metavar="JSON",
     ),
     choice("--untrained-rows", ["keep", "drop"], "For a row with no trained token (keep)."),
@@ -346,4 +306,16 @@ packing = group(
         "The last, short row; pad fills all short rows (keep).",
     ),
     switch("--return-labels", "With --pack: write labels."),
+    flag(
+        "--token-columns",
+        "Pack only this column, besides the ids. Repeatable.",
+        multiple=True,
+        metavar="NAME",
+    ),
+    flag(
+        "--document-columns",
+        "Keep this column, as a list of each row's documents. Repeatable.",
+        multiple=True,
+        metavar="NAME",
+    ),
 )

@@ -8,13 +8,17 @@ from arrowtok.cli.flags import Given
 from arrowtok.cli.progress import shown_progress
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.jobs.dry_run import dry_run, estimate
+from arrowtok.jobs.execution import Execution
 from arrowtok.jobs.losses import warn_of_loss
-from arrowtok.jobs.phases import Watcher
 from arrowtok.jobs.plan import Plan
-from arrowtok.jobs.running import Execution, write
+from arrowtok.jobs.report import Report
+from arrowtok.jobs.running import write
+from arrowtok.jobs.scheduling import Watcher
 
 
-def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> None:
+def write_and_report(
+    plan: Plan, path: str, given: Given, *, append: bool, overwrite: bool
+) -> Report:
     """Run a job with a progress bar, and print its counts. `given` holds the worker flags."""
     _warn_of_lost_columns(plan)
     started, losses = time.monotonic(), list[str]()
@@ -22,7 +26,12 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
         with shown_progress() as watcher:
             execution = _execution(plan, given, watcher)
             report = write(
-                plan, OutputFolder(path), execution, overwrite=overwrite, warn=losses.append
+                plan,
+                OutputFolder(path),
+                execution,
+                append=append,
+                overwrite=overwrite,
+                warn=losses.append,
             )
     except KeyboardInterrupt as interrupt:
         again = "again without --overwrite" if overwrite else "again"
@@ -35,6 +44,7 @@ def write_and_report(plan: Plan, path: str, given: Given, overwrite: bool) -> No
         terminal.heading(f"Wrote this shard in {took}. After the last, run again without --shard")
     reports.print_counts(report, with_size=True)
     _warn_of(losses)
+    return report
 
 
 def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
@@ -49,6 +59,12 @@ def print_dry_run(plan: Plan, given: Given, *, as_json: bool) -> None:
         reports.print_counts(report, with_size=False)
         reports.print_lengths(report)
     _warn_of(losses)
+
+
+def counted(plan: Plan, given: Given) -> Report:
+    """Run a job without writing."""
+    with shown_progress() as watcher:
+        return dry_run(plan, _execution(plan, given, watcher), warn=lambda _: None)
 
 
 def print_estimate(plan: Plan, given: Given) -> None:

@@ -6,7 +6,9 @@ from arrowtok.cli.flags import Given, misuse, spelling
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import ReadOptions
 from arrowtok.io.writers import writer_class
-from arrowtok.jobs.plan import OutputOptions, Plan
+from arrowtok.jobs.groups import counting
+from arrowtok.jobs.options import OutputOptions
+from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.recipes.steps import with_format_defaults
 from arrowtok.jobs.recipes.tokenizers import Named
 from arrowtok.steps.chain import Chain
@@ -40,8 +42,18 @@ def plan_from_flags(
     output: Given,
     limit: int | None,
     keep_text: bool,
+    is_grouped: bool = False,
+    by: str | None = None,
 ) -> Plan:
-    """Plan the job that the flag groups describe: `FormatText`, a tokenizing step and `Pack`."""
+    """Plan the job that the flag groups describe: `FormatText`, a tokenizing step and `Pack`.
+
+    One that `is_grouped` counts text and tokens, for each value of the column `by`.
+    """
+    unwanted = set(output.pop("remove_columns", ()))
+    if output.pop("shuffle_documents", False):
+        if "shuffle" in output:
+            raise misuse("--shuffle-documents does not go with --shuffle.")
+        output["shuffle"] = "documents"
     options, read_options = OutputOptions(**output, limit=limit), ReadOptions(**reading)
     step = step | fine_tuning
     kind = _step_kind(step)
@@ -56,11 +68,13 @@ def plan_from_flags(
     main = kind(loaded, **with_format_defaults(kind, step, loaded, options.format))
     reading_steps: list[Step] = [*before, main]
     consumed = {name for each in reading_steps for name in each.columns_read or ()}
-    removed = set() if keep_text else consumed - set(main.columns_written)
+    kept = {*main.columns_written, *packing.get("document_columns", ())}
+    removed = unwanted if keep_text else unwanted | consumed - kept
     # Pairs may come without the default column of prompts, which only the opened input shows.
     may_lack = kind is TokenizePreference and "prompt_column" not in step and not formatting
     certain = removed - {"prompt"} if may_lack else removed
-    plan = Plan.of(list(inputs), [*reading_steps, *after], options, read_options, sorted(certain))
+    steps = [*before, *(counting(main, by) if is_grouped else [main]), *after]
+    plan = Plan.of(list(inputs), steps, options, read_options, sorted(certain))
     if certain != removed and "prompt" in (schema := plan.source.schema).names:
         chain = Chain(plan.chain.steps, schema, remove_columns=sorted(removed), seed=options.seed)
         return replace(plan, chain=chain)

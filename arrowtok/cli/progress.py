@@ -9,12 +9,13 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bars
 
 from arrowtok.cli.terminal import duration, say, size
-from arrowtok.jobs.phases import Progress, Watcher
+from arrowtok.jobs.scheduling import Progress, Watcher
 
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_BETWEEN_FRAMES = 0.1
 _VERBS = {
     "plan": "Planning",
+    "deduplicate": "Finding duplicates",
     "measure": "Measuring",
     "write": "Tokenizing",
     "shuffle": "Shuffling",

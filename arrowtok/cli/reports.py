@@ -28,6 +28,12 @@ def print_counts(report: Report, *, with_size: bool) -> None:
         ("Unknown tokens", share(report.unknown_tokens, report.tokens + report.dropped_tokens)),
         ("Null rows", f"{report.null_rows:,}"),
     ]
+    if report.bad_rows:
+        lines.append(
+            ("Bad rows skipped", share(report.bad_rows, report.bad_rows + report.input_rows))
+        )
+    if report.duplicate_rows:
+        lines.append(("Duplicates removed", share(report.duplicate_rows, report.input_rows)))
     if report.validation_rows:
         lines.append(("Validation rows", f"{report.validation_rows:,}"))
     if report.truncated_targets:

@@ -38,6 +38,14 @@ def facts(*rows: tuple[str, object]) -> None:
         say(f"  {name:<{width}}  {value}")
 
 
+def table(*rows: tuple[str, ...]) -> None:
+    """Print a label and some numbers on each line."""
+    cells = [[*map(printable, row)] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    for label, *numbers in cells:
+        say(f"  {label:<{first}}  {'  '.join(map(str.rjust, numbers, widths))}")
+
+
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))
 

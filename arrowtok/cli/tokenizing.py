@@ -1,5 +1,6 @@
 """`tokenize`, `run` and `stats`: the commands that start a job."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,9 @@ from arrowtok.cli.training import save
 @flags.execution
 @click.option("--keep-text", is_flag=True, help="Keep the columns that are tokenized.")
 @flags.limit
+@flags.append
 @flags.overwrite
-def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> None:
+def tokenize(output: Given, execution: Given, append: bool, overwrite: bool, **job: Any) -> None:
     """Tokenize files into a folder of parts.
 
     INPUT is a file, folder, glob or URL. Defaults are in parentheses.
@@ -34,7 +36,7 @@ def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> No
 
     path = output.pop("path")
     plan = planning.plan_from_flags(output=output, **job)
-    jobs.write_and_report(plan, path, execution, overwrite)
+    jobs.write_and_report(plan, path, execution, append=append, overwrite=overwrite)
 
 
 @click.command(cls=flags.Sectioned)
@@ -48,6 +50,7 @@ def tokenize(output: Given, execution: Given, overwrite: bool, **job: Any) -> No
 )
 @flags.limit
 @click.option("--dry-run", is_flag=True, help="Estimate from a sample, and write nothing.")
+@flags.append
 @flags.overwrite
 @flags.execution
 def run(
@@ -55,6 +58,7 @@ def run(
     overrides: tuple[str, ...],
     limit: int | None,
     dry_run: bool,
+    append: bool,
     overwrite: bool,
     execution: Given,
 ) -> None:
@@ -62,18 +66,22 @@ def run(
 
     Run the same command again to finish an interrupted job.
     """
-    from arrowtok.cli import jobs
+    from arrowtok.cli import jobs, mixing
+    from arrowtok.jobs.execution import Execution
     from arrowtok.jobs.recipes.recipe import Recipe
     from arrowtok.jobs.recipes.tokenizers import Trained
-    from arrowtok.jobs.running import Execution
 
     checked = Recipe.read(recipe, overrides)
     Execution(**execution)  # Refuse bad worker flags before any training.
+    if checked.sources:
+        how = {"dry_run": dry_run, "append": append, "overwrite": overwrite}
+        mixing.run_mix(checked, execution, limit=limit, **how)
+        return
     plan, tokenizer = checked.plan(limit=limit, train_on_sample=dry_run)
     if dry_run:
         jobs.print_estimate(plan, execution)
         return
-    jobs.write_and_report(plan, checked.output, execution, overwrite)
+    jobs.write_and_report(plan, checked.output, execution, append=append, overwrite=overwrite)
     # Last, so that a job that is refused leaves the tokenizer of the output that is there.
     if isinstance(checked.tokenizer, Trained) and tokenizer is not None:
         save(tokenizer, checked.tokenizer.save_to)
@@ -81,7 +89,7 @@ def run(
 
 @click.command(cls=flags.Sectioned)
 @flags.inputs
-@flags.tokenizer_with_roles
+@flags.tokenizers
 @flags.formatting
 @flags.step
 @flags.fine_tuning
@@ -89,13 +97,33 @@ def run(
 @flags.reading
 @flags.limit
 @flags.group("execution", "Workers", flags.num_proc)
+@click.option("--by", metavar="COLUMN", help="Count for each value of this column.")
 @flags.as_json
-def stats(execution: Given, as_json: bool, **job: Any) -> None:
+def stats(execution: Given, tokenizer: Given, by: str | None, as_json: bool, **job: Any) -> None:
     """Count tokens and row lengths, and write nothing.
 
-    The percentiles help to choose --max-length.
+    The percentiles help to choose --max-length. With --by, or with several tokenizers, it prints
+    bytes per token instead.
     """
-    from arrowtok.cli import jobs, planning
+    from arrowtok.cli import comparing, jobs, planning
 
-    plan = planning.plan_from_flags(output={"format": "arrow"}, keep_text=False, **job)
-    jobs.print_dry_run(plan, execution, as_json=as_json)
+    names = dict.fromkeys(tokenizer["name"])
+    is_grouped = by is not None or len(names) > 1
+    if is_grouped and job["packing"]:
+        raise flags.misuse("--pack does not go with --by or with several tokenizers.")
+    plans = {
+        name: planning.plan_from_flags(
+            **copy.deepcopy(job),
+            tokenizer=tokenizer | {"name": name},
+            output={"format": "arrow"},
+            keep_text=False,
+            is_grouped=is_grouped,
+            by=by,
+        )
+        for name in names
+    }
+    if is_grouped:
+        reports = {name: jobs.counted(plan, execution) for name, plan in plans.items()}
+        comparing.print_groups(reports, by, as_json=as_json)
+    else:
+        jobs.print_dry_run(plans[next(iter(names))], execution, as_json=as_json)

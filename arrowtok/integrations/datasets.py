@@ -13,10 +13,12 @@ from filelock import FileLock
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.folder import OutputFolder
+from arrowtok.jobs.execution import Execution
+from arrowtok.jobs.options import OutputOptions
 from arrowtok.jobs.output import manifest_for
-from arrowtok.jobs.phases import Progress
-from arrowtok.jobs.plan import OutputOptions, Plan
-from arrowtok.jobs.running import Execution, write
+from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.running import write
+from arrowtok.jobs.scheduling import Progress
 from arrowtok.settings import check_value, strict_options
 from arrowtok.steps.chain.opening import column_names
 from arrowtok.steps.protocol import Steps, as_steps

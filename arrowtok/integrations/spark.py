@@ -78,7 +78,9 @@ def map_dataframe(
         for index in chain.needing(need):
             title = step_title(index, chain.steps[index])
             raise ArrowtokError(f"Spark's partitions are worked on apart, but {title} {cause}.")
-    read = df.select([df["`" + name.replace("`", "``") + "`"] for name in chain.columns])
+    # Under plain names, since `mapInArrow` would parse one that has a dot.
+    aliases = {name: f"_{index}" for index, name in enumerate(schema.names)}
+    read = df.toDF(*aliases.values()).select([aliases[name] for name in chain.columns])
     if chain.schema is None:
         chain.schema = _sampled_schema(chain, read)
     stored = pa.schema(map(_storable, chain.schema))
@@ -115,7 +117,7 @@ def _outputs(
         for batch in batches:
             one.move_to(Place(source, row))
             # A worker may be sent another time zone, or larger offsets, than the driver saw.
-            yield from one.feed(batch if batch.schema.equals(schema) else batch.cast(schema))
+            yield from one.feed(batch.rename_columns(schema.names).cast(schema))
             row += len(batch)
         yield from one.flush()
     except RowError as error:

@@ -8,7 +8,12 @@ from arrowtok.io.readers.options import ReadOptions
 from arrowtok.io.source import Inputs, Source
 from arrowtok.io.units import Unit
 
-__all__ = ["Inputs", "ReadOptions", "Source", "Unit", "open_source"]
+__all__ = ["Inputs", "ReadOptions", "Source", "Unit", "is_loaded", "open_source"]
+
+
+def is_loaded(inputs: Inputs) -> bool:
+    """Whether `inputs` is what `load` or `mix` returned, which makes its own source."""
+    return hasattr(type(inputs), "as_source")
 
 
 def open_source(
@@ -27,6 +32,9 @@ def open_source(
     reads can reach the output; by default all can.
     """
     options = options or ReadOptions()
+    if is_loaded(inputs):
+        options.refuse_all_but((), "a loaded dataset")
+        return inputs.as_source()  # type: ignore[no-any-return]
     if is_in_memory(inputs):
         options.refuse_all_but((), "input that is already in memory")
         return MemorySource(inputs)

@@ -1,6 +1,6 @@
 """Matching the names of columns, as the caller and as a file spell them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 
@@ -46,3 +46,20 @@ class ColumnNames(tuple[str, ...]):
     @cached_property
     def _columns(self) -> frozenset[str]:
         return frozenset(folded(each) for name in self for each in holders(name))
+
+
+class Remembered:
+    """A test of names that can be pickled. A copy knows the answers so far, and else says yes."""
+
+    def __init__(
+        self, test: Callable[[str], bool] | None, known: Iterable[tuple[str, bool]] = ()
+    ) -> None:
+        self._test, self._known = test, dict(known)
+
+    def __call__(self, name: str) -> bool:
+        if self._test and name not in self._known:
+            self._known[name] = self._test(name)
+        return self._known.get(name, True)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Remembered, (None, list(self._known.items()))

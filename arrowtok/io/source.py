@@ -30,6 +30,8 @@ class Source(ABC):
     units: tuple[Unit, ...]
     # The snapshots of those that made its ids, where that is known.
     tokenizers: Sequence[Any] = ()
+    # Whether it is known to give some rows more than once.
+    repeats_rows = False
 
     @abstractmethod
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:

@@ -9,13 +9,15 @@ from tempfile import TemporaryDirectory
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import Source, Unit
 from arrowtok.io.store.folder import OutputFolder
+from arrowtok.jobs.execution import Execution
 from arrowtok.jobs.locks import Shard
 from arrowtok.jobs.losses import loss_message, warn_of_loss
 from arrowtok.jobs.phases import Phases
 from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.records import HASHES
 from arrowtok.jobs.report import Report, totals
-from arrowtok.jobs.running import Execution
-from arrowtok.jobs.tasks import HELD, Job
+from arrowtok.jobs.tasks.base import HELD, Job
+from arrowtok.jobs.tasks.duplicates import FIRSTS
 from arrowtok.steps.variables import StandIns
 
 # An estimate samples this much from each of so many places.
@@ -28,7 +30,7 @@ class DryRunFolder(OutputFolder):
     """A folder that keeps only the files which a later task reads."""
 
     def keeps(self, name: str) -> bool:
-        return name.endswith(HELD)
+        return name.endswith((HELD, FIRSTS)) or name.startswith(HASHES)
 
 
 def dry_run(

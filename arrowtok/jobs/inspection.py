@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +12,12 @@ from arrowtok.core.columns.nested import is_list_type
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import File
 from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
-from arrowtok.io.writers import WRITERS, writer_class
 from arrowtok.io.writers.base import TableWriter
 from arrowtok.io.writers.flat import IDS, FlatWriter
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.manifest import Manifest, tokenizer_file
 from arrowtok.jobs.records import all_records
 from arrowtok.jobs.report import Report, totals
-from arrowtok.settings import check_choice
 
 if TYPE_CHECKING:
     from arrowtok.tokenizer import Tokenizer
@@ -31,10 +30,7 @@ class Inspection:
         self._folder = OutputFolder(address)
         self.manifest = Manifest.read(self._folder)
         self._sizes = self._folder.sizes()
-        settings = self.manifest.settings
-        check_choice("The folder's format", settings["format"], WRITERS)
-        kind = writer_class(settings["format"])
-        self._writer = kind(**{name: settings[name] for name in kind.options if name in settings})
+        self._writer = self.manifest.writer()
         marked = any(name in self._sizes for name in self.manifest.markers)
         if self.manifest.report is not None and not marked:
             self.report, self.units_done = self.manifest.report, self.manifest.units
@@ -82,9 +78,13 @@ class Inspection:
         if not self.report.finished:
             return ["The job has not finished. Run it again."]
         found: list[str] = []
-        for file in self.manifest.files:
+        for file in (*self.manifest.files, *self.manifest.ledger):
             found += self._file_problems(file)
             advance(file.size)
+        for digest in self.manifest.tokenizers:
+            name = tokenizer_file(digest)
+            if name not in self._sizes or sha256(self._folder.read(name)).hexdigest() != digest:
+                found.append(f"{name} is missing or damaged. Run the job again to mend it.")
         if (rows := sum(file.rows for file in self.manifest.files)) != self.report.rows:
             found.append(f"The files have {rows:,} rows, but the job counted {self.report.rows:,}.")
         # Readers would take these for parts. `datasets` keeps its cache beside an Arrow dataset.

@@ -8,15 +8,17 @@ from typing import Any
 from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import File
-from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder, json_bytes
+from arrowtok.io.store.folder import BOOKKEEPING, TOKENIZERS, OutputFolder, json_bytes
 from arrowtok.io.units import Fragment
+from arrowtok.io.writers import WRITERS, writer_class
+from arrowtok.io.writers.base import Writer
 from arrowtok.jobs.histogram import histogram_from_json, histogram_to_json
 from arrowtok.jobs.records import file_from_json
 from arrowtok.jobs.report import COUNTS, Report, StepReport
+from arrowtok.settings import check_choice
 
 FORMAT_VERSION = 1
 MANIFEST = f"{BOOKKEEPING}/manifest.json"
-TOKENIZERS = f"{BOOKKEEPING}/tokenizers"
 
 _MOST_CHANGES_NAMED = 8
 # What a step's description holds as a digest.
@@ -51,6 +53,16 @@ class Manifest:
     files: Sequence[File] = ()
     # The warning with which the job ended, if it lost much. Whoever finds it finished hears it too.
     loss: str = ""
+    # The bookkeeping that belongs to the result: hashes for `deduplicate`, and lists of bad rows.
+    ledger: Sequence[File] = ()
+    # For each call that has appended to the folder, its `inputs` and its number of `units`.
+    appended: Sequence[dict[str, Any]] = ()
+
+    def writer(self) -> Writer:
+        """One that can read the folder's files."""
+        check_choice("The folder's format", self.settings["format"], WRITERS)
+        kind = writer_class(self.settings["format"])
+        return kind(**{name: self.settings[name] for name in kind.options if name in self.settings})
 
     @property
     def step_names(self) -> list[str]:
@@ -77,7 +89,8 @@ class Manifest:
             },
             "tokenizers": self.tokenizers,
             "markers": self.markers,
-            "result": self.report and _result_to_json(self.report, self.files, self.loss),
+            "result": self.report and _result_to_json(self.report, self),
+            "appended": self.appended,
         }
         folder.write(MANIFEST, json_bytes(stored))
 
@@ -106,6 +119,7 @@ class Manifest:
                 tokenizers=list(stored["tokenizers"]),
                 markers=list(stored["markers"]),
                 versions=dict(stored["versions"]),
+                appended=list(stored.get("appended", ())),
                 **_result_from_json(stored["result"]),
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -120,13 +134,14 @@ def fragments_to_json(units: Sequence[Sequence[Fragment]]) -> list[list[tuple[An
     return [[astuple(fragment) for fragment in unit] for unit in units]
 
 
-def _result_to_json(report: Report, files: Sequence[File], loss: str) -> dict[str, Any]:
+def _result_to_json(report: Report, manifest: Manifest) -> dict[str, Any]:
     return {
         "counts": {name: getattr(report, name) for name in COUNTS},
         "lengths": histogram_to_json(report.lengths),
-        "files": [asdict(file) for file in files],
+        "files": [asdict(file) for file in manifest.files],
+        "ledger": [asdict(file) for file in manifest.ledger],
         "steps": [asdict(step) for step in report.steps],
-        "loss": loss,
+        "loss": manifest.loss,
     }
 
 
@@ -141,7 +156,8 @@ def _result_from_json(result: dict[str, Any] | None) -> dict[str, Any]:
         steps=tuple(StepReport(**step) for step in result.get("steps", ())),
         **{name: result["counts"].get(name, 0) for name in COUNTS},
     )
-    return {"report": report, "files": files, "loss": result.get("loss", "")}
+    ledger = [file_from_json(file) for file in result.get("ledger", ())]
+    return {"report": report, "files": files, "ledger": ledger, "loss": result.get("loss", "")}
 
 
 def _input_changes(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:

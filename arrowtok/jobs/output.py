@@ -13,7 +13,7 @@ from arrowtok import __version__
 from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.store.addresses import public
-from arrowtok.io.store.folder import DRAFTS, SCRATCH, OutputFolder
+from arrowtok.io.store.folder import BOOKKEEPING, DRAFTS, SCRATCH, TOKENIZERS, OutputFolder
 from arrowtok.io.writers import unfinished_markers
 from arrowtok.io.writers.base import SUBFOLDERS
 from arrowtok.jobs.input_digests import (
@@ -25,17 +25,23 @@ from arrowtok.jobs.input_digests import (
 from arrowtok.jobs.locks import Shard
 from arrowtok.jobs.manifest import (
     MANIFEST,
-    TOKENIZERS,
     DamagedManifest,
     Manifest,
     fragments_to_json,
     tokenizer_file,
 )
 from arrowtok.jobs.plan import Plan
-from arrowtok.jobs.records import RECORDS, all_records, are_whole
+from arrowtok.jobs.records import BAD_ROWS, HASHES, RECORDS, all_records, are_whole
+
+# Where a job that appends is written, until it has finished.
+APPENDING = f"{BOOKKEEPING}/appending"
 
 _MARKERS = unfinished_markers()
 _MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run it again.\n"
+
+
+class OtherJob(ArrowtokError):
+    """The folder holds the work of a job with other inputs or settings."""
 
 
 def manifest_for(plan: Plan) -> Manifest:
@@ -109,18 +115,22 @@ def open_output(
         elif corrected and shard == Shard():
             _warn(folder, corrected, "It is not whole, so all of it is written anew.")
         elif shard != Shard() or _has_work(folder, old):
-            raise ArrowtokError(
+            is_more = old.report and all(
+                each.endswith(" was added") for each in changes.split("; ")
+            )
+            raise OtherJob(
                 f"{folder} was written by another job: {changes}. Choose another folder, "
+                f"{'pass append=True to add new files, ' if is_more else ''}"
                 "or pass overwrite=True to delete what arrowtok wrote there."
             )
     if shard == Shard():
         folder.remove_tree(DRAFTS)
-    _mark(folder, new.markers[:1])
+    mark(folder, new.markers[:1])
     if not is_same and folder.exists(MANIFEST):
         _clear(folder, old, keep=new.markers[0])
     if old is None or old.report or not is_same or new.inputs != recorded_inputs:
         new.write(folder)
-    _mark(folder, new.markers[1:])
+    mark(folder, new.markers[1:])
     _store_tokenizers(folder, plan, new)
     record_at_start(folder, plan.source)
     return plan, new
@@ -174,7 +184,7 @@ def _markers(plan: Plan) -> list[str]:
     return [posixpath.join(each, plan.writer.marker()) for each in subfolders]
 
 
-def _mark(folder: OutputFolder, markers: Iterable[str]) -> None:
+def mark(folder: OutputFolder, markers: Iterable[str]) -> None:
     for name in markers:
         if not folder.exists(name):
             folder.write(name, _MARKER_TEXT)
@@ -182,14 +192,14 @@ def _mark(folder: OutputFolder, markers: Iterable[str]) -> None:
 
 def _clear(folder: OutputFolder, old: Manifest | None, keep: str) -> None:
     """Delete what earlier jobs wrote: the records last, so that this too can be interrupted."""
-    _mark(folder, filter(_is_marker, old.markers if old else ()))
+    mark(folder, filter(_is_marker, old.markers if old else ()))
     present = folder.sizes()
     written = {file.name for file in old.files} if old else set()
     for record in all_records(folder, present).values():
         written.update(file.name for file in record.files)
     # Names are taken from the listing, so no record can point outside the folder.
     folder.remove(name for name in present if name in written)
-    for tree in (SCRATCH, TOKENIZERS, DIGESTS, RECORDS):
+    for tree in (SCRATCH, APPENDING, TOKENIZERS, DIGESTS, HASHES, BAD_ROWS, RECORDS):
         folder.remove_tree(tree)
     markers = [name for name in present if _is_marker(name) and name != keep]
     folder.remove(markers)

@@ -16,6 +16,9 @@ from arrowtok.jobs.histogram import Histogram, histogram_from_json, histogram_to
 from arrowtok.steps.context import StepCounts
 
 RECORDS = f"{BOOKKEEPING}/tasks"
+# What tasks write beside the output, and what stays with it: the hashes of `deduplicate`, for the
+# next call that appends, and the lists of skipped rows.
+HASHES, BAD_ROWS = f"{BOOKKEEPING}/hashes", f"{BOOKKEEPING}/bad_rows"
 
 _FILES_AT_ONCE = 4
 
@@ -27,6 +30,8 @@ class Record:
     files: list[File] = field(default_factory=list)
     input_rows: int = 0
     input_bytes: int = 0
+    bad_rows: int = 0
+    duplicate_rows: int = 0
     steps: list[StepCounts] = field(default_factory=list)
     # False in the records of the first release, which did not count each step's rows.
     has_step_rows: bool = True
@@ -42,6 +47,8 @@ class Record:
         """Add another record's counts to this one's."""
         self.input_rows += other.input_rows
         self.input_bytes += other.input_bytes
+        self.bad_rows += other.bad_rows
+        self.duplicate_rows += other.duplicate_rows
         self.steps += [StepCounts() for _ in other.steps[len(self.steps) :]]
         for own, more in zip(self.steps, other.steps, strict=False):
             own.add(more)
@@ -63,6 +70,7 @@ class Record:
             counts = stored["counts"]
             stored = stored | {"steps": [{"reported": each, "counters": {}} for each in counts]}
             stored |= {"has_step_rows": False, "last_step_declares": any(counts[-1:])}
+        stored = {"bad_rows": 0, "duplicate_rows": 0} | stored
         own = {each.name: stored[each.name] for each in fields(cls)}
         own["files"] = [file_from_json(file) for file in stored["files"]]
         own["steps"] = [

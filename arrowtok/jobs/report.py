@@ -38,6 +38,8 @@ class Report:
     Args:
         finished: False after a shard. The totals are then that shard's own.
         input_rows, input_bytes: What was read. The bytes are those of the columns in memory.
+        bad_rows: Rows that `on_bad_rows="skip"` left out. `input_rows` does not count them.
+        duplicate_rows: Input rows that `deduplicate` left out.
         rows, validation_rows: Output rows: all, and those in the validation split.
         output_bytes, files: The output's size, and its files from the top of the folder.
         tokens, padding: The tokens in the output, and the padding, which they do not include.
@@ -78,6 +80,8 @@ class Report:
     truncated_tokens: int = 0
     dropped_rows: int = 0
     incomplete_rows: int = 0
+    bad_rows: int = 0
+    duplicate_rows: int = 0
     lengths: Histogram = field(default_factory=Histogram, repr=False)
     files: tuple[str, ...] = field(default=(), repr=False)
     steps: tuple[StepReport, ...] = field(default=(), repr=False)
@@ -122,6 +126,8 @@ def totals(
         finished=finished,
         input_rows=whole.input_rows,
         input_bytes=whole.input_bytes,
+        bad_rows=whole.bad_rows,
+        duplicate_rows=whole.duplicate_rows,
         rows=rows,
         validation_rows=sum(file.rows for file in files if file.split == VALIDATION),
         output_bytes=sum(file.size for file in files),
@@ -130,3 +136,18 @@ def totals(
         steps=tuple(by_step) if whole.has_step_rows else (),
         **counts,
     )
+
+
+def combined(earlier: Report, later: Report, files: Sequence[File]) -> Report:
+    """The report of two jobs with the same steps, whose output is now these `files`."""
+    counts: dict[str, Any] = {n: getattr(earlier, n) + getattr(later, n) for n in COUNTS}
+    counts["output_bytes"] = sum(file.size for file in files)
+    lengths = Histogram()
+    for report in (earlier, later):
+        lengths._merge(report.lengths)
+    steps = (
+        StepReport(a.name, a.rows_in + b.rows_in, a.rows_out + b.rows_out, total_counters([a, b]))
+        for a, b in zip(earlier.steps, later.steps, strict=False)
+    )
+    names = tuple(file.name for file in files)
+    return Report(lengths=lengths, files=names, steps=tuple(steps), **counts)

@@ -2,55 +2,28 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing
-from dataclasses import KW_ONLY, fields, replace
+from dataclasses import fields
 from inspect import signature
-from typing import Any
+from typing import Any, Literal
 
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.inputs import Inputs, ReadOptions
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.io.writers.flat import IdType
 from arrowtok.io.writers.parquet import ParquetEncoding
-from arrowtok.jobs.executors import EXECUTORS, executor_class
-from arrowtok.jobs.executors.base import Executor
-from arrowtok.jobs.locks import Shard, folder_lock, shard_lock
-from arrowtok.jobs.losses import loss_message, warn_of_loss
-from arrowtok.jobs.output import close_output, manifest_for, open_output, refuse_unfit
-from arrowtok.jobs.phases import Phases, Progress, Watcher
-from arrowtok.jobs.plan import OutputOptions, Plan
-from arrowtok.jobs.report import Report, totals
-from arrowtok.jobs.tasks import Job
-from arrowtok.settings import check_at_least, check_choice, check_value, refuse_unknown, settings
+from arrowtok.jobs.appending import append_to, refuse_unfit_to_append, settled_manifest
+from arrowtok.jobs.execution import Execution
+from arrowtok.jobs.executors import executor_class
+from arrowtok.jobs.locks import Shard, shard_lock
+from arrowtok.jobs.losses import warn_of_loss
+from arrowtok.jobs.options import OutputOptions
+from arrowtok.jobs.output import manifest_for, refuse_unfit
+from arrowtok.jobs.plan import Plan
+from arrowtok.jobs.report import Report
+from arrowtok.jobs.scheduling import Progress, Watcher
+from arrowtok.jobs.writing import write_folder
+from arrowtok.settings import check_value, refuse_unknown
 from arrowtok.steps.protocol import Steps
-
-
-@settings
-class Execution:
-    """Where a job's tasks run, and who hears of them. None of it can change the output."""
-
-    _: KW_ONLY
-    num_proc: int | None = None
-    engine: str = "local"
-    address: str | None = None
-    shard: tuple[int, int] | None = None
-    progress: Watcher | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("engine", self.engine, EXECUTORS)
-        check_at_least("num_proc", self.num_proc, 1)
-        Shard.of(self.shard)
-        if self.address is not None and self.engine == "local":
-            raise ArrowtokError('address names a Ray cluster, so it needs engine="ray".')
-        if self.progress is not None and not callable(self.progress):
-            raise ArrowtokError(f"progress must be a function or None, not {self.progress!r:.80}.")
-
-    def tell(self, progress: Progress) -> None:
-        if self.progress is not None:
-            self.progress(progress)
-
-    def executor(self, job: Job) -> Executor:
-        return executor_class(self.engine)(job, self.num_proc, self.address)
 
 
 def run(
@@ -60,12 +33,16 @@ def run(
     *,
     format: str = "parquet",
     remove_columns: str | Iterable[str] | None = None,
-    shuffle: bool = False,
+    deduplicate: str | None = None,
+    shuffle: bool | Literal["documents"] = False,
     validation_share: float = 0.0,
+    validation_key: str | None = None,
     seed: int = 0,
     limit: int | None = None,
     parquet_encoding: ParquetEncoding | None = None,
     dtype: IdType | None = None,
+    max_tokens_per_file: int | None = None,
+    append: bool = False,
     overwrite: bool = False,
     num_proc: int | None = None,
     engine: str = "local",
@@ -81,17 +58,22 @@ def run(
     steps' settings ends with a warning.
 
     Args:
-        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset.
+        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset;
+            or what `load` or `mix` returned.
         output: A local folder or an fsspec address. One that another job wrote is refused.
         steps: One step or several: built-in ones, or functions from record batch to record batch.
         format: "parquet" or "arrow"; or for ids alone "megatron", "nanogpt" or "datatrove".
         remove_columns: Columns to leave out of the output.
-        shuffle: Permute the output rows, over the whole job.
+        deduplicate: An input column. Of the rows that are equal in it, only the first is kept.
+        shuffle: True permutes all the output rows; "documents" permutes the rows before `Pack`.
         validation_share: Each input row's chance of going to a validation split.
+        validation_key: An input column. A row's split then follows from its value and `seed` alone.
         seed: For the shuffle, the split and `Context.rng`.
         limit: Take only this many rows from the start of the input.
-        parquet_encoding: "byte_stream_split", or "plain" for older readers.
+        parquet_encoding: "plain", or "byte_stream_split", which is faster but needs a new reader.
         dtype: The type of a flat format's ids. By default the narrowest that holds them.
+        max_tokens_per_file: Divide a flat format's ids among numbered files of at most so many.
+        append: Add the rows of those input files that the finished folder does not hold yet.
         overwrite: First delete what arrowtok wrote in the folder.
         num_proc: How many worker processes to use; on Ray, the most tasks at once.
         engine, address: "local", or "ray" and the cluster's address.
@@ -111,7 +93,10 @@ def run(
         format=format,
         parquet_encoding=parquet_encoding,
         dtype=dtype,
+        max_tokens_per_file=max_tokens_per_file,
+        deduplicate=deduplicate,
         shuffle=shuffle,
+        validation_key=validation_key,
         validation_share=validation_share,
         seed=seed,
         limit=limit,
@@ -122,7 +107,7 @@ def run(
     folder = OutputFolder(output)
     execution.tell(Progress("plan"))
     plan = Plan.of(inputs, steps, options, ReadOptions(**read_options), remove_columns)
-    return write(plan, folder, execution, overwrite=overwrite)
+    return write(plan, folder, execution, append=append, overwrite=overwrite)
 
 
 def write(
@@ -130,37 +115,32 @@ def write(
     folder: OutputFolder,
     execution: Execution,
     *,
+    append: bool = False,
     overwrite: bool = False,
     warn: Callable[[str], object] = warn_of_loss,
 ) -> Report:
     """Do what is missing of a planned job. `warn` is told at the end if it lost many tokens."""
+    check_value("append", append, bool)
     check_value("overwrite", overwrite, bool)
     shard = Shard.of(execution.shard)
     if overwrite and shard != Shard():
         raise ArrowtokError(
             "With overwrite, each shard would delete the others' work. Use a new folder instead."
         )
+    if append:
+        if overwrite:
+            raise ArrowtokError("append keeps what the folder holds, and overwrite deletes it.")
+        refuse_unfit_to_append(plan)
     executor_class(execution.engine)  # An engine that is not installed raises before any writing.
     refuse_unfit(folder, plan)
     manifest = manifest_for(plan)
     with shard_lock(folder, shard):
-        with folder_lock(folder):
-            plan, manifest = open_output(folder, plan, manifest, shard, overwrite=overwrite)
-        if (report := manifest.report) is None:
-            job = Job(plan, folder)
-            with closing(execution.executor(job)) as executor:
-                phases = Phases(job, manifest.fingerprint, executor, execution.tell)
-                records = phases.write(shard)
-                if shard != Shard():
-                    written = [file for record in records for file in record.files]
-                    return totals(records, written, plan.step_names, finished=False)
-                files = phases.finalize(records)
-            report = totals(records, files, plan.step_names, finished=True)
-            loss = loss_message(plan.chain.steps, records)
-            manifest = replace(manifest, report=report, files=files, loss=loss)
-            manifest.write(folder)
-        with folder_lock(folder):
-            close_output(folder, manifest)
-    if manifest.loss:
-        warn(manifest.loss)
+        old = settled_manifest(folder)
+        is_other = append and old is not None and old.inputs != manifest.inputs
+        if old and not overwrite and (old.appended or is_other):
+            report, loss = append_to(folder, old, plan, execution, may_add=append)
+        else:
+            report, loss = write_folder(plan, manifest, folder, execution, overwrite=overwrite)
+    if loss:
+        warn(loss)
     return report

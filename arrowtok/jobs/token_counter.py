@@ -38,6 +38,18 @@ class TokenCounter:
             self.lengths._add(prompt + np.maximum(chosen, rejected))
 
 
+def row_tokens(batch: pa.RecordBatch) -> Positions:
+    """Each row's tokens as a `TokenCounter` counts them, unless the rows are packed."""
+    tokens = np.zeros(len(batch), np.int64)
+    for name in batch.schema.names:
+        if (name.endswith("input_ids") or name in _PAIR) and is_list_type(batch[name].type):
+            lengths, mask = row_lengths(batch[name]), name.replace("input_ids", "attention_mask")
+            has_mask = mask != name and mask in batch.schema.names
+            real = real_tokens(batch[mask]) if has_mask else None
+            tokens += lengths if real is None else sums_by_row(real, lengths)
+    return tokens
+
+
 def _row_lengths(batch: pa.RecordBatch) -> Iterator[tuple[Positions, Positions]]:
     """For each column of ids, its rows' lengths with and without padding. Nulls are left out."""
     columns = zip(batch.schema.names, batch.columns, strict=True)

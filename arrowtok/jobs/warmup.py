@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowtok import decoders, families, models, normalizers, pre_tokenizers, processors, trainers
+from arrowtok.core.columns.hashes import value_hashes
 from arrowtok.core.definition import Definition
 from arrowtok.core.regex import Regex
 from arrowtok.engine.layout.options import EncodeOptions
@@ -42,6 +43,7 @@ def exercise(tokenizer: Tokenizer) -> None:
     tokens = Tokenize(tokenizer, truncation=False, padding=False)(rows)
     tokenizer.decode_batch(tokens["input_ids"])
     tokenizer.decode_batch([[id] for id in list(definition.spellings)[:1000]])
+    value_hashes(rows["text"])
     Pack(16, return_labels=True, return_position_ids=True)(tokens)
     labelled = TokenizeCompletion(tokenizer, truncation=False, padding=False)(rows[:2])
     Pack(16, strategy="best_fit", remainder="pad")(labelled)

@@ -66,8 +66,10 @@ class Snapshot:
     threads that race make equal values.
     """
 
-    def __init__(self, definition: Definition, data: bytes | None = None) -> None:
+    def __init__(self, definition: Definition, data: bytes | None = None, name: str = "") -> None:
         self.definition = definition
+        # A model on the Hub or a folder that holds this same vocabulary, if one is known.
+        self.name = name
         self.id_decoder = IdDecoder(definition)
         self._data = data
         self._digest: str | None = None

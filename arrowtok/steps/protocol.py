@@ -191,8 +191,11 @@ class _Fitted(tuple[Step, ...]):
     """Steps whose `after` has been called, which must not happen twice."""
 
 
-def as_steps(steps: Steps) -> tuple[Step, ...]:
-    """What a user passed as a job's steps, each a `Step` that is fitted to those before it."""
+def as_steps(steps: Steps, behind: Sequence[Step] = ()) -> tuple[Step, ...]:
+    """What a user passed as a job's steps, each a `Step` that is fitted to those before it.
+
+    `behind` stands for the steps that made the input.
+    """
     if isinstance(steps, _Fitted):
         return steps
     listed: list[Step] = []
@@ -204,7 +207,7 @@ def as_steps(steps: Steps) -> tuple[Step, ...]:
                 f"{step!r:.80} is not a step. Pass one such as arrowtok.Tokenize(tokenizer), a "
                 "function from record batch to record batch, or a StatefulStep."
             )
-        listed.append(step.after(tuple(listed)) if isinstance(step, Step) else PlainStep(step))
+        listed.append(step.after((*behind, *listed)) if isinstance(step, Step) else PlainStep(step))
     return _Fitted(listed)
 
 

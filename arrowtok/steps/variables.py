@@ -225,6 +225,9 @@ class ChangeWatch:
         self._digests = {title: _digests(each) for title, each in self._watched.items()}
         self._due, self._checks = 0.0, 0
 
+    def has_changed(self) -> bool:
+        return any(_digests(each) != self._digests[title] for title, each in self._watched.items())
+
     def check(self) -> None:
         """Call it after each batch. Large variables are not looked at every time."""
         self._checks += 1

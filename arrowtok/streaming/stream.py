@@ -1,6 +1,7 @@
 """Steps over an input of any size, a batch at a time, from any position."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cached_property
@@ -8,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from arrowtok.errors import ArrowtokError
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.inputs import Inputs, ReadOptions, Source
+from arrowtok.io.job_outputs import refuse_mixed_tokenizers, validation_files
 from arrowtok.settings import check_at_least, check_value, refuse_unknown, strict_options
 from arrowtok.steps.chain import Chain
-from arrowtok.steps.chain.opening import column_names, open_for, typed_if_seen
+from arrowtok.steps.chain.opening import column_names, open_for, steps_for, typed_if_seen
 from arrowtok.steps.chain.passes import ChainPass
+from arrowtok.steps.chain.skipping import SkippedRows
 from arrowtok.steps.context import Place, StepCounts, total_counters
-from arrowtok.steps.protocol import Steps, as_steps
+from arrowtok.steps.protocol import Steps
 from arrowtok.streaming.queue import RowQueue
 from arrowtok.streaming.state import Position, StateCodec
 
@@ -35,13 +38,15 @@ def stream(
     """Run `steps` over an input of any size in bounded memory, and iterate record batches.
 
     Args:
-        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset.
+        inputs: A file, folder, glob or fsspec address, or a list of them; a Table or a Dataset;
+            or what `load` or `mix` returned.
         steps: One step or several: built-in ones, or functions from record batch to record batch.
         batch_size: The output rows in each batch but the last.
         remove_columns: Columns to leave out of the output.
         seed: For `Context.rng`.
         **read_options: How files are read: `input_format`, `input_columns`, `encoding`,
-            `delimiter`, `quoting`, `header_line`, `sample_by`, `full_scan` and `max_row_bytes`.
+            `delimiter`, `quoting`, `escape_char`, `header_line`, `sample_by`, `full_scan`,
+            `max_row_bytes`, `on_bad_rows`, `max_bad_share`, `partitioning` and `file_column`.
 
     Example:
         >>> step = Tokenize(Tokenizer.from_pretrained("fixtures/bpe"))
@@ -53,11 +58,20 @@ def stream(
     for name, value, least in (("batch_size", batch_size, 1), ("seed", seed, 0)):
         check_value(name, value, int)
         check_at_least(name, value, least)
-    options, steps = ReadOptions(**read_options), as_steps(steps)
+    options, steps = ReadOptions(**read_options), steps_for(inputs, steps)
     removed = column_names(remove_columns)
-    source = typed_if_seen(open_for(steps, inputs, options), steps, removed)
+    source = open_for(steps, inputs, options, lambda name: name not in removed)
+    source = typed_if_seen(source, steps, removed)
     chain = Chain(steps, source.schema, remove_columns=removed, seed=int(seed))
-    return Stream(source, chain, int(batch_size), StateCodec(source, options, chain))
+    refuse_mixed_tokenizers(source, chain.columns)
+    if held_out := validation_files(source):
+        warnings.warn(
+            f"The input is a job's output with two splits, and the stream gives the rows of both, "
+            f"those of {min(held_out)} too. Name its folder train or validation.",
+            ArrowtokWarning,
+            stacklevel=2,
+        )
+    return Stream(source, chain, int(batch_size), options)
 
 
 class Stream:
@@ -75,8 +89,9 @@ class Stream:
     # Whether `to_torch` was called. Its dataset is read elsewhere, often in other processes.
     _is_in_torch = False
 
-    def __init__(self, source: Source, chain: Chain, batch_size: int, codec: StateCodec) -> None:
-        self._source, self._chain, self._batch_size, self._codec = source, chain, batch_size, codec
+    def __init__(self, source: Source, chain: Chain, batch_size: int, options: ReadOptions) -> None:
+        self._source, self._chain, self._batch_size = source, chain, batch_size
+        self._options, self._codec = options, StateCodec(source, options, chain)
         # Where the next pass starts, and where the latest one stands.
         self._start = self._position = Position()
         self._counts: list[StepCounts] = []
@@ -212,10 +227,13 @@ class Stream:
         def position(unit: int, row: int) -> Position:
             return Position(unit, row, tuple(one.rows), one.states(), 0, total_counters(one.counts))
 
+        skipped = SkippedRows(self._options)
         for unit in self._source.units[start.unit :]:
             skip = start.input_rows if unit.index == start.unit else 0
-            for given in self._chain.read(self._source, unit):
+            for given in self._chain.read(self._source, unit, skipped.add):
+                skipped.count_good(len(given.rows))
                 if len((given := given.slice(max(skip - int(given.rows[0]), 0))).rows):
                     yield position(unit.index, int(given.rows[0])), one.feed_input(given)
+        skipped.count_good(0, is_last=start == Position())
         one.move_to(Place(None))
         yield position(len(self._source.units), 0), one.flush()

@@ -143,7 +143,10 @@ class Tokenizer(Attributes, Vocabulary, Chatter, Decoding, Padder):
             definition = pretrained.load_folder(folder, overrides)
             if trust_remote_code:
                 pretrained.warn_of_own_code(folder)
-        return cls._loaded(name, definition, add_prefix_space)
+        tokenizer = cls._loaded(name, definition, add_prefix_space)
+        if not (path.is_file() or revision or subfolder or settings):
+            tokenizer._snapshot.name = str(path.absolute() if path.is_dir() else name)
+        return tokenizer
 
     @classmethod
     @strict_options

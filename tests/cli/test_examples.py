@@ -95,6 +95,34 @@ def test_own_step(example):
     assert columns(example()[0])["input_ids"] == ids_of("bpe", kept)
 
 
+def test_chunks(example):
+    written = columns(example()[0])
+    assert written["input_ids"] == ids_of("wordpiece", written["text"])
+    assert {64 <= len(ids) <= 96 for ids in written["input_ids"]} == {True}
+    documents = {article["title"]: article["text"] for article in ARTICLES}
+    places = zip(written["title"], written["start"], written["end"], strict=True)
+    assert [documents[title][start:end] for title, start, end in places] == written["text"]
+
+
+def test_fill_in_the_middle(example):
+    rows = columns(example()[0])["input_ids"]
+    assert 200 < sum(row[0] == 1 for row in rows) < 300
+    for row, ids in zip(rows, ids_of("bpe", TEXTS), strict=True):
+        if row[0] == 1:
+            suffix, middle = row.index(2), row.index(3)
+            row = row[1:suffix] + row[middle + 1 : -1] + row[suffix + 1 : middle] + row[-1:]
+        assert row == [*ids, EOS]
+    assert columns(example("--overwrite", "--num-proc", 2)[0])["input_ids"] == rows
+
+
+def test_decontamination(example, refused):
+    quotes = ("It leaks, rattles and smells of glue", "Far too noisy for a small room")
+    kept = [text for text in TEXTS if not any(quote in text for quote in quotes)]
+    assert columns(example()[0])["text"] == kept and 0 < len(kept) < len(TEXTS)
+    Path("recipes/test-set.txt").write_text("Now the test set holds quite another question.")
+    assert "DropOverlapping" in refused("run recipes/decontamination.toml")
+
+
 def test_pretraining(example):
     folder, summary = example()
     rows = [

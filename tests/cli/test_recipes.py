@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.cli.common import TEXTS, columns, facts, ids_of, write_jsonl
@@ -125,3 +126,21 @@ def test_a_missing_recipe(refused):
 def test_a_changed_keyword_of_an_own_step_is_another_job(arrowtok, refused):
     arrowtok("run recipes/own-step.toml")
     assert "drop_short" in refused("run recipes/own-step.toml --set steps.0.min_characters=5")
+
+
+def test_a_filter_on_numbers_in_csv(arrowtok, refused):
+    Path("in.csv").write_text("score,text\n10,a\n2,b\n,c\n4,d\n")
+    step = "steps=[{type='Filter', conditions=[{column='score', operator='>', value=3}]}]"
+    line = f"{RUN} --set inputs=in.csv --set output.remove_columns=score --set"
+    assert "Did you mean 'conditions'?" in refused(line, step.replace("conditions", "condition"))
+    assert "conditions.0: operator must be" in refused(line, step.replace(">", "=>"))
+    arrowtok(line, step)
+    assert columns("recipes/plain") == {"text": ["a", "d"]}
+
+
+def test_chunks_leave_room_for_the_eos_of_a_flat_format(arrowtok):
+    steps = "steps=[{type='Chunk', max_length=8}, {type='Tokenize'}]"
+    arrowtok(f"{RUN} --set output.format=nanogpt --set", steps)
+    (path,) = Path("recipes/plain").rglob("*.bin")
+    ends = np.flatnonzero(np.fromfile(path, "<u2") == 0)
+    assert np.diff(ends).max() == 8

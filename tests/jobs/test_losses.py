@@ -34,7 +34,8 @@ def warned(tmp_path):
     def run(steps, *lengths, **columns):
         table = pa.table(columns or {"text": words(*lengths)})
         _, caught = heard(arrowtok.run, table, tmp_path / "out", steps, overwrite=True)
-        return [str(each.message) for each in caught]
+        messages = (str(each.message) for each in caught)
+        return [each for each in messages if not each.startswith("Pack joins documents")]
 
     return run
 

@@ -13,7 +13,8 @@ import pytest
 import arrowtok
 from arrowtok import ArrowtokError, Pack, Tokenize, resources, run
 from arrowtok.jobs.dry_run import dry_run
-from arrowtok.jobs.plan import OutputOptions, Plan
+from arrowtok.jobs.options import OutputOptions
+from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.running import Execution
 from tests.jobs.folders import (
     column,

@@ -1,5 +1,6 @@
 """A finished job as its manifest describes it, and its files as they were when it was opened."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,14 +12,15 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.finished.cache import cache
 from arrowtok.io.store.drafts import File
-from arrowtok.io.store.folder import BOOKKEEPING, OutputFolder
-from arrowtok.io.store.input_file import reading
+from arrowtok.io.store.fetchers import stamp_of
+from arrowtok.io.store.folder import BOOKKEEPING, TOKENIZERS, OutputFolder
+from arrowtok.io.store.ranges import RangeFile
+from arrowtok.io.store.retries import retried
+from arrowtok.io.store.systems import reading
 from arrowtok.loaders.snapshot import Snapshot, restore
 
 _FORMAT_VERSION = 1
 _MANIFEST = f"{BOOKKEEPING}/manifest.json"
-# What the file systems call a file's hash, or the time of its last change.
-_STAMPS = ("ETag", "etag", "md5Hash", "blob_id", "mtime", "created")
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,10 @@ class StoredTokenizer:
         return cache.get(("tokenizer", self.digest), self._read)
 
     def _read(self) -> Snapshot:
-        with reading(f"the tokenizer of {self.folder}"):
-            return restore(self.folder.read(f"{BOOKKEEPING}/tokenizers/{self.digest}.json"))
+        data = self.folder.read(f"{TOKENIZERS}/{self.digest}.json")
+        if hashlib.sha256(data).hexdigest() != self.digest:
+            raise ArrowtokError(f"The tokenizer in {self.folder} is damaged. Run its job again.")
+        return restore(data)
 
 
 @dataclass(frozen=True)
@@ -85,14 +89,14 @@ class FinishedJob:
         """A split's files by name, in order. Each must be there, at its recorded size."""
         with self.folder.system() as system:
             system.invalidate_cache()
-            listed = system.find(self.folder.root, detail=True)
+            listed = retried(lambda: system.find(self.folder.root, detail=True))
         found = {}
         for file in (file for file in self.files if file.split == split):
             details = listed.get(self.folder.path(file.name))
             if details is None or details["size"] != file.size:
                 fault = "is missing" if details is None else "is not of the size that was written"
                 raise ArrowtokError(f"{file.name} in {self.folder} {fault}. Run its job again.")
-            found[file.name] = StoredFile(self.folder, file, _stamp(details))
+            found[file.name] = StoredFile(self.folder, file, stamp_of(details))
         return found
 
 
@@ -112,13 +116,8 @@ class StoredFile:
     def open(self) -> Iterator[Any]:
         """The file, seekable. What was read may be trusted only once the block has ended."""
         try:
-            if self.folder.local:
-                # Its buffers outlive the handle, so mapped files hold none open.
-                with reading(str(self)), pa.memory_map(self.path) as file:
-                    yield file
-            else:
-                with reading(str(self)), self.folder.open(self.record.name) as file:
-                    yield pa.PythonFile(file, "r")
+            with reading(str(self)), self._opened() as file:
+                yield file
         except ArrowtokError:
             self._refuse_changed()  # That would be the cause.
             raise
@@ -133,22 +132,27 @@ class StoredFile:
             raise ArrowtokError(f"{self} is cut short. Run its job again.")
         return data
 
+    def _opened(self) -> Any:
+        if self.folder.local:
+            return pa.memory_map(self.path)  # Its buffers outlive the handle.
+        return pa.PythonFile(RangeFile(self._fetch, self.record.size), "r")
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        with self.folder.system() as system:
+            return bytes(retried(lambda: system.cat_file(self.path, start=start, end=stop)))
+
     def _refuse_changed(self) -> None:
         with self.folder.system() as system:
-            system.invalidate_cache()
+            system.invalidate_cache(self.path)
             try:
-                details = system.info(self.path)
+                details = retried(lambda: system.info(self.path))
             except FileNotFoundError:
                 details = {"size": None}
         if details["size"] == self.record.size:
-            if (stamp := _stamp(details)) == self._stamp:
+            if (stamp := stamp_of(details)) == self._stamp:
                 return
             # A copy, or the same job run again, has the same content under another stamp.
             if self.record in FinishedJob.read(self.folder).files:
                 self._stamp = stamp
                 return
         raise ArrowtokError(f"{self} has changed since the folder was loaded. Load it again.")
-
-
-def _stamp(details: dict[str, Any]) -> str:
-    return next((str(details[name]) for name in _STAMPS if details.get(name)), "")

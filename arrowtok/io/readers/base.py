@@ -17,6 +17,11 @@ from arrowtok.io.units import Fragment
 Written = Callable[[str], bool]
 
 
+def may_be_read(name: str) -> bool:
+    """`Written` for a job with a step that does not say what it reads: any column may count."""
+    return True
+
+
 class LateField(ArrowtokError):
     """A later row has a field, or a type, that the schema has no place for.
 

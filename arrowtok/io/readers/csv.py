@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
-from arrowtok.io.names import folded
+from arrowtok.io.names import Remembered, folded
 from arrowtok.io.readers import decoding
 from arrowtok.io.readers.base import LateField, Survey, Written
 from arrowtok.io.readers.csv_header import DELIMITERS, MOST_TITLE_LINES, with_header
@@ -44,7 +44,7 @@ class CsvReader(CsvRows):
     def for_job(
         self, files: Sequence[InputFile], sample_bytes: int, written: Written | None
     ) -> Self:
-        return replace(self, written=written)
+        return replace(self, written=written and Remembered(written))
 
     def for_file(self, file: InputFile) -> Self:
         lines = decoding.first_lines(file, self.options.encoding, _HEADER_BLOCK_BYTES)

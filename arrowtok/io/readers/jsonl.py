@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.io.names import folded
 from arrowtok.io.readers import json_array, json_parser
-from arrowtok.io.readers.base import Survey, Written
+from arrowtok.io.readers.base import Survey, Written, may_be_read
 from arrowtok.io.readers.decoding import Read
 from arrowtok.io.readers.json_columns import Names, Path, new_text
 from arrowtok.io.readers.json_fields import add_shapes, as_json, with_types
@@ -36,6 +36,8 @@ class JsonLinesReader(LineReader):
     is_typed: bool = False
     # Whether a column that the first rows lack would reach the output.
     takes_new: bool = True
+    # Whether some step may read a column that is not among `text_columns`.
+    any_may_be_read: bool = False
     # How many fields the rows have that are being read. Sparse rows take smaller blocks.
     fields: int = 0
 
@@ -44,7 +46,8 @@ class JsonLinesReader(LineReader):
     def for_job(
         self, files: Sequence[InputFile], sample_bytes: int, written: Written | None
     ) -> Self:
-        return replace(self, takes_new=written is None or written(_ANY_OTHER))
+        takes_new = written is None or written(_ANY_OTHER)
+        return replace(self, takes_new=takes_new, any_may_be_read=written is may_be_read)
 
     def keeping(
         self, names: Collection[str], files: Sequence[InputFile], sample_bytes: int
@@ -81,6 +84,8 @@ class JsonLinesReader(LineReader):
         reader = replace(self, types={**dict.fromkeys(nested, pa.json_()), **self.types})
         known = types_in(schema)
         found = reader._scanned(blocks(), as_json(known, reader.types))
+        if self.any_may_be_read:
+            _refuse_new_text(known, found, files[fragments[0].file])
         names = [name for name in found if name in known or self._is_sought(name)]
         return reader, reader._settled({name: found[name] for name in names})
 
@@ -185,6 +190,18 @@ class JsonLinesReader(LineReader):
     def _is_array(self, file: InputFile) -> bool:
         with super().open_text(file) as read:
             return json_array.peek(read)[0]
+
+
+def _refuse_new_text(old: Types, new: Types, file: InputFile) -> None:
+    """Raise if values would become JSON text in just some work units, unknown to a step."""
+    for name, kind in old.items():
+        for path, before in new_text(kind, new[name], (name,)):
+            if not pa.types.is_null(before):
+                raise ArrowtokError(
+                    f"From {file.name} on, no one type holds the field {'.'.join(path)!r}, and a "
+                    "step may read it. List the other columns in input_columns, or pass "
+                    "full_scan=True to have it as JSON text in every row."
+                )
 
 
 def _refuse_two_types(name: str, schemas: dict[str, pa.Schema]) -> NoReturn:

@@ -21,6 +21,9 @@ class ArrowWriter(TableWriter):
     def read(self, file: IO[bytes]) -> pa.ipc.RecordBatchStreamReader:
         return pa.ipc.open_stream(file)
 
+    def schema(self, file: IO[bytes]) -> pa.Schema:
+        return self.read(file).schema
+
     def join(self, drafts: Drafts, splits: Splits, advance: Callable[[int], None]) -> None:
         for split, parts in splits.items():
             # `datasets` works the features out from the parts' schema.

@@ -14,6 +14,7 @@ from arrowtok.io.batching import concatenate, first_batches
 from arrowtok.io.schemas import FEATURES_KEY
 from arrowtok.io.store.drafts import Draft, Drafts, File
 from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.widening import has_text
 from arrowtok.io.writers.features import kept_features
 from arrowtok.resources import thread_count
 
@@ -73,15 +74,11 @@ class Writer(ABC):
 
     def stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The columns of `batch` that the format keeps, in types that all its readers take."""
-        fields = [pa.field(field.name, _plain_type(field.type)) for field in batch.schema]
-        # Only `datasets`' own notes, which name a label's classes, stay true of the output.
-        features = kept_features(batch.schema)
-        schema = pa.schema(fields, {FEATURES_KEY: features} if features else None)
-        columns = [
-            column if column.type == field.type else column.cast(field.type)
-            for column, field in zip(batch.columns, fields, strict=True)
-        ]
-        return pa.RecordBatch.from_arrays(columns, schema=schema)
+        return in_plain_types(batch)
+
+    def placed(self, folder: OutputFolder) -> Self:
+        """This writer, for a job that is about to write `folder`."""
+        return self
 
     @abstractmethod
     def part(self, drafts: Drafts, split: str, stem: str, schema: pa.Schema) -> Part:
@@ -109,6 +106,10 @@ class TableWriter(Writer):
     @abstractmethod
     def read(self, file: IO[bytes]) -> Iterable[pa.RecordBatch]:
         """The rows of a finished file."""
+
+    def schema(self, file: IO[bytes]) -> pa.Schema:
+        """That of a finished file."""
+        return next(iter(self.read(file))).schema
 
     def part(self, drafts: Drafts, split: str, stem: str, schema: pa.Schema) -> Part:
         draft: Any = drafts.open(posixpath.join(split, stem + self.suffix))
@@ -159,6 +160,22 @@ class FilePart:
         if self._is_open:
             with suppress(Exception):
                 self._writer.close()
+
+
+def in_plain_types(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """`batch` in types that every reader takes, and that stay the same from batch to batch."""
+    fields = [
+        field if has_text(field) else pa.field(field.name, _plain_type(field.type))
+        for field in batch.schema
+    ]
+    # Only `datasets`' own notes, which name a label's classes, stay true of the output.
+    features = kept_features(batch.schema)
+    schema = pa.schema(fields, {FEATURES_KEY: features} if features else None)
+    columns = [
+        column if column.type == field.type else column.cast(field.type)
+        for column, field in zip(batch.columns, fields, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:

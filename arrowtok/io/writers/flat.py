@@ -53,7 +53,9 @@ class RowLengths:
 @dataclass(frozen=True)
 class FlatWriter(Writer):
     dtype: IdType
-    tokenizer_name: str = "unknown"
+    tokenizer: "Snapshot | None" = None
+    # Where a split has several files, that of the one to write.
+    number: int | None = None
 
     suffix = ".bin"
     options = ("dtype",)
@@ -86,11 +88,15 @@ class FlatWriter(Writer):
             raise ArrowtokError(
                 f"The tokenizer's largest id, {largest}, does not fit uint16. Leave dtype unset."
             )
-        return cls(dtype or narrowest, f"arrowtok-{tokenizers[0].digest[:16]}")
+        return cls(dtype or narrowest, tokenizers[0])
 
     @property
     def id_type(self) -> np.dtype[Any]:
         return np.dtype(self.dtype).newbyteorder("<")
+
+    def numbered(self, stem: str) -> str:
+        """A file's name without its suffix. With a number, it sorts after the name without."""
+        return stem if self.number is None else f"{stem}_{self.number:05d}"
 
     def subfolder(self, split: str) -> str:
         return posixpath.dirname(self.ids_name(split))

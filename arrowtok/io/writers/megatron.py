@@ -21,15 +21,14 @@ class MegatronWriter(FlatWriter):
     wide = "int32"
 
     def ids_name(self, split: str) -> str:
-        return f"{split or TRAIN}.bin"
+        return f"{self.numbered(split or TRAIN)}.bin"
 
     def indexes(self, split: str, rows: RowLengths) -> dict[str, Iterator[Any]]:
-        return {f"{split or TRAIN}.idx": self._index(rows)}
+        return {f"{self.numbered(split or TRAIN)}.idx": self._index(rows)}
 
     def first_ends(self, folder: OutputFolder, file: File, rows: int) -> NDArray[Any]:
-        return read_numbers(
-            folder, f"{file.split or TRAIN}.idx", "<i4", rows, _HEADER.size
-        ).cumsum()
+        index = f"{file.name.removesuffix(self.suffix)}.idx"
+        return read_numbers(folder, index, "<i4", rows, _HEADER.size).cumsum()
 
     def _index(self, rows: RowLengths) -> Iterator[Any]:
         type_code = {"int32": 4, "uint16": 8}[self.dtype]

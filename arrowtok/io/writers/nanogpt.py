@@ -33,7 +33,7 @@ class NanoGptWriter(FlatWriter):
         return writer
 
     def ids_name(self, split: str) -> str:
-        return "val.bin" if split == VALIDATION else "train.bin"
+        return self.numbered("val" if split == VALIDATION else "train") + self.suffix
 
     def first_ends(self, folder: OutputFolder, file: File, rows: int) -> NDArray[Any]:
         return np.array([min(file.tokens, _SHOWN_TOKENS)])

@@ -40,6 +40,9 @@ class ParquetWriter(TableWriter):
     def read(self, file: IO[bytes]) -> Iterable[pa.RecordBatch]:
         yield from pq.ParquetFile(file).iter_batches(_ROWS_READ, use_threads=False)
 
+    def schema(self, file: IO[bytes]) -> pa.Schema:
+        return pq.read_schema(file)
+
     def count(self, folder: OutputFolder, file: File) -> int:
         with folder.open(file.name) as opened:
             return int(pq.read_metadata(opened).num_rows)

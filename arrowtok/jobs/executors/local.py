@@ -79,7 +79,7 @@ class LocalExecutor(Executor):
                         raise error
                     case "died", how:
                         self._note_death(busy[worker], how)
-                        self._replace(worker)
+                        self._restart(worker)
                         waiting.append(busy.pop(worker))
         return results
 
@@ -109,7 +109,7 @@ class LocalExecutor(Executor):
             raise ArrowtokError(f"{event}, which has been tried {attempts.deaths} times. {hint}")
         self.repeat_warnings([(ArrowtokWarning, f"{event}, which is tried again. {hint}")])
 
-    def _replace(self, dead: "_Worker") -> None:
+    def _restart(self, dead: "_Worker") -> None:
         self._workers.remove(dead)
         dead.stop()
         self._workers.append(_Worker(self.job, dead.limits))

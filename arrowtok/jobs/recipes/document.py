@@ -12,6 +12,7 @@ from arrowtok.errors import ArrowtokError
 
 _PATH_KEYS = {
     "output": ("path",),
+    "mix": ("folder",),
     "tokenizer": ("model_file", "vocab_file", "save_to"),
 }
 
@@ -44,9 +45,11 @@ def _anchor(document: Json, folder: Path) -> None:
     for table, key in (("tokenizer", "name"), ("output", "path")):
         if isinstance(document.get(table), str):
             document[table] = {key: document[table]}
-    if isinstance(inputs := document.get("inputs"), str | list):
-        inputs = [inputs] if isinstance(inputs, str) else inputs
-        document["inputs"] = [_input_below(folder, each) for each in inputs]
+    sources = document.get("sources")
+    for job in (document, *(sources.values() if isinstance(sources, dict) else ())):
+        if isinstance(job, dict) and isinstance(inputs := job.get("inputs"), str | list):
+            inputs = [inputs] if isinstance(inputs, str) else inputs
+            job["inputs"] = [_input_below(folder, each) for each in inputs]
     for table, keys in _PATH_KEYS.items():
         if isinstance(section := document.get(table), dict):
             section |= {key: _below(folder, section[key]) for key in keys if key in section}

@@ -13,10 +13,12 @@ from arrowtok.core.component import Json
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.io.writers import writer_class
 from arrowtok.jobs.recipes.conditions import all_of
+from arrowtok.jobs.recipes.tables import list_of, within
 from arrowtok.jobs.recipes.tokenizers import check_call
 from arrowtok.settings import check_value
 from arrowtok.steps.builtin import BuiltinStep
 from arrowtok.steps.builtin.tokenizing import TokenizingStep
+from arrowtok.steps.chunk import Chunk
 from arrowtok.steps.filter import Filter
 from arrowtok.steps.protocol import takes_context
 from arrowtok.steps.tokenize import Tokenize
@@ -62,6 +64,17 @@ class StepRecipe:
     def needs_tokenizer(self) -> bool:
         return inspect.isclass(self.maker) and issubclass(self.maker, TokenizingStep)
 
+    @property
+    def writes_ids(self) -> bool:
+        return self.needs_tokenizer and self.maker is not arrowtok.Chunk
+
+    def for_documents(self, column: str) -> "StepRecipe":
+        """This step as a source has it: by default on that column, and ending rows with EOS."""
+        defaults: Json = {"column": column} if self.maker in (Tokenize, arrowtok.Chunk) else {}
+        if self.maker is Tokenize:
+            defaults["append_eos"] = True
+        return StepRecipe(self.maker, defaults | self.options)
+
     def make(self, tokenizer: Tokenizer | None, format: str) -> Any:
         """Build the step, for a job whose output has this `format`."""
         if not inspect.isclass(self.maker):
@@ -74,12 +87,28 @@ class StepRecipe:
         return self.maker(tokenizer, **options)  # type: ignore[call-arg]
 
 
+def read_steps(tables: Any, folder: Path) -> list[StepRecipe]:
+    steps = []
+    for number, table in enumerate(list_of(dict, "steps", tables)):
+        with within(f"steps.{number}"):
+            steps.append(StepRecipe.read(table, folder))
+    return steps
+
+
+def made_steps(recipes: list[StepRecipe], tokenizer: Tokenizer | None, format: str) -> list[Any]:
+    steps = []
+    for number, recipe in enumerate(recipes):
+        with within(f"steps.{number}"):
+            steps.append(recipe.make(tokenizer, format))
+    return steps
+
+
 def with_format_defaults(kind: type, options: Json, tokenizer: Tokenizer, format: str) -> Json:
     """A step's options, with `append_eos` on by default for `Tokenize` in a flat format.
 
-    In a flat file only an EOS shows a model where a document ends.
+    In a flat file only an EOS shows a model where a document ends. `Chunk` leaves room for it.
     """
-    if kind is not Tokenize or not writer_class(format).is_flat or "append_eos" in options:
+    if kind not in (Tokenize, Chunk) or not writer_class(format).is_flat or "append_eos" in options:
         return options
     if definition_of(tokenizer).special_id("eos_token") is None:
         raise ArrowtokError(

@@ -23,6 +23,7 @@ import pyarrow as pa
 
 from arrowtok.core.columns.nested import field_paths, overlaps, without
 from arrowtok.errors import ArrowtokError
+from arrowtok.io.bad_rows import OnBadRow
 from arrowtok.io.inputs import Source, Unit
 from arrowtok.io.source import InputBatch
 from arrowtok.settings import check_choice
@@ -79,9 +80,10 @@ class Chain:
         """The positions of the steps that have any of these needs."""
         return [index for index, step in enumerate(self.steps) if {*step.needs} & {*needs}]
 
-    def read(self, source: Source, unit: Unit) -> Iterator[InputBatch]:
+    def read(self, source: Source, unit: Unit, on_bad_row: OnBadRow = None) -> Iterator[InputBatch]:
         """A work unit's rows, as the steps take them."""
-        return source.batches(unit, self.columns, by_file=bool(self.needing("place")))
+        by_file = bool(self.needing("place"))
+        return source.batches(unit, self.columns, by_file=by_file, on_bad_row=on_bad_row)
 
     def measured(self, whole: Measure) -> "Chain":
         """This chain, padding to the longest row of the whole input. An extreme is refused."""
@@ -92,24 +94,32 @@ class Chain:
         return chain
 
     def start(
-        self, *, first_row: int | Sequence[int] = 0, states: States = (), measuring: bool = False
+        self,
+        *,
+        first_row: int | Sequence[int] = 0,
+        states: States = (),
+        measuring: bool = False,
+        first: int = 0,
+        stop: int | None = None,
     ) -> ChainPass:
         """Begin a pass, or resume one from its `rows` and `states()`.
 
         `first_row` is how many rows came before: one number, or one for each step. A pass that is
-        `measuring` gives no output, and runs no more of the steps than its `measure` takes.
+        `measuring` gives no output, and runs no more of the steps than its `measure` takes. Any
+        other runs those from the position `first` up to `stop`.
         """
         rows = list(first_row) if isinstance(first_row, Sequence) else [first_row] * len(self.steps)
         rows += [0] * (len(self.steps) - len(rows))
         return ChainPass(
             self.stages,
             self.input_schema,
-            self.schema,
+            self.schema if stop is None else None,
             self.remove_columns,
             seed=self.seed,
             rows=rows,
             states=states,
             last_measured=self.last_measured if measuring else None,
+            span=slice(first, stop),
         )
 
     def repad(self, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from arrowtok.core.columns.nested import field_paths, overlaps, without
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.io.inputs import Inputs, ReadOptions, Source, is_loaded, open_source
-from arrowtok.io.readers.base import Written
+from arrowtok.io.readers.base import Written, may_be_read
 from arrowtok.io.widening import has_text
 from arrowtok.steps.chain.passes import ChainPass, Stage
 from arrowtok.steps.output import empty_batch
@@ -26,7 +26,7 @@ class _Tokenized(Step):
 
 def steps_for(inputs: Inputs, steps: Steps) -> tuple[Step, ...]:
     """`as_steps`, for steps that may take settings from the tokenizer of a loaded dataset."""
-    tokenizers = inputs._source().tokenizers if is_loaded(inputs) else ()
+    tokenizers = inputs.as_source().tokenizers if is_loaded(inputs) else ()
     return as_steps(steps, [_Tokenized(each) for each in tokenizers[:1]])
 
 
@@ -38,15 +38,15 @@ def open_for(
     `written` tells whether a column that no step reads can reach the output. None means all.
     """
     if any(step.columns_read is None for step in steps):
-        written = None
+        written = may_be_read
     read = {name for step in steps for name in step.columns_read or ()}
     as_written = _as_written(steps)
     source = open_source(inputs, options, text_columns=read, as_written=as_written, written=written)
-    warn_of_json_text(steps, source.schema)
+    _warn_of_json_text(steps, source.schema)
     return source
 
 
-def warn_of_json_text(steps: Sequence[Step], schema: pa.Schema) -> None:
+def _warn_of_json_text(steps: Sequence[Step], schema: pa.Schema) -> None:
     """Warn if a step that may read any column is given one as JSON text, quotes and all."""
     names = [field.name for field in schema if has_text(field)]
     if names and any(step.columns_read is None for step in steps):

@@ -52,8 +52,10 @@ class ChainPass:
         rows: list[int],
         states: States,
         last_measured: int | None,
+        span: slice = slice(0, None),
     ) -> None:
         self._stages, self._remove_columns, self._seed = stages, remove_columns, seed
+        self._first, self._stop, _ = span.indices(len(stages))
         self.schema = schema
         # For each step, how many rows it has been given, with those before this pass.
         self.rows = rows
@@ -61,9 +63,11 @@ class ChainPass:
         self._passes: dict[int, Any] = {
             index: stage.step.start(states[index] if states else None)  # type: ignore[attr-defined]
             for index, stage in enumerate(stages)
-            if holds_rows(stage.step)
+            if holds_rows(stage.step) and index < self._stop
         }
         self._seen_names = set(field_paths(input_schema))
+        if (self._first, self._stop) != (0, len(stages)):  # The other steps may make these.
+            self._seen_names.update(remove_columns)
         self._last_measured, self._measure = last_measured, Measure()
         self.move_to(Place(None))
 
@@ -83,7 +87,7 @@ class ChainPass:
             raise given.locate(error.relocated(row=error.row - before)) from None
 
     def feed(self, batch: pa.RecordBatch) -> Batches:
-        return self._run(0, batch)
+        return self._run(self._first, batch)
 
     def settle(self) -> Batches:
         """End a work unit that others follow. Optional: it only makes `states()` smaller."""
@@ -124,8 +128,10 @@ class ChainPass:
         if not len(batch):
             return
         self._seen_names.update(batch.schema.names)
-        if index == len(self._stages):
-            yield self._conformed(without(batch, self._remove_columns))
+        if index == self._stop:
+            later = self._stages[index:]
+            unwanted = later[0].unwanted_before if later else self._remove_columns
+            yield self._conformed(without(batch, unwanted))
             return
         stage, context = self._stages[index], self._contexts[index]
         batch = without(batch, stage.unwanted_before)

@@ -18,6 +18,8 @@ from arrowtok.steps.protocol import PlainStep, Step, StepPass
 from arrowtok.steps.tokenize import Tokenize
 from arrowtok.tokenizer import snapshot_of
 
+_ALWAYS_PACKED = ("input_ids", "attention_mask", "labels")
+
 
 @settings
 class Pack(PackOptions, BuiltinStep):
@@ -37,6 +39,7 @@ class Pack(PackOptions, BuiltinStep):
         return_position_ids: Write positions that restart with each document, in place of a mask.
         token_columns: What to pack besides `input_ids`. By default all lists of numbers. Other
             columns, and padding in the input, are dropped.
+        document_columns: Columns to keep as lists, with a value for each of a row's `seq_lengths`.
 
     Example:
         >>> Pack(3)({"input_ids": [[1, 2], [3, 4]]})["input_ids"]
@@ -50,10 +53,15 @@ class Pack(PackOptions, BuiltinStep):
         check_at_least("pad_token_id", self.pad_token_id, 0)
         if self.long_rows != "split" and self.strategy != "best_fit":
             raise ArrowtokError(f"long_rows={self.long_rows!r} needs strategy='best_fit'.")
-        if (names := self.token_columns) is not None:
+        for option in ("token_columns", "document_columns"):
+            if (names := getattr(self, option)) is None:
+                continue
             if not isinstance(names, list | tuple) or not all(isinstance(n, str) for n in names):
-                raise ArrowtokError(f"token_columns must be a list of names, not {names!r:.80}.")
-            object.__setattr__(self, "token_columns", tuple(names))
+                raise ArrowtokError(f"{option} must be a list of names, not {names!r:.80}.")
+            object.__setattr__(self, option, tuple(names))
+        packed = {*_ALWAYS_PACKED, *self.columns_written, *(self.token_columns or ())}
+        for name in packed.intersection(self.document_columns or ()):
+            raise ArrowtokError(f"document_columns names {name!r}, which Pack writes otherwise.")
 
     def start(self, state: pa.RecordBatch | None = None) -> StepPass:
         """Begin a pass that carries the remainder from batch to batch. See `StatefulStep`.
@@ -94,7 +102,8 @@ class Pack(PackOptions, BuiltinStep):
 
     @property
     def _columns_read(self) -> tuple[str, ...]:
-        return ("input_ids", "attention_mask", *(self.token_columns or ()))
+        chosen = (*(self.token_columns or ()), *(self.document_columns or ()))
+        return ("input_ids", "attention_mask", *chosen)
 
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
         wanted = name in self._columns_read or holds_number_lists(values)

@@ -1,7 +1,7 @@
 """Tokenized rows on their way to being packed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Positions
+from arrowtok.steps.output import take
 
 _STANDARD_TYPES = {
     **dict.fromkeys(("input_ids", "labels", "position_ids", "word_ids"), pa.int32()),
@@ -30,23 +31,27 @@ class Documents:
 
     columns: dict[str, pa.Array]
     lengths: Positions
+    # The columns with one value for each document. Every piece of a document has that value.
+    tags: dict[str, pa.Array] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, batch: pa.RecordBatch, names: Sequence[str]) -> "Documents":
-        """The columns `names` of a batch, without padding and empty rows."""
+    def read(cls, batch: pa.RecordBatch, names: Sequence[str], tags: Sequence[str]) -> "Documents":
+        """The per-token columns `names` and the `tags` of a batch, less padding and empty rows."""
         lengths = row_lengths(batch["input_ids"])
         columns = {name: _flat_column(batch, name, lengths) for name in names}
         real = real_tokens(batch["attention_mask"]) if "attention_mask" in names else None
         if real is not None:
             lengths, kept = sums_by_row(real, lengths), pa.array(real)
             columns = {name: values.filter(kept) for name, values in columns.items()}
-        return cls(columns, lengths[lengths > 0])
+        filled = np.flatnonzero(lengths)
+        return cls(columns, lengths[filled], {name: take(batch[name], filled) for name in tags})
 
     @classmethod
     def joined(cls, parts: Sequence["Documents"]) -> "Documents":
         names = parts[0].columns
         columns = {name: pa.concat_arrays([part.columns[name] for part in parts]) for name in names}
-        return cls(columns, np.concatenate([part.lengths for part in parts]))
+        tags = {name: pa.concat_arrays([p.tags[name] for p in parts]) for name in parts[0].tags}
+        return cls(columns, np.concatenate([part.lengths for part in parts]), tags)
 
     @property
     def tokens(self) -> int:
@@ -54,27 +59,36 @@ class Documents:
 
     def cut_at(self, places: Positions) -> "Documents":
         """The same tokens, with a new document starting at each of `places`, which are sorted."""
-        bounds = np.concatenate([bounds_from(self.lengths), places])
+        old = bounds_from(self.lengths)
+        bounds = np.concatenate([old, places])
         bounds.sort(kind="stable")
         lengths = np.diff(bounds)
-        return Documents(self.columns, lengths[lengths > 0])
+        origins = old.searchsorted(bounds[:-1][lengths > 0], "right") - 1 if self.tags else old[:0]
+        return Documents(self.columns, lengths[lengths > 0], self._tags_of(origins))
 
     def split(self, count: int) -> tuple["Documents", "Documents"]:
         """The first `count` documents, and the others."""
         at = int(self.lengths[:count].sum())
-        head = {name: values[:at] for name, values in self.columns.items()}
-        tail = {name: values[at:] for name, values in self.columns.items()}
-        return Documents(head, self.lengths[:count]), Documents(tail, self.lengths[count:])
+        return self._run(slice(count), slice(at)), self._run(slice(count, None), slice(at, None))
 
     def take(self, chosen: Positions, at_most: int | None = None) -> "Documents":
         """The `chosen` documents, in that order, each cut to `at_most` tokens."""
         starts, lengths = bounds_from(self.lengths)[chosen], self.lengths[chosen].clip(0, at_most)
         columns = {name: gather(values, starts, lengths) for name, values in self.columns.items()}
-        return Documents(columns, lengths)
+        return Documents(columns, lengths, self._tags_of(chosen))
 
     def to_batch(self) -> pa.RecordBatch:
         bounds = bounds_from(self.lengths)
-        return pa.record_batch({name: list_array(v, bounds) for name, v in self.columns.items()})
+        lists = {name: list_array(values, bounds) for name, values in self.columns.items()}
+        return pa.record_batch(lists | self.tags)
+
+    def _run(self, documents: slice, tokens: slice) -> "Documents":
+        columns = {name: values[tokens] for name, values in self.columns.items()}
+        tags = {name: values[documents] for name, values in self.tags.items()}
+        return Documents(columns, self.lengths[documents], tags)
+
+    def _tags_of(self, documents: Positions) -> dict[str, pa.Array]:
+        return {name: take(values, documents) for name, values in self.tags.items()}
 
 
 def token_columns(schema: pa.Schema, chosen: Sequence[str] | None) -> list[str]:

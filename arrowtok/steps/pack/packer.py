@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from arrowtok.core.columns.buffers import allocate, bounds_from, list_array, number_array
 from arrowtok.core.columns.list_arrays import IGNORED, filler_for, numbers, padded
+from arrowtok.core.columns.nested import exposed
+from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.kernels.batch.packing import best_fit, count_within
 from arrowtok.kernels.runtime.types import Positions
@@ -35,6 +37,7 @@ class PackOptions:
     return_position_ids: bool = False
     pad_token_id: int | None = None
     token_columns: Sequence[str] | None = None
+    document_columns: Sequence[str] | None = None
 
 
 class Packer:
@@ -93,13 +96,18 @@ class Packer:
         return parts[0] if len(parts) == 1 else Documents.joined(parts)
 
     def _read(self, batch: pa.RecordBatch) -> Documents:
-        names = token_columns(batch.schema, self._pack.token_columns)
+        tags = self._pack.document_columns or ()
+        batch = exposed(batch, tags)
+        for name in tags:
+            require_column(batch.schema, name)
+        found = token_columns(batch.schema, self._pack.token_columns)
+        names = [name for name in found if name not in tags]
         if "labels" in names and self._pack.strategy is None:
             raise ArrowtokError(
                 "These rows have labels, so choose how to pack: strategy='best_fit' keeps each row "
                 "whole, and 'concat' cuts wherever a packed row ends."
             )
-        documents = Documents.read(batch, names)
+        documents = Documents.read(batch, names, tags)
         return self._shortened(documents) if self._whole_rows else documents
 
     def _shortened(self, documents: Documents) -> Documents:
@@ -168,6 +176,7 @@ class Packer:
             bounds = np.arange(0, capacity + 1, self._length)
         lists = {name: list_array(values, bounds) for name, values in columns.items()}
         lists["seq_lengths"] = list_array(number_array(documents.lengths.astype(np.int32)), firsts)
+        lists |= {name: list_array(values, firsts) for name, values in documents.tags.items()}
         return pa.record_batch(lists)
 
     def _columns(self, documents: Documents) -> dict[str, pa.Array]:

@@ -58,7 +58,9 @@ def common_schema(views: Mapping[str, View]) -> pa.Schema:
     for name in (name for name in names if name != SOURCE):
         own = [view.schema.field(name) for view in views.values() if name in view.schema.names]
         if (kind := _common_type(own)) is not None:
-            fields.append(pa.field(name, kind))
+            notes = own[0].metadata  # They may mark the column as JSON text.
+            is_shared = all(field.metadata == notes for field in own)
+            fields.append(pa.field(name, kind, metadata=notes if is_shared else None))
         else:
             kinds = " and ".join(dict.fromkeys(str(field.type) for field in own))
             _warn(f"The column {name!r} is left out of the mix, since it holds {kinds}.")

@@ -182,5 +182,3 @@ class TokenDataset:
     def _source(self) -> DatasetSource:
         """These rows as the input of a job or a stream."""
         return DatasetSource(self._view)
-
-    as_source = _source

@@ -11,6 +11,8 @@ from arrowtok.settings import check_value
 
 T = TypeVar("T")
 
+_VOCABULARY = ("model", "added_tokens")
+
 
 class Holder:
     """The base of `Tokenizer`'s mixins. It holds their state, an immutable snapshot.
@@ -40,7 +42,8 @@ class Holder:
     def _change(self, **fields: Any) -> None:
         """Replace fields of the definition. If none differs, the snapshot and its cache stay."""
         if any(getattr(self._definition, name) != value for name, value in fields.items()):
-            self._snapshot = Snapshot(replace(self._definition, **fields))
+            name = self._snapshot.name if fields.keys().isdisjoint(_VOCABULARY) else ""
+            self._snapshot = Snapshot(replace(self._definition, **fields), name=name)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Holder) and self._snapshot == other._snapshot

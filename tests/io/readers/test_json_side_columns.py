@@ -21,6 +21,8 @@ from arrowtok.io.readers.base import LateField
 from arrowtok.io.readers.json_rows import MOST_CELLS
 from arrowtok.io.schemas import conform, unrounded, widest
 from arrowtok.io.widening import TEXT
+from arrowtok.steps.chain.opening import open_for
+from arrowtok.steps.protocol import as_steps
 from tests.io.reading import batches_of, refusal_of, rows_of, shrink, source_of, texts_of
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "inputs"
@@ -250,6 +252,13 @@ def test_any_values_are_carried(write, small_sample, monkeypatch, values, full_s
 def test_a_step_that_may_read_any_column_is_warned(write):
     with pytest.warns(ArrowtokWarning, match="'m', so steps get JSON text"):
         arrowtok.stream(write("a.jsonl", with_side('"x"', "1")), lambda batch: batch)
+
+
+def test_such_a_step_is_not_given_text_in_late_rows_alone(write, small_sample):
+    path = write("a.jsonl", with_side(*['"x"'] * 20, "1"))
+    source = open_for(as_steps(lambda batch: batch), path, ReadOptions())
+    with pytest.raises(ArrowtokError, match="no one type holds the field 'm', and a step may"):
+        read_widening(source)
 
 
 def test_a_step_cannot_read_inside_a_column_with_ever_new_keys(write):

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arrowtok.errors import ArrowtokWarning
 from tests.io.reading import places_of, refusal_of, rows_of, shrink, source_of, texts_of
 
 TEXTS = ["café", "007", "null", "a, b; c", "x" * 90, "end"]
@@ -82,10 +83,17 @@ def test_a_compressed_file_that_is_cut_off(write, suffix):
 
 
 @each_format
-@pytest.mark.parametrize("empty", ["", "\n \n", "\ufeff"])
+@pytest.mark.parametrize("empty", ["\n \n", "\ufeff"])
 def test_an_empty_file_adds_no_rows(write, kind, empty):
     assert texts_of([write(f"a.{kind}", empty), write(f"b.{kind}", CLEAN[kind])]) == TEXTS
     assert rows_of(write(f"a.{kind}", empty)) == []
+
+
+@each_format
+def test_a_file_of_no_bytes_gets_a_warning(write, kind):
+    paths = [write(f"{name}.{kind}", "" if name in "ac" else CLEAN[kind]) for name in "abc"]
+    with pytest.warns(ArrowtokWarning, match=rf"a\.{kind} is empty, and so are 1 more"):
+        assert texts_of(paths) == TEXTS
 
 
 @each_format
@@ -125,6 +133,7 @@ def test_one_file_spreads_over_units(write, monkeypatch, kind):
     assert source.size == path.stat().st_size
 
 
+@pytest.mark.filterwarnings("ignore:.*b.txt is empty")
 def test_text_by_file(write):
     paths = [write("a.txt", "\ufeffone\r\n\r\ntwo\r\n"), write("b.txt", ""), write("c.txt", "é")]
     assert texts_of(paths, sample_by="file") == ["one\n\ntwo\n", "", "é"]
@@ -141,6 +150,7 @@ def test_only_line_ends_end_a_line(write):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
+@pytest.mark.filterwarnings("ignore:.*any.jsonl is empty", "ignore:.*look like rows")
 @settings(max_examples=60)
 @given(
     texts=st.lists(st.text('ab"\\,; \t\r\né\ufeff', max_size=12), max_size=12),

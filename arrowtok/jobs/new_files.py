@@ -1,0 +1,83 @@
+"""Which of a call's input files a finished folder does not hold yet.
+
+A file is known by its content and its own name, since the folders above it may be named otherwise
+from call to call.
+"""
+
+import posixpath
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.io.files import FileSource
+from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.store.input_file import InputFile
+from arrowtok.jobs.input_digests import recorded_digest
+from arrowtok.jobs.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class KnownFile:
+    """An input whose rows a folder holds. Only a large local one has `sample` and `digest`."""
+
+    name: str
+    version: str
+    sample: str | None
+    digest: str | None
+
+
+def known_files(folder: OutputFolder, manifest: Manifest) -> Iterator[KnownFile]:
+    """The inputs of the job that the manifest describes, without those appended since."""
+    read = {fragment.file for unit in manifest.fragments for fragment in unit}
+    for number, (name, version) in enumerate(manifest.inputs.items()):
+        if number in read or "after" not in manifest.settings:
+            sample = manifest.samples.get(name)
+            yield KnownFile(name, version, sample, sample and recorded_digest(folder, number))
+
+
+def new_files(folder: OutputFolder, old: Manifest, source: FileSource) -> set[int]:
+    """The positions of the new files. One that has changed is an error."""
+    appended = (KnownFile(**each) for job in old.appended for each in job["inputs"])
+    unclaimed: dict[str, list[KnownFile]] = {}
+    for known in (*known_files(folder, old), *appended):
+        unclaimed.setdefault(posixpath.basename(known.name), []).append(known)
+    versions, unknown = list(source.fingerprint().values()), []
+    for number, name in enumerate(source.names):
+        namesakes = unclaimed.get(posixpath.basename(name), [])
+        namesakes.sort(key=lambda each: not _may_be(each.name, name))
+        same = (
+            each for each in namesakes if _is_same(each, source.files[number], versions[number])
+        )
+        if (found := next(same, None)) is None:
+            unknown.append(number)
+        else:
+            namesakes.remove(found)
+    absent = {each.version: each for group in unclaimed.values() for each in group}
+    new = set()
+    for number in unknown:
+        name, file = source.names[number], source.files[number]
+        if any(_may_be(each.name, name) for each in unclaimed.get(posixpath.basename(name), ())):
+            raise ArrowtokError(
+                f"The input {name} has changed since its rows went into {folder}, and append only "
+                "adds files. If it is another file of that name, name the earlier one too, or "
+                "rename it. Otherwise write a new folder."
+            )
+        if file.is_local and (renamed := absent.pop(versions[number], None)):
+            message = f"{name} is not appended, since {folder} holds its rows as {renamed.name}."
+            warnings.warn(message, ArrowtokWarning, stacklevel=2)
+        else:
+            new.add(number)
+    return new
+
+
+def _may_be(one: str, other: str) -> bool:
+    """Whether two names may be one path, below different folders."""
+    return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
+
+
+def _is_same(known: KnownFile, file: InputFile, version: str) -> bool:
+    if known.version == version:
+        return True
+    is_alike = known.digest is not None and known.sample == file.version(portable=True)
+    return is_alike and known.digest == file.digest()
