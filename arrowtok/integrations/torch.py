@@ -14,9 +14,10 @@ from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.io.batching import concatenate
-from arrowtok.io.inputs import Source, Unit
+from arrowtok.io.inputs import ReadOptions, Source, Unit
 from arrowtok.settings import check_at_least, check_value, settings
 from arrowtok.steps.chain import Chain
+from arrowtok.steps.chain.skipping import SkippedRows
 from arrowtok.steps.context import Place
 from arrowtok.steps.output import take
 from arrowtok.steps.variables import ChangeWatch
@@ -44,10 +45,15 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
     """The dataset that `Stream.to_torch` returns. It splits batches among ranks and workers."""
 
     def __init__(
-        self, source: Source, chain: Chain, batch_size: int, options: TorchOptions
+        self,
+        source: Source,
+        reading: ReadOptions,
+        chain: Chain,
+        batch_size: int,
+        options: TorchOptions,
     ) -> None:
         self._source, self._chain, self._batch_size = source, chain, batch_size
-        self._options = options
+        self._reading, self._options = reading, options
         self._rank, self._ranks = own_rank(options.rank, options.world_size)
         # Shared, so that persistent DataLoader workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()
@@ -83,13 +89,14 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     def _run(self, units: Sequence[Unit], share: int, shares: int) -> Iterator[pa.RecordBatch]:
         """Run the steps over one of `shares` equal shares of the units."""
-        one, turns = self._chain.start(), count()
+        one, turns, skipped = self._chain.start(), count(), SkippedRows(self._reading)
         watch = ChangeWatch(self._chain.steps if shares > 1 else ())
         # Each share takes as many whole units. Those left over are divided batch by batch.
         whole = len(units) - len(units) % shares
         work = [(unit, 0, 1) for unit in units[share:whole:shares]]
         for unit, part, parts in work + [(unit, share, shares) for unit in units[whole:]]:
-            for given in self._chain.read(self._source, unit):
+            for given in self._chain.read(self._source, unit, skipped.add):
+                skipped.count_good(len(given.rows))
                 if not self._chain.needing("place"):
                     given = given.slice(*(len(given.rows) * n // parts for n in (part, part + 1)))
                 elif parts > 1 and next(turns) % parts != part:
@@ -98,6 +105,7 @@ class TorchStream(torch.utils.data.IterableDataset):  # type: ignore[misc]
                     one.rows[0] = unit.first_row + int(given.rows[0])
                 yield from one.feed_input(given)
                 watch.check()
+        skipped.count_good(0, is_last=shares == 1)
         one.move_to(Place(None, share))
         yield from one.flush()
 

@@ -13,7 +13,7 @@ __all__ = ["Inputs", "ReadOptions", "Source", "Unit", "is_loaded", "open_source"
 
 def is_loaded(inputs: Inputs) -> bool:
     """Whether `inputs` is what `load` or `mix` returned, which makes its own source."""
-    return hasattr(type(inputs), "as_source")
+    return hasattr(type(inputs), "__arrowtok_source__")
 
 
 def open_source(
@@ -34,7 +34,7 @@ def open_source(
     options = options or ReadOptions()
     if is_loaded(inputs):
         options.refuse_all_but((), "a loaded dataset")
-        return inputs.as_source()  # type: ignore[no-any-return]
+        return inputs.__arrowtok_source__()  # type: ignore[no-any-return]
     if is_in_memory(inputs):
         options.refuse_all_but((), "input that is already in memory")
         return MemorySource(inputs)

@@ -28,8 +28,6 @@ class Source(ABC):
     # Each file's name below the folder that all of them share.
     names: Sequence[str]
     units: tuple[Unit, ...]
-    # The snapshots of those that made its ids, where that is known.
-    tokenizers: Sequence[Any] = ()
     # Whether it is known to give some rows more than once.
     repeats_rows = False
 
@@ -57,6 +55,11 @@ class Source(ABC):
     ) -> Iterator[pa.RecordBatch]:
         """`_read`, with a call for each row that it skips."""
         return self._read(fragments, schema)
+
+    @property
+    def tokenizers(self) -> Sequence[Any]:
+        """The snapshots of those that made its ids, where that is known."""
+        return ()
 
     @property
     def untyped(self) -> Collection[str]:

@@ -68,12 +68,13 @@ def append_to(
             "add it, or overwrite=True to delete what arrowtok wrote there."
         )
     _require_whole(folder, old, reads_hashes=bool(new))
+    staging = folder.below(APPENDING)
+    if not staging.exists(MANIFEST) and execution.shard is None:
+        folder.remove_tree(APPENDING)
     if not new:
         return old.report, old.loss
     plan = _following(folder, old, plan, new)
-    manifest, staging = manifest_for(plan), folder.below(APPENDING)
-    if not staging.exists(MANIFEST) and execution.shard is None:
-        folder.remove_tree(APPENDING)
+    manifest = manifest_for(plan)
     try:
         report, loss = write_folder(plan, manifest, staging, execution, overwrite=False)
     except (OtherJob, DamagedManifest):  # An unfinished append of other files has lost nothing.

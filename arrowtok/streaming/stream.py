@@ -183,7 +183,7 @@ class Stream:
         except ModuleNotFoundError as missing:
             raise ArrowtokError(f"to_torch() needs PyTorch: {missing}.") from None
         options = TorchOptions(seed, rank, world_size, equal_steps)
-        dataset = TorchStream(self._source, self._chain, self._batch_size, options)
+        dataset = TorchStream(self._source, self._options, self._chain, self._batch_size, options)
         self._is_in_torch = True
         return dataset
 

@@ -219,3 +219,12 @@ def test_preference(example):
         pairs = zip(written["prompt_ids"], written[f"{name}_ids"], strict=True)
         assert [prompt + reply for prompt, reply in pairs] == wholes
     assert theirs.decode(written["chosen_ids"][0]) == "56.<|im_end|>\n"
+
+
+def test_mix(example):
+    written, tokens = columns(example()[0]), Counter()
+    assert {len(row) for row in written["input_ids"]} == {128}
+    pieces = zip(chain(*written["source"]), chain(*written["seq_lengths"]), strict=True)
+    for source, length in pieces:
+        tokens[source] += length / 200_000
+    assert tokens == pytest.approx({"reviews": 0.6, "articles": 0.3, "lines": 0.1}, abs=0.01)

@@ -130,7 +130,9 @@ def refusals(spark):
         with pytest.raises(ArrowtokError, match=cause):
             map_dataframe(reviews(spark), step)
     df = spark.createDataFrame([("a",), (None,)], "text string").coalesce(1)
-    with pytest.raises(PythonException, match="partition 0, column 'text', row 1: the text is null"):
+    with pytest.raises(
+        PythonException, match="partition 0, column 'text', row 1: the text is null"
+    ):
         map_dataframe(df, Tokenize(TOK)).collect()
 
 

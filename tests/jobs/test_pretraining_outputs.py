@@ -133,15 +133,15 @@ def test_outputs_of_different_tokenizers_are_not_one_input(data, tmp_path):
             function([tmp_path / "a", tmp_path / "c"], [])
 
 
-@pytest.mark.parametrize("format", ["parquet", "megatron"])
-def test_a_loaded_dataset_brings_its_tokenizer(data, tmp_path, format):
+def test_a_loaded_dataset_brings_its_tokenizer(data, tmp_path):
     run(data, tmp_path / "first", step(), format="datatrove")
     loaded, pack = arrowtok.load(tmp_path / "first"), Pack(50, remainder="pad")
-    run(loaded, tmp_path / "out", pack, format=format)
+    run(loaded, tmp_path / "out", pack)
     packed = arrowtok.load(tmp_path / "out")
     assert packed.tokenizer == tokenizer()
-    assert packed[-1]["input_ids"][-1] == tokenizer().eos_token_id
-    assert Inspection(tmp_path / "out").manifest.settings["dtype"] in (None, "uint16")
+    assert packed[-1]["input_ids"][-1] == tokenizer().pad_token_id == 1
+    run(loaded, tmp_path / "flat", [], format="megatron")
+    assert Inspection(tmp_path / "flat").manifest.settings["dtype"] == "uint16"
     assert arrowtok.stream(loaded, []).to_reader().read_all()["input_ids"].to_pylist() == IDS
 
 

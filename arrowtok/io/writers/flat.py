@@ -114,7 +114,7 @@ class FlatWriter(Writer):
         for split, files in splits.items():
             lengths = [file for file in files if file.name.endswith(".lengths")]
             rows, tokens = sum(file.rows for file in files), sum(file.tokens for file in files)
-            draft = drafts.open(self.ids_name(split))
+            draft = drafts.open(self.ids_name(split), sum(file.size for file in files))
             for file in (file for file in files if file.name.endswith(".ids")):
                 for block in checked_blocks(drafts.folder, file):
                     advance(draft.write(block))

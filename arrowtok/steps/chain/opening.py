@@ -26,7 +26,7 @@ class _Tokenized(Step):
 
 def steps_for(inputs: Inputs, steps: Steps) -> tuple[Step, ...]:
     """`as_steps`, for steps that may take settings from the tokenizer of a loaded dataset."""
-    tokenizers = inputs.as_source().tokenizers if is_loaded(inputs) else ()
+    tokenizers = open_source(inputs).tokenizers if is_loaded(inputs) else ()
     return as_steps(steps, [_Tokenized(each) for each in tokenizers[:1]])
 
 

@@ -179,6 +179,6 @@ class TokenDataset:
         options = (seed, start, epochs, rank, world_size, padding, pad_token_id)
         return Batches(self._view, BatchOptions(batch_size, *options))
 
-    def _source(self) -> DatasetSource:
+    def __arrowtok_source__(self) -> DatasetSource:
         """These rows as the input of a job or a stream."""
         return DatasetSource(self._view)

@@ -69,6 +69,9 @@ class Mixed(View):
             name: SourceReport(*end, end.tokens / views[name].tokens)
             for name, end in zip(self._names, self._cuts(self._rounds), strict=True)
         }
+        self.repeats = any(view.repeats for view in drawn) or any(
+            each.epochs > 1 for each in self.sources.values()
+        )
         self.count = sum(each.rows for each in self.sources.values())
         self.tokens = sum(each.tokens for each in self.sources.values())
         self.size = sum(view.size * quota // view.tokens for view, quota in pairs)

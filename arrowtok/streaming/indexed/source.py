@@ -23,7 +23,7 @@ class DatasetSource(Source):
 
     def __init__(self, view: View) -> None:
         view.require_rows()
-        self._view, self.schema = view, view.schema
+        self._view, self.schema, self.repeats_rows = view, view.schema, view.repeats
         self._row_bytes = max(view.size // max(view.count, 1), 1)
         bounds = even_bounds(view.count, -(-view.size // units.unit_bytes(view.size))).tolist()
         self._divide(
@@ -32,8 +32,8 @@ class DatasetSource(Source):
         )
 
     @property
-    def tokenizers(self) -> Sequence[Snapshot]:  # type: ignore[override]
-        """Those that made the ids. They are read on use, so that a pickle need not hold them."""
+    def tokenizers(self) -> Sequence[Snapshot]:
+        # Read on use, so that a pickle need not hold them.
         return [each.snapshot for each in self._view.tokenizers]
 
     def locate(self, unit: Unit, error: RowError) -> ArrowtokError:

@@ -56,6 +56,8 @@ class View(Rows):
     # The length of every row, if they are windows.
     width: int | None = None
     sources: Mapping[str, SourceReport] = {}
+    # Whether a mix, here or further in, goes through a source more than once.
+    repeats = False
 
     # Whether all the files are mapped into memory, so that a small read costs little.
     is_mapped: bool

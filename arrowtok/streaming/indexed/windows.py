@@ -36,7 +36,7 @@ class Windows(View):
         self.size = self.tokens * sum(kind.bit_width for kind in types.values()) // 8
         self.name, self.digest = base.name, digest_of([base.digest, length, self.schema.names])
         self.tokenizers, self.paths, self.sources = base.tokenizers, base.paths, base.sources
-        self.marks_documents = base.marks_documents
+        self.marks_documents, self.repeats = base.marks_documents, base.repeats
         self.is_mapped, self.together = base.is_mapped, base.together
 
     @property

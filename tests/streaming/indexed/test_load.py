@@ -273,7 +273,7 @@ def test_bad_indices(tmp_path):
 def test_nanogpt_has_only_windows(tmp_path):
     ids = written(numbered([2, 2]), tmp_path, format="nanogpt", dtype="uint32")
     uses = [len, list, lambda x: x[0], lambda x: x.batches(1), lambda x: arrowtok.mix({"a": x})]
-    for use in [*uses, lambda x: x._source()]:
+    for use in [*uses, lambda x: x.__arrowtok_source__()]:
         with pytest.raises(ArrowtokError, match=r"has no rows.*windows\(length\)"):
             use(ids)
     with pytest.raises(ArrowtokError, match="cannot give position_ids"):

@@ -68,9 +68,9 @@ def test_any_row_is_reached_without_those_before(sources):
     other = mix(sources, weights=WEIGHTS, tokens=120_000, seed=2)
     assert plain(list(same)) == rows != plain(list(other))
     assert (
-        same._source().fingerprint()
-        == mixed._source().fingerprint()
-        != other._source().fingerprint()
+        same.__arrowtok_source__().fingerprint()
+        == mixed.__arrowtok_source__().fingerprint()
+        != other.__arrowtok_source__().fingerprint()
     )
 
 
@@ -116,7 +116,7 @@ def test_a_mix_of_windows(sources):
     mixed = mix(parts, weights=WEIGHTS, tokens=40_000)
     assert [each.rows for each in mixed.sources.values()] == [1200, 600, 200]
     known = {str(plain(row) | {"source": name}) for name in parts for row in parts[name]}
-    assert plain(list(mixed)) == read(mixed._source()).to_pylist()
+    assert plain(list(mixed)) == read(mixed.__arrowtok_source__()).to_pylist()
     assert {str(plain(row)) for row in mixed} <= known
     batch = mixed.batches(50)[3]
     assert batch["input_ids"].shape == (50, 20)
@@ -164,7 +164,7 @@ def test_side_columns(tmp_path):
         {"input_ids": [0, 1], "n": 1, "url": None, "source": "one"},
         {"input_ids": [5, 6], "n": None, "url": "u", "source": "other"},
     ]
-    assert read(mixed._source(), ["source", "url"]).to_pydict() == {
+    assert read(mixed.__arrowtok_source__(), ["source", "url"]).to_pydict() == {
         "source": ["one", "other"],
         "url": [None, "u"],
     }
@@ -224,7 +224,7 @@ def test_refusals(tmp_path):
 
 def test_as_a_source(sources, decoded, tmp_path):
     mixed = mix(sources, weights=WEIGHTS, tokens=60_000)
-    source = pickle.loads(pickle.dumps(mixed._source()))
+    source = pickle.loads(pickle.dumps(mixed.__arrowtok_source__()))
     blocks = sum(len(each._view.block_bounds()) - 1 for each in sources.values())
     cache.clear()
     decoded.clear()
@@ -242,7 +242,9 @@ def test_as_the_input_of_a_job_and_a_stream(data, tmp_path):
         for name in ("parquet", "megatron")
     }
     mixed = mix(parts, weights={"parquet": 1, "megatron": 3}, tokens=50_000)
-    assert [each.digest for each in mixed._source().tokenizers] == [tokenizer()._snapshot.digest]
+    assert [each.digest for each in mixed.__arrowtok_source__().tokenizers] == [
+        tokenizer()._snapshot.digest
+    ]
     blend = written(mixed, tmp_path / "blend", format="megatron", num_proc=2)
     assert column(blend) == column(mixed) and blend.tokenizer == tokenizer()
     assert arrowtok.stream(mixed, []).to_reader().read_all().to_pylist() == plain(list(mixed))

@@ -40,7 +40,11 @@ def test_the_ids_end_to_end(data, tmp_path, format):
 def test_boundaries_are_those_of_pack(tmp_path, format, length):
     table = numbered(np.random.default_rng(0).choice([0, 0, 1, 16, 45, 900], 60))
     windows = written(table, tmp_path, format=format).windows(length, **BOUNDARIES)
-    assert plain(list(windows)) == read(windows._source()).to_pylist() == packed(table, length)
+    assert (
+        plain(list(windows))
+        == read(windows.__arrowtok_source__()).to_pylist()
+        == packed(table, length)
+    )
 
 
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
@@ -82,7 +86,7 @@ def test_labels_and_masks_are_cut_with_the_ids(tmp_path):
     assert plain(
         list(rows.windows(3, return_position_ids=True, return_seq_lengths=True))
     ) == packed(per_token, 3)
-    assert read(rows.windows(7)._source()).to_pydict() == {
+    assert read(rows.windows(7).__arrowtok_source__()).to_pydict() == {
         "input_ids": [[1, 2, 3, 4, 5, 6, 7]],
         "labels": [[-100, -100, 3, -100, 5, 6, 7]],
         "completion_mask": [[False, False, True, True, True, True, True]],
