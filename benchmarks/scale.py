@@ -5,6 +5,7 @@ python -m benchmarks.scale --hard-cases
 
 The input is copies of FILE. In each, the letters are swapped in another way for one row in
 fifty, so that new words keep coming and the cache fills, as it does on a large corpus.
+Each row ends in its copy's number, so that `--deduplicate`, in a last run, saves no work.
 The hard cases are inputs whose shape, not their size, could take memory.
 """
 
@@ -44,7 +45,8 @@ def write_input(file, path, size):
     with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
         while written < size:
             letters = random.Random(copy).sample(string.ascii_lowercase, 26)
-            swap, rows = str.maketrans(string.ascii_lowercase, "".join(letters)), list(texts)
+            swap = str.maketrans(string.ascii_lowercase, "".join(letters))
+            rows = [f"{text} {copy}" for text in texts]
             rows[copy % 50 :: 50] = [text.translate(swap) for text in rows[copy % 50 :: 50]]
             table = pa.table({"text": rows}, schema)
             writer.write_table(table)
@@ -52,13 +54,13 @@ def write_input(file, path, size):
     return written
 
 
-def measure(path, output, tokenizer, workers):
+def measure(path, output, tokenizer, workers, *flags):
     """Seconds, the largest resident size of any process, and the error if the job failed.
 
     There is a core for each worker.
     """
     command = [sys.executable, "-c", COMMAND, "tokenize", path, "--tokenizer", tokenizer]
-    command += ["--output", output, "--num-proc", str(workers)]
+    command += ["--output", output, "--num-proc", str(workers), *flags]
     cores = sorted(os.sched_getaffinity(0))[:workers]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     started, peak, ended = time.perf_counter(), 0, None
@@ -74,17 +76,18 @@ def measure(path, output, tokenizer, workers):
     return seconds, max(peak, int(printed.split()[-1])), complaints if job.returncode else None
 
 
-def grow(file, sizes, tokenizer, folder):
+def grow(file, sizes, tokenizer, folder, runs):
     path = f"{folder}/input.parquet"
     for gigabytes in sizes:
         size = write_input(file, path, gigabytes * 1e9)
-        for workers in (1, 2):
-            seconds, peak, error = measure(path, f"{folder}/output", tokenizer, workers)
+        for workers, *flags in runs:
+            seconds, peak, error = measure(path, f"{folder}/output", tokenizer, workers, *flags)
             if error is not None:
                 raise SystemExit(f"The job failed.\n{error}")
             print(
                 f"{size / 1e9:5.1f} GB, {workers} worker(s): {seconds:6.1f} s, "
                 f"{size / seconds / 1e6:4.0f} MB/s, {peak / 1e6:4.0f} MB peak",
+                *flags,
                 flush=True,
             )
 
@@ -109,6 +112,7 @@ def main():
     inputs.add_argument("file", nargs="?")
     inputs.add_argument("--hard-cases", nargs="*", choices=CASES, help="by default all")
     parser.add_argument("--gigabytes", type=float, nargs="+", default=[1, 10])
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--tokenizer", action="append", help="by default GPT-2; repeatable")
     parser.add_argument("--scratch", help="a folder with room for the input and the output")
     arguments = parser.parse_args()
@@ -117,8 +121,10 @@ def main():
         if arguments.file is None:
             try_hard_cases(arguments.hard_cases or CASES, tokenizers, folder)
         else:
+            runs = [[workers] for workers in arguments.workers]
+            runs += [[arguments.workers[-1], "--deduplicate", "text"]]
             for tokenizer in tokenizers:
-                grow(arguments.file, arguments.gigabytes, tokenizer, folder)
+                grow(arguments.file, arguments.gigabytes, tokenizer, folder, runs)
 
 
 if __name__ == "__main__":

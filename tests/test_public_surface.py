@@ -13,9 +13,12 @@ from arrowtok import cli
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.io.inputs import ReadOptions
 from arrowtok.jobs.histogram import Histogram
-from arrowtok.jobs.recipes import recipe, steps, tokenizers
+from arrowtok.jobs.recipes import recipe, sources, steps, tokenizers
 from arrowtok.jobs.report import StepReport
 from arrowtok.jobs.scheduling import Progress
+from arrowtok.streaming.indexed.batches import Batches
+from arrowtok.streaming.indexed.dataset import TokenDataset
+from arrowtok.streaming.indexed.view import SourceReport
 from arrowtok.streaming.stream import Stream
 from arrowtok.tokenizer.transformers_api.encoding import BatchEncoding
 from arrowtok.trainers.training import TrainOptions
@@ -24,6 +27,7 @@ from tests.support import ROOT
 LISTING = ROOT / "tests/public_surface.txt"
 # Users are handed these, and never make them.
 RESULTS = (BatchEncoding, Histogram, Progress, StepReport, Stream)
+RESULTS += (Batches, SourceReport, TokenDataset)
 # What the public functions take as **options.
 OPTIONS = (EncodeOptions, ReadOptions, TrainOptions)
 
@@ -78,6 +82,8 @@ def surface():
         ("recipe", recipe.KEYS),
         ("recipe:output", sorted(recipe.OUTPUT_KEYS)),
         ("recipe:read", sorted(recipe.READ_KEYS)),
+        ("recipe:mix", inspect.signature(sources.MixRecipe).parameters),
+        ("recipe:sources", sources.SOURCE_KEYS),
         ("recipe:steps", steps._OWN),
         ("recipe:tokenizer", inspect.signature(tokenizers.Named).parameters),
         ("recipe:tokenizer", inspect.signature(tokenizers.Trained).parameters),

@@ -33,8 +33,10 @@ from arrowtok.kernels.runtime.types import Positions
 
 Result = TypeVar("Result")
 
-_COMMON_OPTIONS = ("input_format", "input_columns", "max_row_bytes", "on_bad_rows", "max_bad_share")
-_COMMON_OPTIONS += ("partitioning", "file_column")
+_COMMON_OPTIONS = (
+    *("input_format", "input_columns", "max_row_bytes", "on_bad_rows", "max_bad_share"),
+    *("partitioning", "file_column"),
+)
 
 # How much is read to find the schema of a format that states none: in all, and at least per file.
 SAMPLE_BYTES = 32 << 20

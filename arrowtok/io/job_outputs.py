@@ -36,8 +36,9 @@ class JobOutput:
 def validation_files(source: Source) -> frozenset[str]:
     """The names of the files in a job's validation split, where one input names both splits."""
     found = list(_parts(source))
-    trained = {output for _, output, split in found if split == TRAIN}
-    return frozenset(name for name, job, split in found if split == VALIDATION and job in trained)
+    trained = {job.root for _, job, split in found if split == TRAIN}
+    held_out = ((name, job) for name, job, split in found if split == VALIDATION)
+    return frozenset(name for name, job in held_out if job.root in trained)
 
 
 def refuse_mixed_tokenizers(source: Source, columns: Collection[str]) -> None:

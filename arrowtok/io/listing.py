@@ -22,6 +22,7 @@ from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.readers import EXTENSIONS, READERS
 from arrowtok.io.store.addresses import is_web, public, unsigned
 from arrowtok.io.store.fetchers import modified_of, stamp_of
+from arrowtok.io.store.folder import BOOKKEEPING
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.store.retries import is_missing, retried
 from arrowtok.io.store.systems import exists, file_system, reading
@@ -243,10 +244,15 @@ class _Listing:
         if not entries.keys().isdisjoint(self._markers):
             raise self._unfinished(folder)
         if "dataset_dict.json" in entries:
-            splits = ", ".join(self._json(folder, "dataset_dict.json")["splits"])
-            raise ArrowtokError(
-                f"{self._name(folder)} holds several splits. Name the folder of one: {splits}."
-            )
+            splits = self._json(folder, "dataset_dict.json")["splits"]
+            if BOOKKEEPING not in entries:  # A job keeps only the splits of another job.
+                raise ArrowtokError(
+                    f"{self._name(folder)} holds several splits. Name the folder of one: "
+                    f"{', '.join(splits)}."
+                )
+            for split in splits:
+                yield from self._walk(f"{folder}/{split}")
+            return
         if "state.json" in entries and "dataset_info.json" in entries:
             # `save_to_disk` lists its files, and later calls of `map` leave theirs among them.
             for each in self._json(folder, "state.json")["_data_files"]:

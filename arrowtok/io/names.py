@@ -1,7 +1,8 @@
 """Matching the names of columns, as the caller and as a file spell them."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+
+from arrowtok.core.caching import cached_property
 
 
 def folded(name: str) -> str:

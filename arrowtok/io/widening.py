@@ -79,13 +79,23 @@ def wider_fields(
 
 
 def settled(kind: pa.DataType) -> pa.DataType:
-    """`kind` as a column has it. Parquet cannot hold a struct without fields, so that is text."""
+    """`kind` as a column has it."""
     if pa.types.is_list(kind):
         return list_of(settled(kind.value_type))
     if pa.types.is_struct(kind):
-        fields = {name: settled(each) for name, each in types_in(kind).items()}
-        return struct_of(fields) if fields else TEXT
+        return struct_of({name: settled(each) for name, each in types_in(kind).items()})
     return pa.int64() if kind == LARGE_INTEGER else kind
+
+
+def with_empty_as_text(kind: pa.DataType) -> pa.DataType:
+    """`kind`, with JSON text in place of each struct that has no fields."""
+    if pa.types.is_list(kind):
+        item = with_empty_as_text(kind.value_type)
+        return kind if item == kind.value_type else list_of(item)
+    if not pa.types.is_struct(kind):
+        return kind
+    fields = {name: with_empty_as_text(each) for name, each in types_in(kind).items()}
+    return TEXT if not fields else kind if fields == types_in(kind) else struct_of(fields)
 
 
 def observed(array: pa.Array) -> pa.DataType:

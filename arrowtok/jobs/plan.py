@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.hashes import value_hashes
 from arrowtok.core.columns.nested import exposed, overlaps
 from arrowtok.core.columns.text import require_column

@@ -14,11 +14,14 @@ from arrowtok.core.columns.hashes import value_hashes
 from arrowtok.core.definition import Definition
 from arrowtok.core.regex import Regex
 from arrowtok.engine.layout.options import EncodeOptions
+from arrowtok.jobs.running import run
 from arrowtok.models.sentencepiece import file_of
 from arrowtok.normalizers.sentencepiece import normalizer_of
+from arrowtok.steps.chunk import Chunk
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
 from arrowtok.steps.tokenize import Tokenize
+from arrowtok.streaming.indexed.dataset import load
 from arrowtok.tokenizer import Tokenizer, definition_of, tokenizer_from
 from arrowtok.trainers.presets import untrained
 
@@ -46,7 +49,7 @@ def exercise(tokenizer: Tokenizer) -> None:
     value_hashes(rows["text"])
     Pack(16, return_labels=True, return_position_ids=True)(tokens)
     labelled = TokenizeCompletion(tokenizer, truncation=False, padding=False)(rows[:2])
-    Pack(16, strategy="best_fit", remainder="pad")(labelled)
+    Pack(16, strategy="best_fit", remainder="pad", pad_token_id=0)(labelled)
 
 
 def exercise_everything() -> None:
@@ -60,6 +63,10 @@ def exercise_everything() -> None:
         pre_tokenizers.Split(Regex(r"\s+"), "merged_with_next"),
     ):
         component(_TEXTS)
+    Chunk(families.characters("ab"), max_length=32)({"text": _TEXTS})
+    with TemporaryDirectory() as scratch:
+        run(pa.table({"input_ids": [[1, 2, 3]] * 4}), scratch, [], format="megatron")
+        load(scratch).windows(2).batches(2, rank=0, world_size=1)[0]
 
 
 def _many_words() -> str:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.settings import check_value, refuse_unknown

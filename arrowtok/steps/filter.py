@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import acero
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.nested import exposed
 from arrowtok.core.columns.text import is_text_type, require_column
 from arrowtok.errors import ArrowtokError, RowError

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from functools import cached_property
 from string import Formatter
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.text import is_text_type, require_column, text_array
 from arrowtok.engine.layout.options import Nulls
 from arrowtok.errors import ArrowtokError, RowError

@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from dataclasses import KW_ONLY, replace
-from functools import cached_property
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import bounds_from, list_array, string_array
 from arrowtok.core.columns.list_arrays import gather, numbers, row_lengths, shared_lengths
 from arrowtok.core.columns.text import text_array, text_buffers

@@ -9,12 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum, EnumType
-from functools import cached_property, partial
+from functools import partial
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.steps.identity import (
     digest_value,

@@ -4,11 +4,11 @@ import base64
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.digests import digest_of
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.inputs import ReadOptions, Source

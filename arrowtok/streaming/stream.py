@@ -4,11 +4,11 @@ import itertools
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.inputs import Inputs, ReadOptions, Source
 from arrowtok.io.job_outputs import refuse_mixed_tokenizers, validation_files

@@ -1,12 +1,12 @@
 """Fitting the scores of pieces to counted words, and finding the pieces that matter least."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.core.columns.text import text_buffers
 from arrowtok.engine.counting import WordCounts

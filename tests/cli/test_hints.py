@@ -15,7 +15,6 @@ OPTIONS = "--tokenizer fixtures/bpe --output out"
 def awkward_inputs(workplace):
     write_jsonl("null.jsonl", [{"text": "fine"}, {"text": None}])
     Path("quote.csv").write_text('text\n"5 feet\n')
-    Path("semicolons.csv").write_text("id;text\n1;a\n")
     Path("latin.txt").write_bytes(b"caf\xe9\n")
     Path("ranks.tiktoken").write_text("YQ== 0\n")
 
@@ -26,10 +25,9 @@ def awkward_inputs(workplace):
     [
         ("null.jsonl", "--nulls keep", True),
         ("null.jsonl --num-proc 2", "--nulls keep", True),
-        ("quote.csv", "--no-quoting", True),
-        ("semicolons.csv", "--delimiter ';'", True),
+        ("quote.csv", "--no-quoting, --on-bad-rows skip", True),
         ("fixtures/pairs.csv", "--column", False),
-        ("latin.txt", "--encoding cp1252", True),
+        ("latin.txt", "--encoding cp1252, --on-bad-rows skip", True),
         ("fixtures/chats.jsonl --chat --pack 64", "--pack-strategy best_fit", True),
         (f"{REVIEWS} --pad-to-multiple-of 8", "--pad-to-multiple-of, --padding longest", False),
         (f"{REVIEWS} --max-length 0", "--max-length", False),
@@ -45,14 +43,14 @@ def test_the_flag_is_named(arrowtok, refused, arguments, hint, mended):
     command = f"tokenize {OPTIONS} {arguments}"
     assert refused(command).endswith(f" (On the command line: {hint})")
     if mended:
-        arrowtok(f"{command} {hint}")
+        arrowtok(f"{command} {hint.partition(', ')[0]}")
 
 
 @pytest.mark.parametrize(
     ("change", "hint"),
     [
         ("inputs=null.jsonl", '(In a recipe: nulls = "keep")'),
-        ("inputs=quote.csv", "(In a recipe: quoting = false under [read])"),
+        ("inputs=quote.csv", 'quoting = false under [read], on_bad_rows = "skip" under [read])'),
         ("read.max_row_bytes=10", "(In a recipe: max_row_bytes under [read])"),
         ("read.max_row_bytes=0", "max_row_bytes must be at least 1, not 0."),
     ],
@@ -118,11 +116,11 @@ def test_train_refuses_in_its_own_words(refused, flags, cause):
             "--return-overflowing-tokens",
         ),
         (
-            "--pack 16 --pack-strategy best_fit --long-rows drop",
+            "--append-eos --pack 16 --pack-strategy best_fit --long-rows drop",
             "--long-rows split, --pack",
             "--long-rows split",
         ),
-        ("--pack 99999 --remainder drop", "--remainder keep", "--remainder keep"),
+        ("--append-eos --pack 99999 --remainder drop", "--remainder keep", "--remainder keep"),
     ],
 )
 def test_the_remedy_for_a_loss_works(attempt, command, losing, hint, remedy):

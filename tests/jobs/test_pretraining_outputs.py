@@ -111,10 +111,11 @@ def test_limited_files_with_splits_a_shuffle_and_workers(data, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
-def test_a_job_over_another_keeps_its_splits(data, tmp_path, format):
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_job_over_another_keeps_its_splits(data, tmp_path, format, is_whole):
     first, second = tmp_path / "first", tmp_path / "second"
     report = run(data, first, step(), validation_share=0.2, format=format)
-    inputs = first if format == "parquet" else [first / "train", first / "validation"]
+    inputs = first if is_whole else [first / "train", first / "validation"]
     assert run(inputs, second, []).validation_rows == report.validation_rows
     held_out = [row["id"] for row in arrowtok.load(first, split="validation")]
     assert column(second / "validation", "id") == held_out

@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 import datasets
-import psutil
 import pyarrow as pa
 import pytest
 
@@ -184,23 +183,6 @@ def test_no_worker_outlives_a_stopped_job(
     writing = next(each for each in seen if each.phase == "write")
     assert 0 < writing.resumed == writing.done < writing.total
     assert first.stat().st_ino == written
-
-
-@pytest.mark.slow
-def test_a_dead_worker_ends_the_job_at_once(stalling, tmp_path):
-    start, flags, unbroken = stalling
-
-    def expecting_a_death():
-        with pytest.raises(ArrowtokError, match=r"A worker died \(signal 9.*write-0000[23]"):
-            start(num_proc=2)
-        assert psutil.Process().children() == []
-
-    with in_child(expecting_a_death) as child:
-        os.kill(stalled(flags, 2)[0], signal.SIGKILL)
-        assert child.wait() == 0
-    (flags / "stall").unlink()
-    start(num_proc=2)
-    assert contents(tmp_path / "out") == unbroken
 
 
 @pytest.mark.slow

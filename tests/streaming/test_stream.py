@@ -225,8 +225,9 @@ def test_nested_fields(tmp_path, toy, removed, kept):
 def test_a_field_that_parquet_cannot_hold(tmp_path, toy):
     (source := tmp_path / "a.jsonl").write_text('{"text": "a", "meta": {}}\n')
     assert column(stream(source, Tokenize(toy)), "meta") == [{}]
-    with pytest.raises(ArrowtokError, match=r"'meta'.*remove_columns"):
-        arrowtok.run(source, tmp_path / "out", Tokenize(toy), num_proc=1)
+    for format, stored in (("parquet", "{}"), ("arrow", {})):
+        arrowtok.run(source, tmp_path / format, Tokenize(toy), format=format)
+        assert arrowtok.load(tmp_path / format)[0]["meta"] == stored
 
 
 def test_a_column_with_a_dot_in_its_name_comes_first(toy):

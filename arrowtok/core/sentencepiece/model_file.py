@@ -141,7 +141,7 @@ class _Messages:
         count = protobuf.read_fields(data, starts, ends, fields)
         if count < 0:
             raise _invalid("it is cut short, or is another kind of file")
-        self.data, self._fields, self._count = data, fields[:count], len(starts)
+        self.data, self._table, self._count = data, fields[:count], len(starts)
 
     def children(self, number: int) -> "_Messages":
         """The messages nested in the field `number`."""
@@ -170,7 +170,7 @@ class _Messages:
             raise _invalid("a special piece is not UTF-8") from None
 
     def _find(self, number: int, wire_type: int) -> Positions:
-        found: Positions = self._fields[self._fields[:, protobuf.TAG] == number << 3 | wire_type]
+        found: Positions = self._table[self._table[:, protobuf.TAG] == number << 3 | wire_type]
         return found
 
 

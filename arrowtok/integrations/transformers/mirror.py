@@ -5,7 +5,7 @@ import sys
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from hashlib import sha256
 from itertools import compress
 from typing import Any
@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import tokenizers
 
 from arrowtok import models, normalizers, processors
+from arrowtok.core.caching import cached_property
 from arrowtok.core.component import to_json
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import is_random

@@ -2,12 +2,12 @@
 
 import sys
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 from transformers import BatchEncoding
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.python_lists import to_lists
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout

@@ -1,6 +1,5 @@
 """Random access to rows and to their tokens, and how parts that have it are joined."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import bounds_from
 from arrowtok.kernels.runtime.types import Positions
 
@@ -71,7 +71,7 @@ class Rows(ABC):
         return {
             name: value
             for name, value in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+            if not isinstance(getattr(type(self), name, None), cached_property)
         }
 
 

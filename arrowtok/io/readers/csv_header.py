@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 from arrowtok.io.names import folded
 from arrowtok.io.readers.options import ReadOptions
@@ -25,7 +26,7 @@ def with_header(options: ReadOptions, lines: list[str], wanted: Collection[str])
     top = next((n for n, line in enumerate(lines) if line.strip()), 0)
     if lines and (stated := _SEP_LINE.fullmatch(lines[top])):
         top, options = top + 1, replace(options, delimiter=options.delimiter or stated[1])
-        default = replace(options, header_line=options.header_line or top + 1)
+        default = replace(options, header_line=options.given_header_line or top + 1)
     else:
         default = options
     finder = _Finder(options, lines, top)
@@ -48,7 +49,7 @@ class _Finder:
 
     def headers(self, names: Callable[[str], bool]) -> Iterator[tuple[int, list[str]]]:
         """Each line that can be the header, with the delimiters under which it `names` a column."""
-        given = self._options.header_line
+        given = self._options.given_header_line
         start = given - 1 if given else self._top
         filled = [n for n in range(start, len(self._lines)) if self._lines[n].strip(" ,;\t|\r\n")]
         for line in filled[: 1 if given else MOST_TITLE_LINES]:
@@ -72,7 +73,7 @@ class _Finder:
 
     def _cells(self, lines: list[str], delimiter: str) -> list[str]:
         """The first row of these lines."""
-        quoting = csv.QUOTE_MINIMAL if self._options.quoting else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self._options.quoting else csv.QUOTE_NONE
         escape = self._options.escape_char
         if delimiter == escape:
             return []

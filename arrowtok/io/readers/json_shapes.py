@@ -30,7 +30,7 @@ class Shape:
         self._kind: Any = None
         self._item: Shape | None = None
         # Each field's position and shape, in the order in which they first appeared.
-        self._fields: dict[str, tuple[int, Shape]] = {}
+        self._members: dict[str, tuple[int, Shape]] = {}
         self._has_prose = False
 
     @property
@@ -39,8 +39,8 @@ class Shape:
             return pa.null()
         if self._item is not None:
             return pa.list_(self._item.type)
-        if self._fields:  # Parquet cannot hold a struct without any.
-            return pa.struct((name, shape.type) for name, (_, shape) in self._fields.items())
+        if self._members:  # Parquet cannot hold a struct without any.
+            return pa.struct((name, shape.type) for name, (_, shape) in self._members.items())
         return _SCALARS.get(self._kind, pa.json_())
 
     @property
@@ -64,7 +64,7 @@ class Shape:
         if self._kind is None:
             self._kind = type(value)
         if self._kind is not type(value) or self._level > _MOST_LEVELS or not self._holds(value):
-            self._kind, self._item, self._fields = object, None, {}
+            self._kind, self._item, self._members = object, None, {}
 
     def _holds(self, value: Any) -> bool:
         """Take in a value of this shape's kind, and say whether Arrow's own type still does."""
@@ -81,11 +81,11 @@ class Shape:
     def _holds_object(self, value: dict[str, Any]) -> bool:
         is_message, last = self._is_outermost and not _SPEAKER_KEYS.isdisjoint(value), -1
         for name, each in value.items():
-            if name not in self._fields:
-                if len(self._fields) == _MOST_FIELDS or not name.isprintable():
+            if name not in self._members:
+                if len(self._members) == _MOST_FIELDS or not name.isprintable():
                     return False
-                self._fields[name] = len(self._fields), Shape(self._level + 1, is_outermost=False)
-            position, shape = self._fields[name]
+                self._members[name] = len(self._members), Shape(self._level + 1, is_outermost=False)
+            position, shape = self._members[name]
             if not is_message and (each is None or position < last):
                 return False
             shape.add(each)

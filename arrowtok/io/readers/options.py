@@ -12,6 +12,10 @@ from arrowtok.settings import check_at_least, check_choice, settings
 _LARGEST_ROW_LIMIT = 1 << 30  # With its neighbours, a row must fit under 32-bit offsets.
 
 
+class _Presumed(int):
+    """The default of `header_line`, which unlike a given number yields to what the file shows."""
+
+
 @settings
 class ReadOptions:
     """The options for reading input files."""
@@ -31,7 +35,7 @@ class ReadOptions:
     escape_char: str | None = None
     # CSV: the line with the column names, below any title; 0 if there is none. By default the first
     # that names a wanted column.
-    header_line: int | None = None
+    header_line: int = _Presumed(1)
     # Text: what one row is.
     sample_by: Literal["line", "file"] = "line"
     # JSON Lines and CSV: find the columns and their types from every row, not from the first ones.
@@ -71,6 +75,10 @@ class ReadOptions:
         return self.delimiter or ("\t" if self.input_format == "tsv" else ",")
 
     @property
+    def given_header_line(self) -> int | None:
+        return None if isinstance(self.header_line, _Presumed) else self.header_line
+
+    @property
     def skips(self) -> bool:
         return self.on_bad_rows == "skip"
 
@@ -92,14 +100,12 @@ class ReadOptions:
         options.pop("max_bad_share", None)
         if not self.skips:  # With skipping it stops nothing, but decides which rows there are.
             options.pop("max_row_bytes", None)
-        if self.header_line == 1:  # Once the default. Wherever it works, it gives the same rows.
-            del options["header_line"]
         return options
 
     def refuse_all_but(self, usable: Collection[str], what: str) -> None:
         """Raise if an option that is not `usable` is set. `what` names the input."""
-        for name, value in self.changed().items():
-            if name not in usable and (name, value) != ("header_line", 1):
+        for name in self.changed():
+            if name not in usable:
                 raise ArrowtokError(f"The option {name} does not apply to {what}.")
 
     def oversize_cause(self) -> str:
@@ -128,9 +134,8 @@ def _delimiter(given: str | None) -> str | None:
 
 
 def _escape_char(options: ReadOptions) -> str | None:
-    given = (
-        "\\" if options.escape_char == "\\\\" else options.escape_char
-    )  # As a shell may pass it.
+    # A shell may pass a backslash doubled.
+    given = "\\" if options.escape_char == "\\\\" else options.escape_char
     if given is None:
         return None
     if len(given) != 1 or not given.isascii() or given in f'" \t\r\n\0{options.separator}':

@@ -37,7 +37,8 @@ def _model(rows: Sequence[bytes], parse: Callable[[bytes], object]) -> bytes:
             group.append(row)
         if not fitting:
             groups.append([row])
-    return b"".join(max(groups, key=len, default=[]))
+    largest = max(groups, key=len, default=[])
+    return b"".join(largest)
 
 
 def _error_of(parse: Callable[[bytes], object], data: bytes) -> Exception | None:

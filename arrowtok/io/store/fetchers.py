@@ -5,20 +5,18 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.addresses import is_web
+from arrowtok.io.store.listed import ListedFile
 from arrowtok.io.store.ranges import BLOCK_BYTES, Fetch
 from arrowtok.io.store.retries import is_transient, retried
 from arrowtok.io.store.systems import file_system, protocols_of, reading
-
-if TYPE_CHECKING:
-    from arrowtok.io.store.input_file import InputFile
 
 Result = TypeVar("Result")
 
@@ -35,7 +33,7 @@ def modified_of(entry: dict[str, Any]) -> str:
 
 
 @contextmanager
-def fetcher(file: "InputFile") -> Iterator[Fetch]:
+def fetcher(file: ListedFile) -> Iterator[Fetch]:
     """A function that gives ranges of the file, and raises once that has changed."""
     if file.is_local:
         check_local(file)
@@ -55,7 +53,7 @@ def fetcher(file: "InputFile") -> Iterator[Fetch]:
         remote.attempt(remote.check_after_reading)
 
 
-def check_local(file: "InputFile") -> None:
+def check_local(file: ListedFile) -> None:
     """Raise if a local file was written to or replaced. A new owner or mode is no change."""
     status = Path(file.path).stat()
     is_another = status.st_ino != file.inode and status.st_ctime_ns != file.inode_changed
@@ -67,7 +65,7 @@ def check_local(file: "InputFile") -> None:
 class _Remote(ABC):
     """A file in a remote store, whose reads are tried again if they fail transiently."""
 
-    def __init__(self, file: "InputFile") -> None:
+    def __init__(self, file: ListedFile) -> None:
         self.file = file
 
     @abstractmethod
@@ -116,7 +114,7 @@ class _Web(_Remote):
 class _Store(_Remote):
     """A file of any other file system. Its version is looked up before and after reading."""
 
-    def __init__(self, file: "InputFile") -> None:
+    def __init__(self, file: ListedFile) -> None:
         super().__init__(file)
         self._opened: Any = None
 
@@ -178,7 +176,7 @@ class Allowance:
 HUB_LISTINGS = Allowance(32, 10)
 
 
-def _changed(file: "InputFile") -> ArrowtokError:
+def _changed(file: ListedFile) -> ArrowtokError:
     return ArrowtokError(
         f"{file.name} has changed since the input was listed. Start again once it is at rest."
     )

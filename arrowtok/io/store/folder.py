@@ -143,7 +143,8 @@ class OutputFolder:
         if not self.keeps(name):
             return pending.Dropped()
         if self._is_atomic:
-            return pending.Uploaded(self, name, size)
+            with self.system() as system:
+                return pending.Uploaded(system, self.path(name), size)
         return pending.Renamed(self, name, draft_name())
 
     def create(self, name: str) -> IO[bytes]:

@@ -5,7 +5,6 @@ import lzma
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,6 +13,7 @@ import xxhash
 
 from arrowtok.io.store.addresses import public
 from arrowtok.io.store.fetchers import check_local, fetcher
+from arrowtok.io.store.listed import ListedFile
 from arrowtok.io.store.ranges import BLOCK_BYTES, RangeFile
 from arrowtok.io.store.systems import file_system, printable, reading
 
@@ -28,33 +28,15 @@ CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".lz4": "l
 CODECS |= {".zst": "zstd", ".zstd": "zstd"}
 
 # What `zstd --long=31` needs. Memory is taken only as the window fills.
-_LONGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 31 if sys.maxsize >> 32 else 30}
+_WINDOW_BITS = 31 if sys.maxsize >> 32 else 30
+_LONGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _WINDOW_BITS}
 _LOCAL_AHEAD_BYTES = 1 << 20
 _HASHED_WHOLE_BYTES = 4 << 20
 _SAMPLES, _SAMPLE_BYTES = 16, 16 << 10
 
 
-@dataclass(frozen=True)
-class InputFile:
-    """A listed input file: where it is, and its size and version at the time."""
-
-    # The path or URL that messages show. Unlike the next two, it holds no credential.
-    name: str
-    # The input that listed it. The file system is opened anew from this, as it cannot cross a fork.
-    address: str = field(repr=False)
-    path: str = field(repr=False)
-    size: int
-    # What the store says of the content: an ETag or hash, or else the time of the last change.
-    stamp: str
-    # Of a local file. These change when it is replaced, even by a file that has its time.
-    inode: int = 0
-    inode_changed: int | None = None
-    # Of a URL: the header Last-Modified.
-    modified: str = ""
-
-    @property
-    def is_local(self) -> bool:
-        return self.inode_changed is not None
+class InputFile(ListedFile):
+    """A listed file, to be read in the version that was listed."""
 
     @property
     def is_sampled(self) -> bool:

@@ -2,12 +2,10 @@
 
 import errno
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Protocol
-
-if TYPE_CHECKING:
-    from arrowtok.io.store.folder import OutputFolder
+from typing import IO, Any, Protocol
 
 # S3 takes 10,000 parts at most. Google's store wants multiples of 256 KiB.
 _MOST_PARTS = 9_000
@@ -27,10 +25,20 @@ class Pending(Protocol):
         """Leave nothing of a file that was not published."""
 
 
+class Folder(Protocol):
+    """What a renamed file asks of its folder."""
+
+    local: Path | None
+
+    def create(self, name: str) -> IO[bytes]: ...
+    def rename(self, old: str, new: str) -> None: ...
+    def remove(self, names: Iterable[str]) -> None: ...
+
+
 class Renamed:
     """Written under a temporary name. On a local disk it is synced before it gets its own."""
 
-    def __init__(self, folder: "OutputFolder", name: str, temporary: str) -> None:
+    def __init__(self, folder: Folder, name: str, temporary: str) -> None:
         self._folder, self._name, self._temporary = folder, name, temporary
         self.file = folder.create(temporary)
 
@@ -53,9 +61,8 @@ class Renamed:
 class Uploaded:
     """Uploaded to its own name, in a store that shows nothing until the upload is completed."""
 
-    def __init__(self, folder: "OutputFolder", name: str, size: int) -> None:
-        with folder.system() as system:
-            self.file: Any = system.open(folder.path(name), "wb", block_size=part_bytes(size))
+    def __init__(self, system: Any, path: str, size: int) -> None:
+        self.file: Any = system.open(path, "wb", block_size=part_bytes(size))
         # Or the garbage collector would complete it. Given to `open`, it would join a transaction.
         self.file.autocommit = False
 

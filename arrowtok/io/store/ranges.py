@@ -81,7 +81,7 @@ class Blocks:
             is_open = len(cuts) == 1
 
     def fetch(self, start: int, stop: int) -> bytes:
-        parts = []
+        parts: list[bytes] = []
         while start < stop:
             index = bisect_right(self._blocks, start, key=lambda block: block[0]) - 1
             if index < 0 or start >= self._blocks[index][1]:

@@ -12,6 +12,7 @@ from arrowtok.errors import ArrowtokError
 from arrowtok.io.batching import BATCH_BYTES, Gatherer
 from arrowtok.io.store.drafts import File
 from arrowtok.io.store.folder import OutputFolder
+from arrowtok.io.widening import field_of, widened, with_empty_as_text
 from arrowtok.io.writers.base import BatchWriter, TableWriter
 
 ParquetEncoding = Literal["byte_stream_split", "plain"]
@@ -27,10 +28,18 @@ class ParquetWriter(TableWriter):
     suffix = ".parquet"
     options = ("parquet_encoding",)
 
+    def stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        batch = super().stored(batch)
+        for index, field in enumerate(batch.schema):  # Parquet cannot hold an empty struct.
+            if (kind := with_empty_as_text(field.type)) != field.type:
+                text = widened(batch.column(index), kind)
+                batch = batch.set_column(index, field_of(field.name, kind), text)
+        return batch
+
     def open(self, file: IO[bytes], schema: pa.Schema) -> BatchWriter:
         try:
             writer = pq.ParquetWriter(file, schema, **_options(schema, self.parquet_encoding))
-        except pa.ArrowNotImplementedError as error:  # As for a JSON field that is always {}.
+        except pa.ArrowNotImplementedError as error:  # As for a union.
             raise ArrowtokError(
                 f"Parquet cannot hold a column of the output: {error} Leave it out with "
                 "remove_columns, or write format='arrow'."

@@ -4,11 +4,11 @@ import base64
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError, LaterRowError
 from arrowtok.io.store.drafts import Drafts, File

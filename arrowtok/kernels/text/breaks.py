@@ -65,7 +65,7 @@ def _rank(ending: int, newlines: int, following: int) -> int:
 
 @kernel
 def best_breaks(ranks: Bytes, origins: Positions, targets: Positions, out: Positions) -> None:
-    """The best place from each target to its origin, which is left out: of equals, the first met."""
+    """The best place from each target to its origin, which is left out. Of equals, the first."""
     for index in range(len(origins)):
         origin, best = origins[index], targets[index]
         for place in range(best, origin, 1 if best < origin else -1):

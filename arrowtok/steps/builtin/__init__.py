@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import fields
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.nested import exposed, overlaps, without
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError

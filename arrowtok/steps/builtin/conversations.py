@@ -5,12 +5,13 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, field, fields
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.nested import is_list_type
 from arrowtok.core.columns.text import is_text_type, require_column, require_text_column, text_array
 from arrowtok.engine.encoder import Encoder

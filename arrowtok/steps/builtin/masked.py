@@ -5,12 +5,12 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, replace
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.list_arrays import numbers, row_lengths, sums_by_row
 from arrowtok.core.columns.text import text_array
 from arrowtok.core.definition import Side

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.engine.layout.inputs import SECOND_TEXT
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import number_array, string_array
 from arrowtok.core.columns.nested import without
 from arrowtok.core.columns.text import require_text_column, text_buffers
@@ -24,7 +24,7 @@ from arrowtok.steps.chunk.sections import joined, sections_of
 from arrowtok.steps.chunk.splitter import Splitter
 from arrowtok.steps.output import Output, bounded_runs, row_bytes
 
-# In bytes for each token: of max_length in a section, and of overlap in the text that leads up to it.
+# In bytes for each token: of max_length in a section, and of overlap in the text before it.
 _SECTION_BYTES, _LEAD_BYTES = 256, 16
 _LEAST_SECTION_BYTES = 1 << 14
 # How much text is tokenized at once. It takes some 30 times as much memory.
@@ -49,7 +49,7 @@ class Chunk(TokenizingStep):
         add_special_tokens, append_eos, split_special_tokens, nulls: As in `Tokenize`.
 
     Example:
-        >>> step = Chunk(Tokenizer.from_pretrained("fixtures/wordpiece"), max_length=10)
+        >>> step = Chunk(Tokenizer.from_pretrained("fixtures/wordpiece"), max_length=12)
         >>> step({"text": ["It is good. It is not bad."]})
         {'text': ['It is good. ', 'It is not bad.'], 'start': [0, 12], 'end': [12, 26]}
     """

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import KW_ONLY, field, replace
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.text import require_text_column, text_array
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout

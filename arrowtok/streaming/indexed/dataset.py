@@ -20,7 +20,7 @@ from arrowtok.streaming.indexed.source import DatasetSource
 from arrowtok.streaming.indexed.stored import Stored
 from arrowtok.streaming.indexed.view import SourceReport, View
 from arrowtok.streaming.indexed.windows import Windows
-from arrowtok.tokenizer import Tokenizer
+from arrowtok.tokenizer import Tokenizer, tokenizer_from
 
 _MOST_ROWS_READ, _BYTES_READ = 1024, 1 << 20
 
@@ -82,7 +82,7 @@ class TokenDataset:
     def tokenizer(self) -> Tokenizer | None:
         """The tokenizer as it was when the job ran: the first, if it had several, or else None."""
         for stored in self._view.tokenizers[:1]:
-            return Tokenizer._from_definition(stored.snapshot.definition)
+            return tokenizer_from(stored.snapshot.definition)
         return None
 
     def __len__(self) -> int:

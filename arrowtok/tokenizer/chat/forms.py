@@ -7,10 +7,11 @@ content beside a call empty, null or absent. Each choice is learned by rendering
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokError
 from arrowtok.tokenizer.chat.messages import (
     REASONING_KEYS,

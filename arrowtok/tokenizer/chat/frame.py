@@ -1,9 +1,9 @@
 """What a template writes between the texts of messages, learned from sample conversations."""
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 
+from arrowtok.core.caching import cached_property
 from arrowtok.tokenizer.chat.forms import Forms
 from arrowtok.tokenizer.chat.messages import Message
 from arrowtok.tokenizer.chat.samples import FIRST, SECOND, call, leading_to, said

@@ -5,9 +5,9 @@ import re
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import groupby
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokWarning
 from arrowtok.tokenizer.chat.forms import Forms
 from arrowtok.tokenizer.chat.messages import Message, arguments_key, calls_of, function_of

@@ -9,10 +9,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
 
+from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokError
 from arrowtok.tokenizer.chat.frame import Frame
 from arrowtok.tokenizer.chat.messages import Message, calls_of

@@ -21,6 +21,7 @@ from arrowtok.io.readers.base import LateField
 from arrowtok.io.readers.json_rows import MOST_CELLS
 from arrowtok.io.schemas import conform, unrounded, widest
 from arrowtok.io.widening import TEXT
+from arrowtok.io.writers.parquet import ParquetWriter
 from arrowtok.steps.chain.opening import open_for
 from arrowtok.steps.protocol import as_steps
 from tests.io.reading import batches_of, refusal_of, rows_of, shrink, source_of, texts_of
@@ -74,9 +75,9 @@ def test_nan_and_infinity(write, any_size):
 
 
 def test_empty_objects(write, any_size):
-    assert [row["metadata"] for row in rows_of(FIXTURES / "empty-object.jsonl")] == ["{}", "{}"]
+    assert [row["metadata"] for row in rows_of(FIXTURES / "empty-object.jsonl")] == [{}, {}]
     path = write("a.jsonl", with_side('{"a": [{}, null], "b": {}}', '{"b": {"c": 1}}'))
-    assert sides_of(path) == [{"a": ["{}", None], "b": {"c": None}}, {"a": None, "b": {"c": 1}}]
+    assert sides_of(path) == [{"a": [{}, None], "b": {"c": None}}, {"a": None, "b": {"c": 1}}]
 
 
 AS_TEXT = {
@@ -167,7 +168,7 @@ def test_clean_rows_are_pyarrows_alone(write, no_python, columns):
 
 
 def test_empty_objects_are_pyarrows_too(write, no_python):
-    assert sides_of(write("a.jsonl", with_side(*["{}"] * 3000))) == ["{}"] * 3000
+    assert sides_of(write("a.jsonl", with_side(*["{}"] * 3000))) == [{}] * 3000
 
 
 @pytest.mark.parametrize("on_bad_rows", ["error", "skip"])
@@ -243,7 +244,8 @@ def test_any_values_are_carried(write, small_sample, monkeypatch, values, full_s
     path = write("a.jsonl", with_side(*map(json.dumps, values)))
     table = read_widening(source_of(path, full_scan=full_scan))
     table.validate(full=True)
-    pq.write_table(table, path.with_suffix(".parquet"))
+    stored = pa.Table.from_batches(map(ParquetWriter().stored, table.to_batches()))
+    pq.write_table(stored, path.with_suffix(".parquet"))
     column = pq.read_table(path.with_suffix(".parquet"))["m"]
     found = [restored(each, column.type) for each in column.to_pylist()]
     assert found == [restored(each, None) for each in values]
@@ -278,6 +280,7 @@ def test_other_libraries_read_the_output(write, tmp_path, format):
     if format == "arrow":
         assert datasets.load_from_disk(tmp_path / "out")[0] == row
         return
+    row["m"]["e"] = "{}"  # Parquet has no empty struct.
     (part,) = map(str, (tmp_path / "out").glob("*.parquet"))
     assert pq.read_table(part).to_pylist() == [row]
     assert datasets.Dataset.from_parquet(part, cache_dir=str(tmp_path / "cache"))[0] == row

@@ -79,6 +79,19 @@ def local_instance(data):
     assert not ray.is_initialized()
 
 
+def deduplicating(data):
+    again = save(reviews()[100:400], Path("again.parquet"))
+    steps = [Tokenize(tokenizer(), append_eos=True), Pack(128, document_columns=["id"])]
+    options = {"deduplicate": "id", "shuffle": "documents", "append": True}
+    options |= {"validation_share": 0.2, "validation_key": "id"}
+    ray.init(num_cpus=2, include_dashboard=False)
+    for inputs in ([again], [data, again]):
+        report = run(inputs, "local", steps, **options)
+        assert run(inputs, "out", steps, **options, engine="ray") == report
+    assert contents("out") == contents("local") and report.duplicate_rows == 300
+    ray.shutdown()
+
+
 def command(data):
     job = [sys.executable, "-m", "arrowtok", "tokenize", data, "--tokenizer", FIXTURES / "bpe"]
     subprocess.run([*job, "--output", "local"], check=True)

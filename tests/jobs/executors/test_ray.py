@@ -24,7 +24,7 @@ STARTS = 4
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("scenario", ["two_nodes", "local_instance", "command"])
+@pytest.mark.parametrize("scenario", ["two_nodes", "local_instance", "deduplicating", "command"])
 @pytest.mark.heavy
 def test_on_ray(scenario):
     if find_spec("ray") is None:

@@ -53,7 +53,7 @@ def test_orders_never_change():
         7328606615,
     ]
     by_blocks = Shuffle(np.arange(0, 1001, 10), 16, ["batches", 7])
-    assert by_blocks.rows_at(np.array([0, 1, 500, 999, 1000])).tolist() == "PIN2"
+    assert by_blocks.rows_at(np.array([0, 1, 500, 999, 1000])).tolist() == [426, 428, 991, 745, 286]
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -131,6 +131,7 @@ def test_a_flat_split_of_several_files(tmp_path, format):
         assert column(windows, "seq_lengths") == [[3, 1], [3, 1], [4]]
 
 
+@pytest.mark.filterwarnings("ignore:The new rows are in a file of their own")
 @pytest.mark.parametrize("format", FORMATS)
 def test_appending_leaves_a_loaded_dataset_as_it_was(tmp_path, format):
     (inputs := tmp_path / "in").mkdir()

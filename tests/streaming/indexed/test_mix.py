@@ -79,8 +79,10 @@ def test_the_order_never_changes(tmp_path, monkeypatch):
     parts = {"a": numbered([300] * 9_000), "b": numbered([50] * 7, 10**7)}
     loaded = {name: written(parts[name], tmp_path / name, format="megatron") for name in parts}
     mixed = mix(loaded, weights={"a": 2, "b": 1}, tokens=5 * 10**7)
-    assert [int(mixed[n]["input_ids"][0]) for n in (0, 1, 2, 5_000, -1)] == "PIN3"
-    assert mixed.windows(2048).batches(4)[1_000]["input_ids"][:, 0].tolist() == "PIN4"
+    firsts = [int(mixed[n]["input_ids"][0]) for n in (0, 1, 2, 5_000, -1)]
+    assert firsts == [2378100, 10000200, 10000050, 517800, 10000250]
+    firsts = mixed.windows(2048).batches(4)[1_000]["input_ids"][:, 0].tolist()
+    assert firsts == [1776686, 1297418, 735780, 30080]
 
 
 def test_a_huge_mix_holds_nothing_for_each_row(sources):
