@@ -1,12 +1,13 @@
 """The five roles that a component can have."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import ClassVar, NamedTuple, Self
 
 import pyarrow as pa
 
+from arrowtok.core.byte_alphabet import to_byte_alphabet
 from arrowtok.core.columns.buffers import list_array, number_array, valid_rows
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import Texts, text_array
@@ -57,6 +58,14 @@ class PreTokenizer(TextStage):
     @abstractmethod
     def _split(self, pieces: Pieces) -> Pieces: ...
 
+    @property
+    def _ends_in_byte_alphabet(self) -> bool:
+        """Whether `_split` is `_split_bytes` and then `to_byte_alphabet`."""
+        return False
+
+    def _split_bytes(self, pieces: Pieces) -> Pieces:
+        raise NotImplementedError
+
     def _apply(self, column: Texts) -> pa.ListArray:
         array = text_array(column)
         return self._split(self._start(array)).to_lists(valid_rows(array))
@@ -82,6 +91,10 @@ class Model(Component):
     @abstractmethod
     def _tokenize(self, pieces: Pieces) -> Tokens:
         """Each piece's tokens. A piece that cannot be encoded raises `RowError(its owner)`."""
+
+    def _tokenize_bytes(self, words: Pieces) -> Tokens:
+        """The tokens of words that are not empty, as if they were in the byte alphabet."""
+        return self._tokenize(to_byte_alphabet(words))
 
     @property
     @abstractmethod
@@ -147,6 +160,11 @@ def pre_tokenize(pre_tokenizer: PreTokenizer, pieces: Pieces) -> Pieces:
     return pre_tokenizer._split(pieces)
 
 
+def byte_splitter(pre_tokenizer: PreTokenizer) -> Callable[[Pieces], Pieces] | None:
+    """If it ends by writing words in the byte alphabet, a function that does all but that."""
+    return pre_tokenizer._split_bytes if pre_tokenizer._ends_in_byte_alphabet else None
+
+
 def cuts_before(stage: TextStage, after: Cuts) -> Cuts:
     """Where a stage's input may be cut, if its output may be cut at `after`."""
     return stage._cuts(after)
@@ -190,6 +208,11 @@ def is_random(model: Model) -> bool:
 def tokenize(model: Model, words: Pieces) -> Tokens:
     """Each word's tokens."""
     return model._tokenize(words)
+
+
+def tokenize_bytes(model: Model, words: Pieces) -> Tokens:
+    """The tokens of each word that a `byte_splitter` gave."""
+    return model._tokenize_bytes(words)
 
 
 def wrap(processor: PostProcessor, inner: Template) -> Template:

@@ -12,7 +12,7 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
-from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize
+from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize, tokenize_bytes
 from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
 from arrowtok.engine.long_words import refuse_long_words
@@ -87,7 +87,12 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
         None if is_random(model) else Cuts.none() if numbers_words else cuts_in_words(model)
     )
     if detail is Detail.IDS:
-        return IdRoute(pipeline, lambda words: Lists(*tokenize(model, words)[:2]), inside_words)
+        return IdRoute(
+            pipeline,
+            lambda words: Lists(*tokenize(model, words)[:2]),
+            inside_words,
+            lambda words: Lists(*tokenize_bytes(model, words)[:2]),
+        )
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)
 
 

@@ -1,5 +1,6 @@
 """The plain path: a definition's components, one after another, with no cuts and no cache."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from arrowtok.core.added_token import AddedToken
@@ -7,7 +8,14 @@ from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
-from arrowtok.core.roles import cuts_before, normalize, pre_tokenize, reads_origins, reads_places
+from arrowtok.core.roles import (
+    byte_splitter,
+    cuts_before,
+    normalize,
+    pre_tokenize,
+    reads_origins,
+    reads_places,
+)
 from arrowtok.engine.added_tokens import AddedTokenFinder
 from arrowtok.engine.segments import Segments
 
@@ -30,6 +38,7 @@ class Pipeline:
         stages = [stage for stage in (self._normalizer, self._pre_tokenizer) if stage is not None]
         self.reads_places = any(map(reads_places, stages))
         self._reads_origins = any(map(reads_origins, stages))
+        self.byte_splitter = self._pre_tokenizer and byte_splitter(self._pre_tokenizer)
         raw, normalized = (
             self._finder(definition, normalized, split_special) for normalized in (False, True)
         )
@@ -45,8 +54,16 @@ class Pipeline:
             segments = finder.split(segments)
         return segments
 
-    def run(self, texts: Pieces, recorder: Recorder) -> Lists:
-        """Run all the later stages on the texts that `segments` left, giving a list for each."""
+    def run(
+        self,
+        texts: Pieces,
+        recorder: Recorder,
+        encode_bytes: Callable[[Pieces], Lists] | None = None,
+    ) -> Lists:
+        """Run all the later stages on the texts that `segments` left, giving a list for each.
+
+        If there is a `byte_splitter`, `encode_bytes` may take its words, in the recorder's place.
+        """
         if recorder.needs_origins or self._reads_origins:
             texts = texts.with_origins()
         if self._normalizer is not None:
@@ -55,9 +72,13 @@ class Pipeline:
         if self._late_finder is not None:
             segments = self._late_finder.split(segments)
         words = segments.texts().without_empty()
-        if self._pre_tokenizer is not None:
-            words = pre_tokenize(self._pre_tokenizer, words)
-        of_texts = recorder.encode_words(words).grouped(words.string_bounds())
+        if encode_bytes and self.byte_splitter:
+            of_words = encode_bytes(words := self.byte_splitter(words))
+        else:
+            if self._pre_tokenizer is not None:
+                words = pre_tokenize(self._pre_tokenizer, words)
+            of_words = recorder.encode_words(words)
+        of_texts = of_words.grouped(words.string_bounds())
         of_tokens = None if segments.ids is None else recorder.added_tokens(segments)
         return segments.join(of_texts, of_tokens)
 

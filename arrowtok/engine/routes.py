@@ -3,6 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
@@ -77,15 +78,21 @@ class Route(ABC):
 class IdRoute(Route):
     """The route whose lists are just ids. Where spans hold several words, it caches words too."""
 
-    def __init__(self, pipeline: Pipeline, tokenize: Compute, inside_words: Cuts | None) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        tokenize: Compute,
+        inside_words: Cuts | None,
+        tokenize_bytes: Compute | None = None,
+    ) -> None:
         super().__init__(pipeline, inside_words)
         self._tokenize = tokenize
+        self._tokenize_bytes = tokenize_bytes if pipeline.byte_splitter else None
         self._words = None if inside_words is None else SpanCache(Scanner(Cuts.none()))
 
     def encode_words(self, words: Pieces) -> Lists:
-        if self._words and self.budget and len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places):
-            return self._words.apply(self._tokenize, words, self.budget - self._span_budget())
-        return self._tokenize(words if words.origins is None else replace(words, origins=None))
+        # The table of words holds one spelling: their bytes, where it can.
+        return self._encode(self._tokenize, words, may_look_up=not self._tokenize_bytes)
 
     def added_tokens(self, segments: Segments) -> Lists:
         return segments.added_ids()
@@ -95,6 +102,17 @@ class IdRoute(Route):
 
     def columns(self, lists: Lists) -> TokenColumns:
         return TokenColumns(lists.bounds, lists.values)
+
+    def _uncached(self, texts: Pieces) -> Lists:
+        if not (self.budget and self._tokenize_bytes):
+            return super()._uncached(texts)
+        return self.pipeline.run(texts, self, partial(self._encode, self._tokenize_bytes))
+
+    def _encode(self, tokenize: Compute, words: Pieces, *, may_look_up: bool = True) -> Lists:
+        is_worth_it = len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places)
+        if self._words and self.budget and may_look_up and is_worth_it:
+            return self._words.apply(tokenize, words, self.budget - self._span_budget())
+        return tokenize(words if words.origins is None else replace(words, origins=None))
 
     def _span_budget(self) -> int:
         return self.budget * 3 // 4 if self._spans else 0

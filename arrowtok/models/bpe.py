@@ -24,6 +24,7 @@ from arrowtok.kernels.bpe.symbols import (
     split_into_symbols,
 )
 from arrowtok.kernels.runtime.types import Ids, Positions
+from arrowtok.models.byte_level_bpe import ByteLevelBpe, byte_level_bpe
 from arrowtok.models.merge_list import checked_merges, merge_ids
 from arrowtok.models.merging import Merges, text_seeds
 from arrowtok.models.token_buffers import new_buffer, tokens_in
@@ -98,6 +99,10 @@ class BPE(MappingModel):
             self._merges.apply(buffer)
         return tokens_in(buffer, ranges=ranges)
 
+    def _tokenize_bytes(self, words: Pieces) -> Tokens:
+        tokens = None if self._byte_level is None else self._byte_level.tokenize(words)
+        return super()._tokenize_bytes(words) if tokens is None else tokens
+
     def _cuts(self) -> Cuts:
         return self._safe_cuts
 
@@ -111,6 +116,13 @@ class BPE(MappingModel):
     def _merges(self) -> Merges:
         symbols = merge_ids(self.merges, self.vocab, self.continuing_subword_prefix or "")
         return Merges(symbols, np.arange(len(self.merges), dtype=np.int32))
+
+    @cached_property
+    def _byte_level(self) -> ByteLevelBpe | None:
+        has_shared_ids = len(set(self.vocab.values())) < len(self.vocab)
+        if self.dropout or has_shared_ids or any(self._affixes(PREFIXED | SUFFIXED)):
+            return None
+        return byte_level_bpe(self.vocab, self._merges, self.ignore_merges)
 
     @cached_property
     def _whole_words(self) -> Positions:

@@ -6,6 +6,7 @@ import numpy as np
 
 from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
+from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.cuts import KINDS, Cuts, kind_table
 from arrowtok.errors import ArrowtokError
@@ -13,7 +14,7 @@ from arrowtok.kernels.batch.extents import measure
 from arrowtok.kernels.bpe.dropout import merge_with_dropout, seed_pieces
 from arrowtok.kernels.bpe.joins import find_joins
 from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, LockstepScratch
-from arrowtok.kernels.bpe.merging import merge_symbols
+from arrowtok.kernels.bpe.merging import find_last_ranks, merge_symbols
 from arrowtok.kernels.bpe.pair_table import PairTable, build_pair_table
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.runtime.vectors import LANES
@@ -50,10 +51,15 @@ class Merges:
 
     def apply(self, buffer: TokenBuffer) -> None:
         """Merge each piece's symbols in place."""
-        links = links_for(buffer)
-        by_symbol = allocate(2 * (len(buffer.ids) + LANES), np.int32).reshape(2, -1)
-        bench = LockstepScratch(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
-        merge_symbols(buffer, self.table, bench, links, allocate(4 * links.shape[1], np.int64))
+        _, longest, _ = measure(buffer.bounds[:-1], buffer.bounds[1:])
+        merge_symbols(buffer, self.table, *merging_scratch(len(buffer.ids), longest))
+
+    def last_ranks(self, words: Lists) -> Ids:
+        """The rank of the merge that makes each word one symbol, or -1. It uses `words` up."""
+        _, links, tree = merging_scratch(0, words.lengths.max(initial=1))
+        ranks = np.empty(len(words.lengths), np.int32)
+        find_last_ranks(*words, self.table, links, tree, ranks)
+        return ranks
 
     def apply_with_dropout(self, buffer: TokenBuffer, dropout: float, seeds: Positions) -> None:
         merge_with_dropout(buffer, self.table, links_for(buffer), dropout, seeds)
@@ -72,6 +78,14 @@ class Merges:
         joins = np.zeros(KINDS, np.int64)
         find_joins(self.symbols, kinds, kinds.copy(), joins)
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
+
+
+def merging_scratch(symbols: int, longest: int) -> tuple[LockstepScratch, Positions, Positions]:
+    """The scratch of `merge_symbols`, for so many symbols in all and in the longest word."""
+    by_symbol = allocate(2 * (symbols + LANES), np.int32).reshape(2, -1)
+    lockstep = LockstepScratch(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
+    links = allocate(3 * longest, np.int64).reshape(3, longest)
+    return lockstep, links, allocate(4 * longest, np.int64)
 
 
 def links_for(buffer: TokenBuffer) -> Positions:

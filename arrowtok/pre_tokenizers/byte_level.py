@@ -49,11 +49,17 @@ class ByteLevel(PreTokenizer):
         return list(BYTE_ALPHABET)
 
     def _split(self, pieces: Pieces) -> Pieces:
+        return to_byte_alphabet(self._split_bytes(pieces))
+
+    @property
+    def _ends_in_byte_alphabet(self) -> bool:
+        return True
+
+    def _split_bytes(self, pieces: Pieces) -> Pieces:
         if self.add_prefix_space:
             pieces = pieces.without_empty()
             pieces = space_respelling(" ")(pieces, pieces.data[pieces.starts] != ord(" "))
-        words = _gpt2_split()._split(pieces) if self.use_regex else pieces.without_empty()
-        return to_byte_alphabet(words)
+        return _gpt2_split()._split(pieces) if self.use_regex else pieces.without_empty()
 
     def _cuts(self, after: Cuts) -> Cuts:
         cuts = cuts_before_byte_alphabet(after)

@@ -32,6 +32,15 @@ class Sequence(PreTokenizer):
             pieces = each._split(pieces)
         return pieces if self.pretokenizers else pieces.without_empty()
 
+    @property
+    def _ends_in_byte_alphabet(self) -> bool:
+        return any(last._ends_in_byte_alphabet for last in self.pretokenizers[-1:])
+
+    def _split_bytes(self, pieces: Pieces) -> Pieces:
+        for each in self.pretokenizers[:-1]:
+            pieces = each._split(pieces)
+        return self.pretokenizers[-1]._split_bytes(pieces)
+
     def _cuts(self, after: Cuts) -> Cuts:
         for each in reversed(self.pretokenizers):
             after = each._cuts(after)

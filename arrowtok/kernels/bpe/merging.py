@@ -10,7 +10,7 @@ from typing import NamedTuple
 from arrowtok.kernels.bpe.lockstep import GONE, WORDS, LockstepScratch, merge_words, rank_all
 from arrowtok.kernels.bpe.pair_table import NO_RANK, PairTable, find_merge
 from arrowtok.kernels.runtime.intrinsics import get, put
-from arrowtok.kernels.runtime.jit import inlined, kernel
+from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
 from arrowtok.kernels.runtime.prefetching import warm
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.runtime.vectors import LANES
@@ -47,15 +47,38 @@ def merge_symbols(
         bounds[0] = start  # The last group left it at `written`.
         symbols, start = buffer.ids[start : bounds[-1]], bounds[-1]
         rank_all(symbols, scratch, table)
-        merge_words(symbols, bounds, scratch, table, False)
-        merge_words(symbols, bounds, scratch, table, True)
-        for word in range(len(bounds) - 1):
-            if get(bounds, word + 1) - get(bounds, word) > LANES:
-                ids = buffer.ids[bounds[word] : bounds[word + 1]]
-                long = Word(ids, links[0], links[1], links[2])
-                link_places(long)
-                _merge_word(long, table, tree)
+        merge_group(buffer, bounds, table, scratch, links, tree)
         written = close_gaps(buffer, bounds, scratch.priorities, written)
+
+
+@kernel
+def find_last_ranks(
+    symbols: Ids, bounds: Positions, table: PairTable, links: Positions, tree: Positions, out: Ids
+) -> None:
+    """Merge in place, and give the rank of the merge that makes each word one symbol, or -1."""
+    for word in range(len(out)):
+        ids = symbols[bounds[word] : bounds[word + 1]]
+        rank = _merge_word(Word(ids, links[0], links[1], links[2]), table, tree)
+        out[word] = rank if links[1, 0] == len(ids) else -1
+
+
+@inlined
+def merge_group(
+    buffer: TokenBuffer,
+    bounds: Positions,
+    table: PairTable,
+    scratch: LockstepScratch,
+    links: Positions,
+    tree: Positions,
+) -> None:
+    """Merge up to `WORDS` words, whose pairs are ranked in `scratch`, and leave gaps."""
+    symbols = buffer.ids[bounds[0] : bounds[-1]]
+    merge_words(symbols, bounds, scratch, table, False)
+    merge_words(symbols, bounds, scratch, table, True)
+    for word in range(len(bounds) - 1):
+        if get(bounds, word + 1) - get(bounds, word) > LANES:
+            ids = buffer.ids[bounds[word] : bounds[word + 1]]
+            _merge_word(Word(ids, links[0], links[1], links[2]), table, tree)
 
 
 @inlined
@@ -109,10 +132,14 @@ def join_pair(word: Word, place: int) -> int:
     return after
 
 
-@inlined
-def _merge_word(word: Word, table: PairTable, tree: Positions) -> None:
-    """Fully merge one long word. Each node of `tree` holds the least priority below it."""
-    count, leaves = len(word.symbols), 2
+@subroutine
+def _merge_word(word: Word, table: PairTable, tree: Positions) -> int:
+    """Fully merge one word, and return the last merge's rank, or -1.
+
+    Each node of `tree` holds the least priority below it.
+    """
+    link_places(word)
+    count, leaves, rank = len(word.symbols), 2, -1
     while leaves < count:
         leaves *= 2
     for place in range(count - 1):
@@ -123,7 +150,7 @@ def _merge_word(word: Word, table: PairTable, tree: Positions) -> None:
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
     priority = tree[1]
     while priority < NEVER:
-        place = priority & PLACE_MASK
+        rank, place = priority >> PLACE_BITS, priority & PLACE_MASK
         before, gone = word.previous[place], word.following[place]
         after = join_pair(word, place)
         # Both look-ups start before the tree is touched, so that their cache misses overlap.
@@ -133,6 +160,7 @@ def _merge_word(word: Word, table: PairTable, tree: Positions) -> None:
         priority = _update_leaf(tree, leaves + place, right_priority)
         if before >= 0:
             priority = _update_leaf(tree, leaves + before, left_priority)
+    return rank
 
 
 @inlined
