@@ -19,6 +19,7 @@ from arrowtok.core.byte_alphabet import BYTE_ALPHABET
 from benchmarks.encoders import Sentencepiece, Tokenizers
 from benchmarks.inputs import batches, gpt2_with_patterns, split_rows, tokenizer_path
 from benchmarks.speed import GPT2, UNIGRAMS
+from benchmarks.vocabularies import VOCABULARIES, real_vocabulary
 
 HUB = [
     GPT2,
@@ -63,7 +64,10 @@ def usual(reference, scratch):
         yield f"{name}/{model}", from_file, tokenizer_path(name, model)
     for path in sorted([*reference.glob("*.tokenizer.json"), *reference.glob("*.model")]):
         yield path.name, from_file, str(path)
-    for name, each in json.loads((reference / "split-patterns.json").read_text("utf-8")).items():
+    patterns = json.loads((reference / "split-patterns.json").read_text("utf-8"))
+    for name in VOCABULARIES:
+        yield name, lambda name: from_file(real_vocabulary(name, patterns, scratch)), name
+    for name, each in patterns.items():
         if name == "cl100k":
             yield f"pattern {name}", from_ranks, each["patterns"][0], scratch / "ranks.tiktoken"
         else:

@@ -16,7 +16,8 @@ from benchmarks import encoders as e
 from benchmarks import functions as f
 from benchmarks import pipelines as p
 from benchmarks.harness import race
-from benchmarks.inputs import gpt2_with_patterns, text_column, tokenizer_path
+from benchmarks.inputs import text_column, tokenizer_path
+from benchmarks.vocabularies import VOCABULARIES, real_vocabulary
 
 GPT2, DISTILBERT = "openai-community/gpt2", "distilbert/distilbert-base-uncased"
 UNIGRAMS = {
@@ -34,23 +35,23 @@ class Case:
     cores: int = 2
 
 
-def encoding(name, tokenizer, file, *kinds, cores=2, **options):
+def encoding(name, tokenizer, file, *kinds, cores=1, **options):
     contenders = [kind(str(tokenizer), str(file), **options) for kind in kinds]
     return Case(name, [*contenders, e.Floor(contenders[0])], cores)
 
 
-def encoding_cases(corpus, reference, scratch):
+def encoding_cases(corpus, reference, scratch, is_wanted):
     gpt2, bert = tokenizer_path(GPT2), tokenizer_path(DISTILBERT)
-    for text, file in corpus.items():
-        for cores in (1, 2):
-            name = f"gpt2/{text}/{cores}-core"
-            yield encoding(name, gpt2, file, e.Arrowtok, *BPE_PEERS[:2], cores=cores)
     patterns = json.loads((reference / "split-patterns.json").read_text("utf-8"))
+    for family in VOCABULARIES:
+        for text in ("english", "code", "multilingual"):
+            if is_wanted(name := f"{family}/{text}"):  # Some take seconds to convert.
+                path = real_vocabulary(family, patterns, scratch)
+                yield encoding(name, path, corpus[text], e.Arrowtok, *BPE_PEERS[:2])
+    for text, file in corpus.items():
+        yield encoding(f"gpt2/{text}", gpt2, file, e.Arrowtok, *BPE_PEERS[:2])
     for text in ("english", "multilingual"):
         file = corpus[text]
-        for family in ("llama3", "o200k"):
-            path = gpt2_with_patterns(patterns[family]["patterns"], scratch / f"{family}.json")
-            yield encoding(f"{family}/{text}", path, file, e.Arrowtok, *BPE_PEERS)
         path = reference / "mistral-v1.converted.tokenizer.json"
         yield encoding(f"mistral/{text}", path, file, e.Arrowtok, *BPE_PEERS)
         for family, (name, model) in UNIGRAMS.items():
@@ -67,7 +68,7 @@ def encoding_cases(corpus, reference, scratch):
     yield encoding("offsets", gpt2, english, e.ArrowtokOffsets, e.TokenizersOffsets)
     yield encoding("decode", gpt2, english, e.ArrowtokDecoding, e.TokenizersDecoding)
     yield encoding("small-batches", gpt2, short, e.Arrowtok, e.Tokenizers, batch_rows=32)
-    yield encoding("two-cores", gpt2, english, e.Arrowtok, e.ArrowtokOnOneCore)
+    yield encoding("two-cores", gpt2, english, e.Arrowtok, e.ArrowtokOnOneCore, cores=2)
     model = reference / "test_sentencepiece_bpe_char.model"
     yield encoding("speecht5", model, short, e.ArrowtokSpeechT5, e.TransformersSpeechT5)
     model = reference / "test_sentencepiece_bpe.model"
@@ -112,7 +113,7 @@ def function_cases(corpus, scratch):
     yield Case("function/sentence", [f.Sentences(GPT2, corpus["short"], each) for each in packages])
 
 
-def chosen_cases(arguments, scratch):
+def chosen_cases(arguments, scratch, is_wanted):
     if arguments.file:
         path, file = tokenizer_path(arguments.tokenizer), arguments.file
         peers = (*BPE_PEERS, e.Nanotoken, e.Tokenizers)
@@ -121,7 +122,7 @@ def chosen_cases(arguments, scratch):
         return
     texts = ("english", "code", "multilingual", "short")
     corpus = {text: str(arguments.data / "corpus" / f"{text}.parquet") for text in texts}
-    yield from encoding_cases(corpus, arguments.data / "reference", scratch)
+    yield from encoding_cases(corpus, arguments.data / "reference", scratch, is_wanted)
     yield from job_cases(corpus, scratch)
     yield from function_cases(corpus, scratch)
 
@@ -155,11 +156,15 @@ def main():
     parser.add_argument("--quick", action="store_true", help="time the slowest peers only once")
     parser.add_argument("--json", type=Path, help="append each case's figures to this file")
     arguments = parser.parse_args()
+
+    def is_wanted(name):
+        return name.startswith(tuple(arguments.cases) or "")
+
     with TemporaryDirectory() as folder:
         scratch = Path(folder, "scratch")
         scratch.mkdir()
-        for case in chosen_cases(arguments, scratch):
-            if not case.name.startswith(tuple(arguments.cases) or ""):
+        for case in chosen_cases(arguments, scratch, is_wanted):
+            if not is_wanted(case.name):
                 continue
             outcomes = race(case.contenders, case.cores, arguments.repeats, arguments.quick)
             megabytes = pc.sum(pc.binary_length(text_column(case.contenders[0].file))).as_py() / 1e6

@@ -13,7 +13,7 @@ from arrowtok import normalizers
 from benchmarks.inputs import tokenizer_path
 
 LLAMA_3 = "HuggingFaceTB/SmolLM3-3B"
-NAMES = ("llama3", "qwen", "tekken", "llama4")
+VOCABULARIES = ("llama3", "qwen", "tekken", "llama4")
 
 
 def packaged(package, name):

@@ -9,6 +9,7 @@ from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.table import SpanStorage, SpanTable
+from arrowtok.engine.unwritten import Unwritten
 from arrowtok.kernels.cache.new_spans import number_new_spans, splice
 from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
 from arrowtok.kernels.cache.span_table import INLINE_VALUES
@@ -35,6 +36,10 @@ class SpanCache:
         reference cycle through its owner would keep the table alive until a full garbage
         collection.
         """
+        return self.resolve(compute, pieces, budget).written()
+
+    def resolve(self, compute: Compute, pieces: Pieces, budget: int) -> Unwritten:
+        """`apply`, but for its last step."""
         # Gather the values of known short spans, compute those of new ones, and splice the two.
         spans = text, _, firsts, _ = self.scanner.spans(pieces)
         storage, count = self._table.storage(budget), firsts.item(-1)
@@ -42,14 +47,17 @@ class SpanCache:
         gathered, bounds = allocate(INLINE_VALUES * count, np.int32), np.empty_like(firsts)
         skipped = allocate(SKIPPED_COLUMNS * count, np.int32).reshape(count, SKIPPED_COLUMNS)
         skips = gather(*spans, _INNER_PLACE, *table, group, gathered, bounds, skipped)
-        gathered, skipped = gathered[: bounds.item(-1)], skipped[:skips]
+        gathered, skipped = gathered[: bounds.item(-1)], skipped[:skips].copy()
 
         pending = allocate(PENDING_COLUMNS * skips, np.int64).reshape(skips, PENDING_COLUMNS)
         new, more = self._compute_new(compute, text, storage, skipped, pending)
 
-        values = allocate(len(gathered) + more, np.int32)
-        splice(gathered, skipped, pending, storage.arena_values, *new, firsts, values, bounds)
-        return Lists(values, bounds)
+        def write(out: Ids) -> Positions:
+            sources = pending.ravel().view(np.int32), storage.arena_values, *new
+            splice(gathered, skipped, pending, *sources, firsts, out, bounds)
+            return bounds
+
+        return Unwritten(len(gathered) + more, write)
 
     def _compute_new(
         self, compute: Compute, text: Bytes, storage: SpanStorage, skipped: Ids, pending: Positions

@@ -1,6 +1,7 @@
 """Turning whole rows into tokens, in threads, and reading no more of a row than is needed."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -13,7 +14,6 @@ from arrowtok.core.columns.tokens import TokenColumns
 from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize, tokenize_bytes
-from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
 from arrowtok.engine.long_words import refuse_long_words
 from arrowtok.engine.offsets import OffsetRoute
@@ -21,6 +21,7 @@ from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute, Route
 from arrowtok.engine.segments import Segments
 from arrowtok.engine.spelling import Speller
+from arrowtok.engine.unwritten import Unwritten, written_in_threads
 from arrowtok.errors import RowError
 from arrowtok.kernels.runtime.types import Flags, Positions
 
@@ -120,13 +121,23 @@ def _encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None) -> Lists:
     """Threads take whole rows or, if one is too long, slices of text."""
     if rows.longest() > chunk_bytes():
         return _encode(route, rows, limit)
-    return _in_threads(route, lambda chunk: _encode(route, chunk, limit), rows)
+
+    def encode(chunk: Pieces) -> Lists | Unwritten:
+        if limit is not None or len(chunk.data) > route.max_bytes_per_word:
+            return _encode(route, chunk, limit)
+        segments = route.pipeline.segments(chunk)
+        is_all_text = segments.ids is None
+        return route.resolve_texts(chunk) if is_all_text else _encode_segments(route, segments)
+
+    return _in_threads(route, encode, rows)
 
 
-def _in_threads(route: Route, encode: Compute, strings: Pieces) -> Lists:
+def _in_threads(
+    route: Route, encode: Callable[[Pieces], Lists | Unwritten], strings: Pieces
+) -> Lists:
     chunks = in_chunks(strings, chunk_bytes(), route.bytes_seen)
     route.bytes_seen += len(strings.data)
-    return Lists.concatenate(resources.in_threads(encode, chunks))
+    return written_in_threads(resources.in_threads(encode, chunks))
 
 
 def _encode_segments(route: Route, segments: Segments) -> Lists:
@@ -137,7 +148,7 @@ def _encode_segments(route: Route, segments: Segments) -> Lists:
         of_texts = route.encode_texts(segments.texts())
     else:
         segments = segments.in_slices(chunk_bytes(), route.scanner)
-        of_texts = _in_threads(route, route.encode_texts, segments.texts())
+        of_texts = _in_threads(route, route.resolve_texts, segments.texts())
     has_added = segments.ids is not None and len(segments.added())
     return segments.join(of_texts, route.early_added_tokens(segments) if has_added else None)
 

@@ -13,6 +13,7 @@ from arrowtok.engine.cache import Compute, SpanCache
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.segments import Segments
+from arrowtok.engine.unwritten import Unwritten, written_in_threads
 from arrowtok.kernels.runtime.types import Positions
 
 # With fewer words than this for each span, a lookup by word would mostly miss too.
@@ -44,8 +45,12 @@ class Route(ABC):
 
     def encode_texts(self, texts: Pieces) -> Lists:
         """The int32 values of each text, through the cache if there is one."""
+        return written_in_threads([self.resolve_texts(texts)])
+
+    def resolve_texts(self, texts: Pieces) -> Lists | Unwritten:
+        """`encode_texts`, with the writing left for later if that saves a copy."""
         if self.budget and self._spans:
-            return self._spans.apply(self._uncached, texts, self._span_budget())
+            return self._spans.resolve(self._uncached, texts, self._span_budget())
         return self._uncached(texts)
 
     @abstractmethod

@@ -1,11 +1,23 @@
-"""The cache's hot loop: looking up short spans. Those it skips go on to new_spans.py."""
+"""The cache's hot loop: looking up short spans. Those it skips go on to new_spans.py.
+
+It reads only a span's own bucket, which it has prefetched, and so never waits for memory. Common
+spans come early, and find room there.
+"""
 
 from arrowtok.kernels.cache.span_keys import SHORT, key_format, short_key
-from arrowtok.kernels.cache.span_table import BELOW_COUNT, IN_ARENA, INLINE_VALUES, home_slot, probe
+from arrowtok.kernels.cache.span_table import (
+    BELOW_COUNT,
+    IN_ARENA,
+    INLINE_VALUES,
+    SLOT_WORDS,
+    home_slot,
+)
 from arrowtok.kernels.runtime.intrinsics import (
+    choose,
     copy,
     count_ones,
     get,
+    load_published,
     lowest_one,
     prefetch,
     put,
@@ -18,7 +30,8 @@ from arrowtok.kernels.runtime.vectors import BLOCK
 # The columns of `skipped`. `PLACE` is how many values were gathered before the span.
 START, END, TAG, PLACE = range(4)
 SKIPPED_COLUMNS = 4
-# A flag in the tag of a span that may be in the table: it is long, or its values did not fit `out`.
+# A flag in the tag of a span that may be in the table: it is long, its bucket is full, or its
+# values did not fit `out`.
 MAY_BE_STORED = 4
 # The columns of `pending` after the key's two: where a span's values are, and how many.
 SOURCE, COUNT = 2, 3
@@ -66,7 +79,9 @@ def gather(
         skip, late = skips, 0
         for index in range(count):
             first, second = get(group, _FIRSTS + index), get(group, _SECONDS + index)
-            slot, found = probe(slots, get(group, _HOMES + index), first, second)
+            home = get(group, _HOMES + index)
+            slot = choose(get(slots, home) == first, home, home + SLOT_WORDS)
+            found = load_published(slots, slot + 1) ^ second | get(slots, slot) ^ first == 0
             upper = get(slots, slot + 3)
             put(group, _PLACES + index, written)
             if found and upper < IN_ARENA:
@@ -79,7 +94,8 @@ def gather(
                 put(group, _LATE_PLACES + late, written)
                 written, late = written + upper - IN_ARENA, late + 1
             else:
-                _skip(group, index, written, found, skipped, skips)
+                in_doubt = found | (get(slots, home + SLOT_WORDS + 1) != 0)
+                _skip(group, index, written, in_doubt, skipped, skips)
                 skips += 1
         _copy_late(slots, arena_values, group, late, out)
         while string < stop:
@@ -139,9 +155,11 @@ def _copy_late(slots: Positions, arena_values: Ids, group: Positions, count: int
 
 
 @inlined
-def _skip(group: Positions, index: int, written: int, found: bool, skipped: Ids, row: int) -> None:
+def _skip(
+    group: Positions, index: int, written: int, in_doubt: bool, skipped: Ids, row: int
+) -> None:
     format = get(group, _FORMATS + index)
-    tag = format >> 4 | MAY_BE_STORED * (found | (format & SHORT == 0))
+    tag = format >> 4 | MAY_BE_STORED * (in_doubt | (format & SHORT == 0))
     put(skipped, SKIPPED_COLUMNS * row + START, get(group, _EDGES + index))
     put(skipped, SKIPPED_COLUMNS * row + END, get(group, _EDGES + index + 1))
     put(skipped, SKIPPED_COLUMNS * row + TAG, tag)

@@ -21,6 +21,8 @@ from arrowtok.kernels.runtime.jit import inlined, kernel
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 
 SLOT_WORDS = 4
+# Two slots make a bucket, which is one cache line.
+BUCKET_WORDS = 2 * SLOT_WORDS
 INLINE_VALUES = 4
 # The longest span that is stored, in bytes. Longer ones seldom come again.
 LONGEST_KEPT = 512
@@ -35,9 +37,9 @@ AHEAD = 32
 
 @inlined
 def home_slot(slots: Positions, first: int, second: int) -> int:
-    """The index in `slots` at which probing for a key starts."""
+    """The index in `slots` at which probing for a key starts: the first of a bucket."""
     bits = count_ones(len(slots) - 1)
-    return shift_right(key_hash(first, second), 64 - bits) & -SLOT_WORDS  # type: ignore[no-any-return]
+    return shift_right(key_hash(first, second), 64 - bits) & -BUCKET_WORDS  # type: ignore[no-any-return]
 
 
 @inlined
@@ -63,7 +65,7 @@ def prefetch_home(slots: Positions, keys: Positions, index: int) -> None:
     if index < len(keys):
         home = home_slot(slots, keys[index, FIRST], keys[index, SECOND])
         prefetch(slots, home)
-        prefetch(slots, home + 2 * SLOT_WORDS)  # A probe often runs on into the next cache line.
+        prefetch(slots, home + BUCKET_WORDS)  # A probe may run on into the next one.
 
 
 @kernel
