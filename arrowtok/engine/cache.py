@@ -9,7 +9,7 @@ from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.table import SpanStorage, SpanTable
-from arrowtok.engine.unwritten import Unwritten
+from arrowtok.engine.unwritten import NO_LISTS, Unwritten, written
 from arrowtok.kernels.cache.new_spans import number_new_spans, splice
 from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
 from arrowtok.kernels.cache.span_table import INLINE_VALUES
@@ -18,7 +18,6 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 # Gives a list of int32 for each string. Cutting a string at the scanner's cuts must not change it.
 Compute = Callable[[Pieces], Lists]
 
-_NO_LISTS = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
 _INNER_PLACE = int(PlaceInRow.CONTINUATION)
 
 
@@ -36,7 +35,7 @@ class SpanCache:
         reference cycle through its owner would keep the table alive until a full garbage
         collection.
         """
-        return self.resolve(compute, pieces, budget).written()
+        return written(self.resolve(compute, pieces, budget))
 
     def resolve(self, compute: Compute, pieces: Pieces, budget: int) -> Unwritten:
         """`apply`, but for its last step."""
@@ -74,7 +73,7 @@ class SpanCache:
             text, skipped, storage.slots, storage.arena, pending, seen, keys, new, places
         )
         if not count:
-            return _NO_LISTS, found
+            return NO_LISTS, found
         starts, ends, uses = new[0, :count], new[1, :count], new[2, :count]
         values = compute(Pieces.whole(text, starts, ends, places[:count]))
         self._table.add(text, starts, keys[:count], values)

@@ -14,7 +14,7 @@ def chunk_bytes() -> int:
 
     Each chunk has a fixed cost, but small ones even out the threads and need less scratch memory.
     """
-    return 1 << 21 if thread_count() == 1 else 1 << 19
+    return 1 << 20 if thread_count() == 1 else 1 << 19
 
 
 def in_chunks(texts: Pieces, most_bytes: int, bytes_seen: int) -> list[Pieces]:

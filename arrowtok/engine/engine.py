@@ -21,7 +21,7 @@ from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.routes import IdRoute, Route
 from arrowtok.engine.segments import Segments
 from arrowtok.engine.spelling import Speller
-from arrowtok.engine.unwritten import Unwritten, written_in_threads
+from arrowtok.engine.unwritten import Resolved, joined, written
 from arrowtok.errors import RowError
 from arrowtok.kernels.runtime.types import Flags, Positions
 
@@ -120,27 +120,17 @@ def encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None = None) -> 
 def _encode_rows(route: Route, rows: Pieces, limit: TokenLimit | None) -> Lists:
     """Threads take whole rows or, if one is too long, slices of text."""
     if rows.longest() > chunk_bytes():
-        return _encode(route, rows, limit)
-
-    def encode(chunk: Pieces) -> Lists | Unwritten:
-        if limit is not None or len(chunk.data) > route.max_bytes_per_word:
-            return _encode(route, chunk, limit)
-        segments = route.pipeline.segments(chunk)
-        is_all_text = segments.ids is None
-        return route.resolve_texts(chunk) if is_all_text else _encode_segments(route, segments)
-
-    return _in_threads(route, encode, rows)
+        return written(_encode(route, rows, limit))
+    return written(_in_threads(route, lambda chunk: _encode(route, chunk, limit), rows))
 
 
-def _in_threads(
-    route: Route, encode: Callable[[Pieces], Lists | Unwritten], strings: Pieces
-) -> Lists:
+def _in_threads(route: Route, encode: Callable[[Pieces], Resolved], strings: Pieces) -> Resolved:
     chunks = in_chunks(strings, chunk_bytes(), route.bytes_seen)
     route.bytes_seen += len(strings.data)
-    return written_in_threads(resources.in_threads(encode, chunks))
+    return joined(resources.in_threads(encode, chunks))
 
 
-def _encode_segments(route: Route, segments: Segments) -> Lists:
+def _encode_segments(route: Route, segments: Segments) -> Resolved:
     if (size := segments.pieces.byte_count()) > route.max_bytes_per_word:
         skipping = route.scanner if route.skips_long_words else None
         refuse_long_words(segments.texts(), route.max_bytes_per_word, skipping)
@@ -148,12 +138,12 @@ def _encode_segments(route: Route, segments: Segments) -> Lists:
         of_texts = route.encode_texts(segments.texts())
     else:
         segments = segments.in_slices(chunk_bytes(), route.scanner)
-        of_texts = _in_threads(route, route.resolve_texts, segments.texts())
+        of_texts = _in_threads(route, route.encode_texts, segments.texts())
     has_added = segments.ids is not None and len(segments.added())
     return segments.join(of_texts, route.early_added_tokens(segments) if has_added else None)
 
 
-def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 1) -> Lists:
+def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 1) -> Resolved:
     """Encode rows. With a `limit`, only about as much of each is read as should give enough tokens.
 
     Rows that fall short are encoded again, with four times as much text.
@@ -163,13 +153,13 @@ def _encode(route: Route, rows: Pieces, limit: TokenLimit | None, growth: int = 
     if limit is None or rows.longest() <= size:
         return _encode_segments(route, segments)
     read, clipped = segments.clipped(rows, size, route.scanner, from_end=limit.from_end)
-    lists = _encode_segments(route, read)
+    lists = written(_encode_segments(route, read))
     counts = route.token_counts(lists)
     short = clipped & (counts < limit.tokens)
     limit.skipped.append(_unread_tokens(segments, read, counts * ~short))
     if not short.any():
         return lists
-    again = _encode(route, _chosen(rows, short), limit, 4 * growth)
+    again = written(_encode(route, _chosen(rows, short), limit, 4 * growth))
     return Lists.interleave(short, again, lists.take(np.flatnonzero(~short)))
 
 

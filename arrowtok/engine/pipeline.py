@@ -18,6 +18,7 @@ from arrowtok.core.roles import (
 )
 from arrowtok.engine.added_tokens import AddedTokenFinder
 from arrowtok.engine.segments import Segments
+from arrowtok.engine.unwritten import written
 
 
 class Recorder(Protocol):
@@ -80,7 +81,7 @@ class Pipeline:
             of_words = recorder.encode_words(words)
         of_texts = of_words.grouped(words.string_bounds())
         of_tokens = None if segments.ids is None else recorder.added_tokens(segments)
-        return segments.join(of_texts, of_tokens)
+        return written(segments.join(of_texts, of_tokens))
 
     def cuts(self, inside_words: Cuts) -> Cuts:
         """Where the input of `run` may be cut, if its words may be cut at `inside_words`."""

@@ -1,5 +1,6 @@
 """Routes: a pipeline, what is recorded for each token, and the cache in front of both."""
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -13,11 +14,13 @@ from arrowtok.engine.cache import Compute, SpanCache
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.segments import Segments
-from arrowtok.engine.unwritten import Unwritten, written_in_threads
+from arrowtok.engine.unwritten import Resolved
 from arrowtok.kernels.runtime.types import Positions
 
 # With fewer words than this for each span, a lookup by word would mostly miss too.
 _WORDS_WORTH_A_LOOKUP = 2
+# A byte-level model looks up the common words itself.
+_BYTE_WORDS_WORTH_A_LOOKUP = 8
 
 
 class Route(ABC):
@@ -43,12 +46,8 @@ class Route(ABC):
         self.max_bytes_per_word, self.skips_long_words = sys.maxsize, False
         self.bytes_seen = 0
 
-    def encode_texts(self, texts: Pieces) -> Lists:
+    def encode_texts(self, texts: Pieces) -> Resolved:
         """The int32 values of each text, through the cache if there is one."""
-        return written_in_threads([self.resolve_texts(texts)])
-
-    def resolve_texts(self, texts: Pieces) -> Lists | Unwritten:
-        """`encode_texts`, with the writing left for later if that saves a copy."""
         if self.budget and self._spans:
             return self._spans.resolve(self._uncached, texts, self._span_budget())
         return self._uncached(texts)
@@ -97,7 +96,8 @@ class IdRoute(Route):
 
     def encode_words(self, words: Pieces) -> Lists:
         # The table of words holds one spelling: their bytes, where it can.
-        return self._encode(self._tokenize, words, may_look_up=not self._tokenize_bytes)
+        least = math.inf if self._tokenize_bytes else _WORDS_WORTH_A_LOOKUP
+        return self._encode(self._tokenize, least, words)
 
     def added_tokens(self, segments: Segments) -> Lists:
         return segments.added_ids()
@@ -111,11 +111,12 @@ class IdRoute(Route):
     def _uncached(self, texts: Pieces) -> Lists:
         if not (self.budget and self._tokenize_bytes):
             return super()._uncached(texts)
-        return self.pipeline.run(texts, self, partial(self._encode, self._tokenize_bytes))
+        encode = partial(self._encode, self._tokenize_bytes, _BYTE_WORDS_WORTH_A_LOOKUP)
+        return self.pipeline.run(texts, self, encode)
 
-    def _encode(self, tokenize: Compute, words: Pieces, *, may_look_up: bool = True) -> Lists:
-        is_worth_it = len(words) > _WORDS_WORTH_A_LOOKUP * len(words.places)
-        if self._words and self.budget and may_look_up and is_worth_it:
+    def _encode(self, tokenize: Compute, least: float, words: Pieces) -> Lists:
+        """Tokenize words, through their table if each text has more than `least`."""
+        if self._words and self.budget and len(words) > least * len(words.places):
             return self._words.apply(tokenize, words, self.budget - self._span_budget())
         return tokenize(words if words.origins is None else replace(words, origins=None))
 

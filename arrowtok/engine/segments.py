@@ -7,6 +7,8 @@ import numpy as np
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.engine.scanner import Scanner
+from arrowtok.engine.unwritten import NO_LISTS, Resolved, Unwritten
+from arrowtok.kernels.batch.ranges import interleave_in_place
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions
 from arrowtok.kernels.text.added_tokens import TEXT
 
@@ -40,13 +42,20 @@ class Segments(NamedTuple):
         texts.origins = pieces.origins
         return texts
 
-    def join(self, of_texts: Lists, of_tokens: Lists | None) -> Lists:
+    def join(self, of_texts: Resolved, of_tokens: Lists | None) -> Resolved:
         """Put the lists of the texts and of the added tokens in order, as one for each string."""
         if self.ids is None:
             return of_texts
-        if of_tokens is not None:
-            of_texts = Lists.interleave(self.ids == TEXT, of_texts, of_tokens)
-        return of_texts.grouped(self.pieces.string_bounds())
+        texts, tokens = Unwritten.of(of_texts), NO_LISTS if of_tokens is None else of_tokens
+
+        def write(out: Ids) -> Positions:
+            bounds = texts.write(out[len(tokens.values) :])
+            if len(tokens.bounds) > 1:
+                own, bounds = bounds, np.empty(len(self.pieces) + 1, np.int64)
+                interleave_in_place(out, self.ids == TEXT, own, *tokens, bounds)
+            return bounds[self.pieces.string_bounds()]
+
+        return Unwritten(texts.size + len(tokens.values), write)
 
     def added(self) -> Positions:
         """Which pieces are added tokens."""

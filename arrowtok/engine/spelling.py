@@ -8,6 +8,7 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.roles import spells_unknown_as_text, tokenize
 from arrowtok.engine.pipeline import Pipeline
 from arrowtok.engine.segments import Segments
+from arrowtok.engine.unwritten import written
 
 
 class Speller:
@@ -24,7 +25,8 @@ class Speller:
 
     def spell(self, pipeline: Pipeline, row: Pieces) -> list[str]:
         segments = pipeline.segments(row)
-        ids, _ = segments.join(pipeline.run(segments.texts(), self), self.added_tokens(segments))
+        of_texts = pipeline.run(segments.texts(), self)
+        ids, _ = written(segments.join(of_texts, self.added_tokens(segments)))
         spellings = self._definition.spellings
         return [spellings[id] if id >= 0 else self._unknown_texts[~id] for id in ids.tolist()]
 

@@ -14,8 +14,6 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 _SLOT_BYTES = 8 * SLOT_WORDS
 _FEWEST_SLOTS = 2
 _FIRST_SLOTS = 1 << 12
-# Steep, so that few entries are ever moved.
-_GROWTH = 8
 # Caps the arena, since a budget may be far more than the system will map at once.
 _MOST_ARENA_BYTES = 1 << 30
 
@@ -71,7 +69,7 @@ def _grown_for(storage: SpanStorage, entries: int) -> SpanStorage:
     slots = old_slots = len(storage.slots) // SLOT_WORDS
     used = _capacity(slots) - storage.free[0]
     while _capacity(slots) < used + entries and slots < _most_slots(storage.budget):
-        slots = min(slots * _GROWTH, _most_slots(storage.budget))
+        slots = min(slots * 4, _most_slots(storage.budget))
     if slots == old_slots:
         return storage
     free = np.array([_capacity(slots) - used, storage.free[1]])
@@ -82,7 +80,7 @@ def _grown_for(storage: SpanStorage, entries: int) -> SpanStorage:
 
 def _capacity(slots: int) -> int:
     """How many of the slots may be filled before probing gets slow."""
-    return slots * 5 // 8
+    return slots * 3 // 4
 
 
 def _most_slots(budget: int) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.lists import Lists
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.resources import in_threads
+
+NO_LISTS = Lists(np.empty(0, np.int32), np.zeros(1, np.int64))
 
 
 class Unwritten(NamedTuple):
@@ -20,7 +22,7 @@ class Unwritten(NamedTuple):
     write: Callable[[Ids], Positions]
 
     @classmethod
-    def of(cls, lists: "Lists | Unwritten") -> "Unwritten":
+    def of(cls, lists: "Resolved") -> "Unwritten":
         if isinstance(lists, Unwritten):
             return lists
 
@@ -30,21 +32,30 @@ class Unwritten(NamedTuple):
 
         return cls(len(lists.values), write)
 
-    def written(self) -> Lists:
-        values = allocate(self.size, np.int32)
-        return Lists(values, self.write(values))
+
+# The lists of some texts, either way.
+Resolved: TypeAlias = Lists | Unwritten
 
 
-def written_in_threads(parts: Sequence[Lists | Unwritten]) -> Lists:
-    """All the parts' lists, in order."""
+def written(lists: Resolved) -> Lists:
+    if isinstance(lists, Lists):
+        return lists
+    values = allocate(lists.size, np.int32)
+    return Lists(values, lists.write(values))
+
+
+def joined(parts: Sequence[Resolved]) -> Resolved:
+    """All the parts' lists in order, which threads will write."""
     if len(parts) == 1:
-        return parts[0].written() if isinstance(parts[0], Unwritten) else parts[0]
+        return parts[0]
     unwritten = list(map(Unwritten.of, parts))
     edges = [0, *accumulate(part.size for part in unwritten)]
-    values = allocate(edges[-1], np.int32)
 
-    def write(index: int) -> Positions:
-        start, stop = edges[index : index + 2]
-        return unwritten[index].write(values[start:stop])[1:] + start
+    def write(out: Ids) -> Positions:
+        def write_part(index: int) -> Positions:
+            start, stop = edges[index : index + 2]
+            return unwritten[index].write(out[start:stop])[1:] + start
 
-    return Lists(values, np.concatenate([[0], *in_threads(write, range(len(parts)))]))
+        return np.concatenate([[0], *in_threads(write_part, range(len(parts)))])
+
+    return Unwritten(edges[-1], write)

@@ -20,6 +20,7 @@ from arrowtok.kernels.text.normal_forms import (
     CODE_BITS,
     SECOND,
     SUSPECT,
+    is_normal,
     normalize_form,
 )
 from arrowtok.kernels.text.output import NewText
@@ -52,6 +53,8 @@ class Form:
         self._composites, self._seconds = composites[may_result], seconds[may_result]
 
     def __call__(self, pieces: Pieces) -> Pieces:
+        if is_normal(pieces.text_ranges(), self._traits):
+            return pieces
         return rewrite(pieces, self._run)
 
     def _run(self, text: TextRanges, out: NewText) -> int:

@@ -24,6 +24,20 @@ _WEIGHT = 1 << CODE_BITS
 _PLACE_SHIFT, _CLASS_SHIFT = CODE_BITS + 1, 55
 
 
+@kernel
+def is_normal(text: TextRanges, traits: Ids) -> bool:
+    """Whether every piece passes the quick check."""
+    data, starts, ends = text
+    for piece in range(len(starts)):
+        start, end = starts[piece], ends[piece]
+        # Most are short words among ASCII, and need no loop.
+        is_ascii = eight_are_ascii(data, start, len(data))
+        is_ascii &= eight_are_ascii(data, start + 8, len(data))
+        if not (is_ascii & (end - start <= 16)) and _skip_normal(data, start, end, traits) < end:
+            return False
+    return True
+
+
 @subroutine
 def _skip_normal(data: Bytes, position: int, end: int, traits: Ids) -> int:
     """Where the first segment that fails the quick check starts, or `end`."""
