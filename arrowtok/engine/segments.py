@@ -52,7 +52,7 @@ class Segments(NamedTuple):
             bounds = texts.write(out[len(tokens.values) :])
             if len(tokens.bounds) > 1:
                 own, bounds = bounds, np.empty(len(self.pieces) + 1, np.int64)
-                interleave_in_place(out, self.ids == TEXT, own, *tokens, bounds)
+                interleave_in_place(out, self.token_ids() == TEXT, own, *tokens, bounds)
             return bounds[self.pieces.string_bounds()]
 
         return Unwritten(texts.size + len(tokens.values), write)

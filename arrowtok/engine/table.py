@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ _FEWEST_SLOTS = 2
 _FIRST_SLOTS = 1 << 12
 # Caps the arena, since a budget may be far more than the system will map at once.
 _MOST_ARENA_BYTES = 1 << 30
+# If more chunks wait to be stored, the oldest is forgotten.
+_MOST_WAITING = 64
 
 # One lock for all tables: writes are short, and a forked child has only one lock to renew.
 _writing = threading.Lock()
@@ -39,6 +42,9 @@ class SpanTable:
 
     def __init__(self) -> None:
         self._storage = _empty(0)
+        self._waiting: deque[tuple[Bytes, Positions, Positions, Lists]] = deque(
+            maxlen=_MOST_WAITING
+        )
 
     def storage(self, budget: int) -> SpanStorage:
         """The storage to read from. A change of `budget`, in bytes, empties the table."""
@@ -49,10 +55,19 @@ class SpanTable:
         return self._storage
 
     def add(self, text: Bytes, starts: Positions, keys: Positions, values: Lists) -> None:
-        with _writing:
-            storage = self._storage = _grown_for(self._storage, len(starts))
-            if not insert(text, starts, keys, values.values, values.bounds, *storage[:-1]):
-                self._storage = _empty(storage.budget, len(storage.slots) // SLOT_WORDS)
+        """Store new spans, or leave them to a thread that is storing others. None waits."""
+        self._waiting.append((text, starts, keys, values))
+        while self._waiting and (lock := _writing).acquire(blocking=False):
+            try:
+                while self._waiting:
+                    self._store(*self._waiting.popleft())
+            finally:
+                lock.release()
+
+    def _store(self, text: Bytes, starts: Positions, keys: Positions, values: Lists) -> None:
+        storage = self._storage = _grown_for(self._storage, len(starts))
+        if not insert(text, starts, keys, values.values, values.bounds, *storage[:-1]):
+            self._storage = _empty(storage.budget, len(storage.slots) // SLOT_WORDS)
 
 
 def _empty(budget: int, slots: int = _FIRST_SLOTS) -> SpanStorage:
