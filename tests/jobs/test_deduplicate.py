@@ -118,3 +118,13 @@ def test_a_key_must_be_there_and_needs_a_share(tmp_path):
         held_out(pa.table({"id": [1, None]}), tmp_path)
     with pytest.raises(ArrowtokError, match="validation_key needs a validation_share"):
         run(pa.table({"id": [1]}), tmp_path, [], validation_key="id")
+
+
+@pytest.mark.parametrize("key", ["id", "meta.id"])
+def test_a_string_is_the_same_key_where_its_column_has_become_json_text(tmp_path, key):
+    for name, ids in (("a", ["x", 'é"', "1"]), ("b", ["x", 'é"', 1, 2])):
+        rows = ({"text": f"{name}{id}", "id": id, "meta": {"id": id}} for id in ids)
+        (path := tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        options = {"deduplicate": key, "remove_columns": ["id", "meta"], "append": True}
+        run(path, tmp_path / "out", [], **options)
+    assert column(tmp_path / "out", "text") == ["ax", 'aé"', "a1", "b2"]

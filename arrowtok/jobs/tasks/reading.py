@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from arrowtok.core.columns.buffers import valid_rows
 from arrowtok.core.columns.hashes import hashes_of_rows, value_hashes
-from arrowtok.core.columns.nested import exposed
+from arrowtok.core.columns.nested import exposed, overlaps
 from arrowtok.core.columns.sizes import byte_size
 from arrowtok.errors import RowError
 from arrowtok.io.bad_rows import BadRow, OnBadRow
 from arrowtok.io.readers.base import LateField
 from arrowtok.io.source import InputBatch
 from arrowtok.io.store.drafts import Draft, Drafts
+from arrowtok.io.widening import TEXT, has_text
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import BAD_ROWS, Record
@@ -97,7 +98,14 @@ def read_splits(
 
 
 def key_column(given: InputBatch, name: str) -> pa.Array:
-    return exposed(given.batch, [name])[name]
+    """A column to hash. A string is the same key in a unit that reads the column as JSON text."""
+    keys = exposed(given.batch, [name])[name]
+    if keys.type != TEXT or not any(
+        has_text(field) for field in given.batch.schema if overlaps(field.name, [name])
+    ):
+        return keys
+    texts = keys.to_pylist()
+    return pa.array([json.loads(t) if t and t[0] == '"' else t for t in texts], TEXT)
 
 
 class BadRowLog:
