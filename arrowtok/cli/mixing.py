@@ -2,7 +2,10 @@
 
 from arrowtok.cli import jobs, terminal
 from arrowtok.cli.flags import Given
+from arrowtok.io.store.folder import OutputFolder
+from arrowtok.jobs.manifest import Manifest
 from arrowtok.jobs.output import OtherJob
+from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.recipes.recipe import Recipe
 from arrowtok.streaming.indexed.dataset import TokenDataset
 
@@ -33,14 +36,21 @@ def run_mix(
         return
     data = recipe.mix.mixed(recipe.sources, recipe.options.seed)
     _print_shares(data)
-    plan = recipe.plan_with(tokenizer, None, data)
+    plan = recipe.plan_with(tokenizer, limit, data)
     try:
         jobs.write_and_report(plan, recipe.output, given, append=False, overwrite=overwrite)
     except OtherJob as error:
-        if not append:
+        if not (append and _differs_only_in_rows(recipe.output, plan)):
             raise OtherJob(f"{error} That tokenizes no unchanged source again.") from None
         # New rows change the whole mix, since every stretch of it must hold the shares.
         jobs.write_and_report(plan, recipe.output, given, append=False, overwrite=True)
+
+
+def _differs_only_in_rows(output: str, plan: Plan) -> bool:
+    """Whether the folder was written from a dataset too, and with the plan's settings."""
+    old = Manifest.read(OutputFolder(output))
+    is_of_dataset = old.inputs.keys() == plan.source.fingerprint().keys()
+    return is_of_dataset and not old.changes_to(old.inputs, plan.settings_beside(old.settings))
 
 
 def _print_shares(data: TokenDataset) -> None:

@@ -22,7 +22,7 @@ from arrowtok.jobs.earlier import Earlier
 from arrowtok.jobs.execution import Execution
 from arrowtok.jobs.locks import Shard, folder_lock
 from arrowtok.jobs.manifest import MANIFEST, DamagedManifest, Manifest
-from arrowtok.jobs.new_files import known_files, new_files
+from arrowtok.jobs.new_files import known_files, new_and_absent
 from arrowtok.jobs.output import APPENDING, OtherJob, close_output, manifest_for, mark
 from arrowtok.jobs.plan import Plan
 from arrowtok.jobs.records import HASHES, are_whole, damaged_files
@@ -61,7 +61,12 @@ def append_to(
         raise OtherJob(f"{folder} was written by another job: {changes}. Choose another folder.")
     if not isinstance(plan.source, FileSource):
         raise OtherJob(f"{folder} was written by another job, from files. Choose another folder.")
-    new = new_files(folder, old, plan.source)
+    new, absent = new_and_absent(folder, old, plan.source)
+    if absent and not may_add:
+        raise OtherJob(
+            f"{folder} was written by another job: the input {absent[0]} is gone. Pass append=True "
+            "to keep its rows, or overwrite=True to delete what arrowtok wrote there."
+        )
     if new and not may_add:
         raise OtherJob(
             f"{folder} does not hold the input {plan.source.names[min(new)]}. Pass append=True to "
@@ -77,7 +82,7 @@ def append_to(
     manifest = manifest_for(plan)
     try:
         report, loss = write_folder(plan, manifest, staging, execution, overwrite=False)
-    except (OtherJob, DamagedManifest):  # An unfinished append of other files has lost nothing.
+    except OtherJob:  # An unfinished append of other files has lost nothing.
         if Shard.of(execution.shard) != Shard():
             raise ArrowtokError(
                 f"An append of other files to {folder} is unfinished. Run this one without shard."
@@ -108,7 +113,7 @@ def _require_whole(folder: OutputFolder, old: Manifest, *, reads_hashes: bool) -
     missing = [file for file in (*old.files, *hashes) if not are_whole([file], sizes)]
     for file in missing or damaged_files(folder, hashes):
         remedy = "" if old.appended else ", or the first call again to mend it"
-        raise ArrowtokError(
+        raise OtherJob(
             f"{file.name} in {folder} is missing or damaged. Run the job with overwrite=True, on "
             f"all its files{remedy}."
         )

@@ -4,17 +4,19 @@ A file is known by its content and its own name, since the folders above it may 
 from call to call.
 """
 
+import json
 import posixpath
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from arrowtok.errors import ArrowtokError, ArrowtokWarning
+from arrowtok.errors import ArrowtokWarning
 from arrowtok.io.files import FileSource
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.jobs.input_digests import recorded_digest
 from arrowtok.jobs.manifest import Manifest
+from arrowtok.jobs.output import OtherJob
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,23 @@ def known_files(folder: OutputFolder, manifest: Manifest) -> Iterator[KnownFile]
             yield KnownFile(name, version, sample, sample and recorded_digest(folder, number))
 
 
-def new_files(folder: OutputFolder, old: Manifest, source: FileSource) -> set[int]:
-    """The positions of the new files. One that has changed is an error."""
+def new_and_absent(
+    folder: OutputFolder, old: Manifest, source: FileSource
+) -> tuple[set[int], list[str]]:
+    """The positions of the new files, and the known ones left out. A changed one is an error."""
+    file_column = old.settings.get("reading", {}).get("file_column")
     appended = (KnownFile(**each) for job in old.appended for each in job["inputs"])
     unclaimed: dict[str, list[KnownFile]] = {}
     for known in (*known_files(folder, old), *appended):
+        known = replace(known, version=_without(file_column, known.version))
         unclaimed.setdefault(posixpath.basename(known.name), []).append(known)
-    versions, unknown = list(source.fingerprint().values()), []
-    for number, name in enumerate(source.names):
+
+    def is_named(name: str) -> bool:
+        return any(_may_be(each.name, name) for each in unclaimed.get(posixpath.basename(name), ()))
+
+    versions, unknown = [_without(file_column, each) for each in source.fingerprint().values()], []
+    # A known file claims its record before a copy of it in another folder can.
+    for number, name in sorted(enumerate(source.names), key=lambda each: not is_named(each[1])):
         namesakes = unclaimed.get(posixpath.basename(name), [])
         namesakes.sort(key=lambda each: not _may_be(each.name, name))
         same = (
@@ -57,18 +68,26 @@ def new_files(folder: OutputFolder, old: Manifest, source: FileSource) -> set[in
     new = set()
     for number in unknown:
         name, file = source.names[number], source.files[number]
-        if any(_may_be(each.name, name) for each in unclaimed.get(posixpath.basename(name), ())):
-            raise ArrowtokError(
+        if is_named(name):
+            raise OtherJob(
                 f"The input {name} has changed since its rows went into {folder}, and append only "
                 "adds files. If it is another file of that name, name the earlier one too, or "
-                "rename it. Otherwise write a new folder."
+                "rename it. Otherwise write a new folder, or pass overwrite=True."
             )
         if file.is_local and (renamed := absent.pop(versions[number], None)):
             message = f"{name} is not appended, since {folder} holds its rows as {renamed.name}."
             warnings.warn(message, ArrowtokWarning, stacklevel=2)
         else:
             new.add(number)
-    return new
+    return new, [each.name for each in absent.values()]
+
+
+def _without(file_column: str | None, version: str) -> str:
+    """A version less the file's name, which changes when the inputs' common folder does."""
+    if file_column is None:
+        return version
+    content, _, added = version.partition(" ")
+    return f"{content} {json.dumps(json.loads(added) | {file_column: None})}"
 
 
 def _may_be(one: str, other: str) -> bool:

@@ -41,7 +41,7 @@ _MARKER_TEXT = b"The arrowtok job that writes this folder has not finished. Run 
 
 
 class OtherJob(ArrowtokError):
-    """The folder holds the work of a job with other inputs or settings."""
+    """The folder holds work that only `overwrite` gets past: another job's, or damaged."""
 
 
 def manifest_for(plan: Plan) -> Manifest:
@@ -157,7 +157,7 @@ def _earlier_manifest(folder: OutputFolder, *, overwrite: bool) -> Manifest | No
     except DamagedManifest as error:
         if overwrite:
             return None
-        raise ArrowtokError(f"{error} Pass overwrite=True to start again.") from None
+        raise OtherJob(f"{error} Pass overwrite=True to start again.") from None
 
 
 def _corrected_steps(plan: Plan, old: Manifest, new: Manifest) -> str:

@@ -1,5 +1,6 @@
 """`append=True`."""
 
+import datetime
 import itertools
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 from collections import Counter
 
 import datasets
+import pyarrow as pa
 import pytest
 
 import arrowtok
@@ -218,3 +220,46 @@ def test_a_folder_of_the_release_can_be_appended_to(tmp_path):
     assert report.input_rows == before.input_rows + 100
     assert set(report.files) > set(before.files)
     assert Inspection(out).problems() == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "fitting", "changing"),
+    [
+        ([1], [2.0], ["007"]),
+        ([True], [None], [5]),
+        (pa.array([0.5], pa.float32()), [0.25], [0.1]),
+        ([datetime.date(2020, 1, 1)], [None], [datetime.datetime(2020, 1, 1, 5)]),
+        ([{"a": [True]}], [{"a": []}], [{"a": [5]}]),
+    ],
+)
+def test_no_value_is_changed_to_fit_the_earlier_type(tmp_path, earlier, fitting, changing):
+    def append(name, values):
+        run(save({"value": values}, tmp_path / name), tmp_path / "out", [], append=True)
+
+    append("a.parquet", earlier)
+    append("b.parquet", fitting)
+    with pytest.raises(ArrowtokError, match="in the new rows"):
+        append("c.parquet", changing)
+    assert column(tmp_path / "out", "value")[1:] == fitting
+
+
+def test_json_text_is_not_appended_to_plain_strings(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id": "a"}\n')
+    (tmp_path / "b.jsonl").write_text('{"id": "b"}\n{"id": 2}\n')
+    run(tmp_path / "a.jsonl", tmp_path / "out", [])
+    with pytest.raises(ArrowtokError, match="in the new rows"):
+        run(tmp_path / "b.jsonl", tmp_path / "out", [], append=True)
+
+
+def test_without_append_every_file_must_be_named(add, tmp_path):
+    run(add("a.parquet", 0, 9), tmp_path / "out", step())
+    run(inputs := add("b.parquet", 9, 20), tmp_path / "out", step(), append=True)
+    (inputs / "a.parquet").unlink()
+    with pytest.raises(ArrowtokError, match=r"a\.parquet is gone"):
+        run(inputs, tmp_path / "out", step())
+
+
+def test_a_file_column_does_not_make_known_files_new(add, tmp_path):
+    for name in ("y/a.parquet", "z/b.parquet", "x/b.parquet"):
+        run(add(name, 0, 1), tmp_path / "out", [], file_column="file", append=True)
+    assert column(tmp_path / "out", "file") == ["a.parquet", "z/b.parquet", "x/b.parquet"]
