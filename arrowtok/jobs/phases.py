@@ -63,7 +63,7 @@ class Phases:
             held = files_of(records, HELD)
             index = self._buckets if plan.cut is not None else len(placed)
             last = replace(self._assignment("remainders", held), index=index, whole=whole)
-            last = replace(last, first_rows=first_rows[-1])
+            last = replace(last, first_rows=first_rows[-1], is_widened=_any_rescanned(records))
             sizes = [total_size(held)]
             records += self._tasks.perform("finalize", units.write_remainders, [last], sizes)
         return records
@@ -137,7 +137,8 @@ class Phases:
         for file in damaged_files(self._job.folder, dealt if self._job.folder.local else ()):
             raise damaged(self._job.folder, file)
         schema = self._common_schema([each for each in written if files_of([each], DEALT)], DEALT)
-        each = [replace(t, schema=schema) for t in self._numbered("shuffle", dealt, self._buckets)]
+        tasks, is_widened = self._numbered("shuffle", dealt, self._buckets), _any_rescanned(written)
+        each = [replace(task, schema=schema, is_widened=is_widened) for task in tasks]
         sizes = [total_size(dealt) // self._buckets] * self._buckets
         return self._tasks.perform("shuffle", units.write_bucket, each, sizes)
 
@@ -146,7 +147,7 @@ class Phases:
     ) -> str | None:
         """One schema for these tasks' files, as a note. Only fields that came late may differ."""
         schemas = [*map(schema_from_note, dict.fromkeys(map(self._schema_of, records)))]
-        if not any("is_rescanned" in record.notes for record in records):
+        if not _any_rescanned(records):
             for one, other in pairwise(schemas):
                 if not one.equals(other):
                     raise differing_schemas(one, other, "part")
@@ -229,3 +230,7 @@ class Phases:
         named = [replace(unit, name=f"{name}-{unit.index:05d}") for unit in placed]
         sizes = [self._units[unit.index].size for unit in placed]
         return self._tasks.perform(phase, function, named, sizes)
+
+
+def _any_rescanned(records: Sequence[Record]) -> bool:
+    return any("is_rescanned" in record.notes for record in records)

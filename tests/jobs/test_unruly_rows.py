@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import arrowtok
-from arrowtok import ArrowtokError, ArrowtokWarning, Tokenize, run
+from arrowtok import ArrowtokError, ArrowtokWarning, Pack, Tokenize, run
 from tests.jobs.folders import column, contents, tokenizer, use_small_units
 
 
@@ -122,3 +122,18 @@ def test_a_step_that_remembers_rows_is_not_given_them_twice(write, tmp_path):
     path = path.rename(path.with_name("one.jsonl"))
     with pytest.raises(ArrowtokError, match="full_scan"):
         run(path, tmp_path / "out", unseen)
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "widened"),
+    [(1, 0.5, 1), (None, "u", None), ({"a": 1}, {"a": 1, "b": 2}, {"a": 1, "b": None})],
+)
+@pytest.mark.parametrize("shuffle", [False, True, "documents"])
+@pytest.mark.parametrize("length", [16, 100_000])
+def test_a_document_column_may_widen_late(write, tmp_path, early, late, widened, shuffle, length):
+    path = write({"text": str(n), "n": n, "x": late if n == 900 else early} for n in range(1000))
+    steps = [Tokenize(tokenizer(), append_eos=True), Pack(length, document_columns=["n", "x"])]
+    run(path, tmp_path / "out", steps, shuffle=shuffle)
+    rows = pq.read_table(tmp_path / "out").to_pylist()
+    found = {n: x for row in rows for n, x in zip(row["n"], row["x"], strict=True)}
+    assert found == dict.fromkeys(range(1000), widened) | {900: late}

@@ -67,6 +67,8 @@ class Assignment:
     first_rows: Sequence[Sequence[int]] = ((), ())
     # Whether other copies of the steps are given other rows.
     is_one_of_several: bool = False
+    # Whether a unit had late fields, so that its rows may have wider types than the plan says.
+    is_widened: bool = False
     # What earlier tasks left for this one: files, a schema as `schema_note`, a record to amend.
     files: Sequence[File] = ()
     schema: str | None = None

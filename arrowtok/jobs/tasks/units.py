@@ -1,11 +1,12 @@
 """The tasks that take rows through the steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
 from arrowtok.io.batching import concatenate
-from arrowtok.io.schemas import conform
+from arrowtok.io.schemas import conform, widest
+from arrowtok.io.store.drafts import File
 from arrowtok.io.writers.scratch import checked_blocks
 from arrowtok.jobs.executors.base import Advance
 from arrowtok.jobs.input_digests import record_for_unit
@@ -15,7 +16,8 @@ from arrowtok.jobs.shuffling import RandomUse, dealt_to, permuted
 from arrowtok.jobs.tasks.base import Assignment, Job, naming_unit, recording, schema_from_note
 from arrowtok.jobs.tasks.parts import SplitOutput
 from arrowtok.jobs.tasks.reading import BadRowLog, read_splits, with_late_fields
-from arrowtok.steps.chain.states import states_from_bytes
+from arrowtok.steps.chain.passes import ChainPass
+from arrowtok.steps.chain.states import States, states_from_bytes
 from arrowtok.steps.context import Place
 from arrowtok.steps.variables import ChangeWatch
 
@@ -102,6 +104,7 @@ def write_bucket(job: Job, task: Assignment, advance: Advance) -> Record:
                 output.close()
                 continue
             steps = plan.chain.start(first=plan.cut)
+            _allow_widening(steps, task, record)
             steps.move_to(Place(None, (number + 1) * len(plan.splits) + position))
             for batch in batches:
                 output.write(steps.feed(batch))
@@ -121,8 +124,13 @@ def write_remainders(job: Job, task: Assignment, advance: Advance) -> Record:
             chain = plan.chain.measured(task.whole)
             steps = chain.start(first_row=task.first_rows[position], first=plan.cut or 0)
             steps.move_to(Place(None, position))
+            _allow_widening(steps, task, record)
+            schemas = _widest_states(job, task.files_of(split)) if task.is_widened else {}
             for file in task.files_of(split):
-                states = states_from_bytes(b"".join(checked_blocks(job.folder, file)))
+                states = [
+                    conform(state, schemas[index]) if schemas and state is not None else state
+                    for index, state in enumerate(_states(job, file))
+                ]
                 output.write(steps.feed_states(states), deal=plan.shuffles_rows)
                 advance(file.size)
             rest = list(steps.flush())
@@ -133,3 +141,23 @@ def write_remainders(job: Job, task: Assignment, advance: Advance) -> Record:
             output.write(rest, deal=plan.shuffles_rows)
             output.close(steps)
     return record
+
+
+def _allow_widening(steps: ChainPass, task: Assignment, record: Record) -> None:
+    """After late fields, the first output tells the schema, and not the plan."""
+    if task.is_widened:
+        steps.schema, record.notes["is_rescanned"] = None, True
+
+
+def _widest_states(job: Job, files: Sequence[File]) -> dict[int, pa.Schema]:
+    """By the position of each step, one schema for all that it held back."""
+    schemas: dict[int, pa.Schema] = {}
+    for file in files:
+        for index, state in enumerate(_states(job, file)):
+            if state is not None:
+                schemas[index] = widest([schemas.get(index, state.schema), state.schema])
+    return schemas
+
+
+def _states(job: Job, file: File) -> States:
+    return states_from_bytes(b"".join(checked_blocks(job.folder, file)))
