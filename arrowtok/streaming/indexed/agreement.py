@@ -12,6 +12,7 @@ from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.io.finished import columns
 from arrowtok.io.finished.columns import IDS, MASK, SEQ_LENGTHS
 from arrowtok.io.finished.job import StoredTokenizer
+from arrowtok.io.widening import has_text
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.streaming.indexed.view import View
 
@@ -90,6 +91,8 @@ def take_as(view: View, name: str, rows: Positions, schema: pa.Schema) -> pa.Rec
 
 def _common_type(fields: list[pa.Field]) -> pa.DataType | None:
     """A type that holds the values of all these fields."""
+    if len({has_text(field) for field in fields if field.type != pa.null()}) > 1:
+        return None  # Only the strings in JSON text have quotes.
     try:
         schemas = [pa.schema([field]) for field in fields]
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type

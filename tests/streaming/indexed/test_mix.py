@@ -252,3 +252,14 @@ def test_as_the_input_of_a_job_and_a_stream(data, tmp_path):
     assert arrowtok.stream(mixed, []).to_reader().read_all().to_pylist() == plain(list(mixed))
     with pytest.raises(ArrowtokError, match="inside the output folder"):
         arrowtok.run(mixed, tmp_path / "parquet", [], overwrite=True)
+
+
+def test_json_text_is_not_mixed_with_plain_strings(tmp_path):
+    parts = {}
+    for name, ids in {"plain": ['"a"'], "varied": ['"a"', "1"]}.items():
+        path = tmp_path / f"{name}.jsonl"
+        path.write_text("".join(f'{{"input_ids": [5], "id": {id}}}\n' for id in ids))
+        arrowtok.run(path, tmp_path / name, [])
+        parts[name] = arrowtok.load(tmp_path / name)
+    with pytest.warns(ArrowtokWarning, match="'id' is left out"):
+        assert mix(parts).schema.names == ["input_ids", "source"]
