@@ -14,6 +14,7 @@ MOST_TITLE_LINES = 30
 
 # Excel's way to state the delimiter. A spreadsheet that saves it again may pad it.
 _SEP_LINE = re.compile(r'"?sep=([!#-~\t])"?[ ,;\t|]*[\r\n]*', re.IGNORECASE)
+_NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 
 
 def with_header(options: ReadOptions, lines: list[str], wanted: Collection[str]) -> ReadOptions:
@@ -31,12 +32,13 @@ def with_header(options: ReadOptions, lines: list[str], wanted: Collection[str])
         default = options
     finder = _Finder(options, lines, top)
     loosely = set(map(folded, wanted))
-    for names in (wanted.__contains__, lambda cell: folded(cell) in loosely):
-        for line, delimiters in finder.headers(names):
-            if len(delimiters) > 1:
-                return default
-            return replace(options, header_line=line + 1, delimiter=delimiters[0])
-    return default
+    exact = next(finder.headers(wanted.__contains__), None)
+    loose = next(finder.headers(lambda cell: folded(cell) in loosely), None)
+    if exact and loose and loose[0] < exact[0] and not finder.is_prose(loose[0], loose[1][0]):
+        exact = None  # It is a value in some row below the header.
+    if not (found := exact or loose) or len(found[1]) > 1:
+        return default
+    return replace(options, header_line=found[0] + 1, delimiter=found[1][0])
 
 
 class _Finder:
@@ -66,9 +68,15 @@ class _Finder:
             elif fitting:
                 yield line, fitting
 
+    def is_prose(self, line: int, delimiter: str) -> bool:
+        return _is_prose(self._cells([self._lines[line]], delimiter))
+
     def _is_title(self, line: int, header: list[str], delimiter: str) -> bool:
         """Whether a line above `header` could not itself be the header, with that one as a row."""
         cells = self._cells([self._lines[line]], delimiter)
+        opens_a_value = self._options.quoting and self._lines[line].count('"') % 2
+        if _width(cells) > 1 and (opens_a_value or any(map(_NUMBER.fullmatch, header))):
+            return False
         return _width(cells) < _width(header) or (_is_prose(cells) and not _is_prose(header))
 
     def _cells(self, lines: list[str], delimiter: str) -> list[str]:

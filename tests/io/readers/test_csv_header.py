@@ -57,6 +57,7 @@ def test_a_name_that_spans_lines(write):
         ("id,kind\n1,image\n2,text\n3,sound\n", {}, "line 3: .* header_line=3"),
         (",kind\n0,text\n1,sound\n", {}, "line 2: .* header_line=2"),
         ("word\napple\ntext\npear\n", {}, "line 3: .* header_line=3"),
+        ("id,body,\n1,a,text\n2,b,image\n", {}, "line 2: .* header_line=2"),
         ("a;text;b|text|c\n", {}, "line 1: .* Pass delimiter="),
         ("Reviews\nid,text\n1,a\n", {"header_line": 1}, "line 2: .* header_line=2"),
     ],
@@ -78,3 +79,20 @@ def test_the_first_line_is_recorded_as_when_it_was_the_default():
         "header_line": 2,
         "delimiter": ",",
     }
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("Text\na\nb|text\nc|d\n", ["a", "b|text", "c|d"]),
+        ('Id,Text\n1,"a\nb|text|c\nd"\n', ["a\nb|text|c\nd"]),
+        ("id, Text, kind\n1,a,text\n2,b,image\n", ["a", "b"]),
+    ],
+)
+def test_a_value_that_spells_the_name_exactly_is_no_header(write, content, texts):
+    assert texts_of(write("a.csv", content)) == texts
+
+
+def test_a_line_inside_a_value_is_no_header(write):
+    path = write("a.csv", 'id,body\n1,"a\nb,text,c\nd,e,f"\n')
+    assert source_of(path).schema.names == ["id", "body"]
