@@ -128,7 +128,10 @@ class CsvReader(CsvRows):
         places: dict[str, int] = {}
         for place, cell in enumerate(cells):
             is_named = self._has_header and cell and not (cell in places and self._is_typed(cell))
-            places.setdefault(cell if is_named else f"column_{place + 1}", place)
+            name = cell if is_named else f"column_{place + 1}"
+            while not is_named and self._has_header and name in cells:
+                name += "_"
+            places.setdefault(name, place)
         return places
 
     def _is_named(self, name: str) -> bool:
@@ -141,7 +144,7 @@ class CsvReader(CsvRows):
 
     def _is_unnamed(self, name: str) -> bool:
         """Whether `name` was made up for a cell of the header."""
-        return self._has_header and bool(re.fullmatch(r"column_\d+", name))
+        return self._has_header and name not in self.header
 
     def _with_first_row(self, file: InputFile) -> Self:
         start = decoding.line_offset(file, self.options.encoding, self.options.header_line or 1)

@@ -220,3 +220,9 @@ def test_floats_that_were_read_never_become_text(write, small_sample):
         widened_rows(source_of(path))
     assert not isinstance(caught.value, LateField)
     assert rows_of(path, full_scan=True)[0]["score"] == "1.50"
+
+
+def test_a_name_that_looks_made_up_keeps_its_column(write):
+    assert rows_of(write("a.csv", "text,column_3,,column_9\na,b,c,\n")) == [
+        {"text": "a", "column_3": "b", "column_3_": "c", "column_9": ""}
+    ]
