@@ -17,6 +17,13 @@ SKIP_ADVICE = "To leave such rows out, pass on_bad_rows='skip'."
 
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 _FILLED_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+[^\r\n]++(?:\r\n?|\n)")
+# A byte order mark, or four characters of which every other byte is zero.
+_WIDE_STARTS = {
+    "utf-32": re.compile(rb"\xff\xfe\0\0|\0\0\xfe\xff"),
+    "utf-16": re.compile(rb"\xff\xfe|\xfe\xff"),
+    "utf-16-le": re.compile(rb"(?:[^\0]\0){4}"),
+    "utf-16-be": re.compile(rb"(?:\0[^\0]){4}"),
+}
 
 
 class Malformed(Exception):
@@ -88,6 +95,8 @@ class BlockReader(Reader):
                 pending += b"\n" if final and pending else chunk
                 if offset == 0 and pending.startswith(codecs.BOM_UTF8):
                     offset, pending = len(codecs.BOM_UTF8), pending[len(codecs.BOM_UTF8) :]
+                if offset == 0:
+                    self.refuse_wide_text(file, pending)
                 if skips:
                     block = self._screened_block(offset, pending, final=final)
                 else:
@@ -127,6 +136,13 @@ class BlockReader(Reader):
             f"this is not {self.options.encoding} text. Pass the file's encoding, such as "
             "encoding='cp1252' or encoding='utf-16'."
         )
+
+    def refuse_wide_text(self, file: InputFile, start: bytes) -> None:
+        """Raise if a file starts as UTF-16 or UTF-32 does, whose lines can pass for UTF-8."""
+        for encoding, pattern in _WIDE_STARTS.items():
+            if pattern.match(start):
+                cause = f"this is not {self.options.encoding} text. Pass encoding={encoding!r}."
+                raise self.fault(file, 0, cause)
 
     def _checked_block(self, file: InputFile, offset: int, data: bytes, *, final: bool) -> RowBlock:
         """The whole rows at the start of `data`. Raises for one that is bad."""

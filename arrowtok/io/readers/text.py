@@ -54,6 +54,8 @@ class WholeFileReader(TextReader):
                     self._skip(file, None, self.options.oversize_cause())
                     return
         data = bytes(whole)
+        if not self.options.skips or decoding.first_invalid(data, len(data)) is None:
+            self.refuse_wide_text(file, data)
         if (invalid := decoding.first_invalid(data, len(data))) is not None:
             self._skip(file, invalid, self.undecodable_cause())
             return

@@ -169,3 +169,15 @@ def test_any_text_survives_any_cuts(tmp_path_factory, kind, texts, unit, block):
     with pytest.MonkeyPatch.context() as monkeypatch:
         shrink(monkeypatch, unit=unit, block=block)
         assert rows_of(path) == rows
+
+
+@each_format
+@pytest.mark.parametrize("on_bad_rows", ["error", "skip"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_is_refused_whole_with_its_encoding(write, kind, encoding, on_bad_rows):
+    message = refusal_of(write(f"a.{kind}", CLEAN[kind].encode(encoding)), on_bad_rows=on_bad_rows)
+    assert message.endswith(f"line 1: this is not utf-8 text. Pass encoding={encoding!r}.")
+
+
+def test_wide_text_is_refused_by_file(write):
+    assert "utf-16-le" in refusal_of(write("a.txt", "Good".encode("utf-16-le")), sample_by="file")
