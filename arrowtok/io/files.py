@@ -25,6 +25,7 @@ from arrowtok.io.readers.base import Reader, Survey, Written
 from arrowtok.io.readers.blocks import SKIP_ADVICE
 from arrowtok.io.readers.lines import LineReader
 from arrowtok.io.readers.options import ReadOptions
+from arrowtok.io.schemas import without_clashes
 from arrowtok.io.source import Inputs, Source
 from arrowtok.io.store.addresses import public
 from arrowtok.io.store.input_file import InputFile, reading
@@ -74,14 +75,18 @@ class FileSource(Source):
         schemas = [survey.schema for survey in surveys]
         if not isinstance(self._reader, LineReader):  # That kind would miss a field left out.
             schemas = [self._columns.selected(each, file) for file, each in enumerate(schemas)]
-        by_name = {file.name: each for file, each in zip(self.files, schemas, strict=True)}
-        stored = self._reader.common_schema(by_name)
-        # The columns that the job has no use for, and that so make no row a bad one.
+        # The columns that the job has no use for, and that so make no row or file a bad one.
         self._unused = {
             name
-            for name in stored.names
+            for name in {name for each in schemas for name in each.names}
             if written and not written(name) and not overlaps(name, self._reader.text_columns)
         }
+        by_name = {file.name: each for file, each in zip(self.files, schemas, strict=True)}
+        if not isinstance(self._reader, LineReader):
+            by_name = without_clashes(by_name, self._unused)
+        stored = self._reader.common_schema(by_name)
+        if options.skips and not stored.names and options.input_columns is None:
+            self._refuse_only_bad_rows()
         self._adopt(self._reader, stored)
         parts = enumerate(survey.fragments for survey in surveys)
         self._divide(grouped([replace(each, file=file) for file, own in parts for each in own]))
@@ -161,6 +166,17 @@ class FileSource(Source):
                 return self._reader.survey(file, sample_bytes)
 
         return self._for_each_file(survey)
+
+    def _refuse_only_bad_rows(self) -> None:
+        """Raise if skipping is why no column was found, with the first row's cause."""
+        strict = replace(self._reader, options=replace(self._reader.options, on_bad_rows="error"))
+        try:
+            for file in self.files:
+                with reading(file.name):
+                    strict.survey(file, LEAST_SAMPLE_BYTES)
+        except ArrowtokError as error:
+            cause = str(error).removesuffix(f" {SKIP_ADVICE}")
+            raise ArrowtokError(f"None of the first rows can be read. {cause}") from None
 
     def _adopt(self, reader: Reader, stored: pa.Schema) -> None:
         """Read with `reader`, whose schema is `stored`: with the names that the files use."""

@@ -1,7 +1,7 @@
 """One schema for files whose columns differ."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
@@ -39,6 +39,25 @@ def unify(schemas: dict[str, pa.Schema]) -> pa.Schema:
     features = {(schema.metadata or {}).get(FEATURES_KEY) for schema in schemas.values()}
     agreed = features.pop() if len(features) == 1 else None
     return pa.schema(fields.values(), {FEATURES_KEY: agreed} if agreed else None)
+
+
+def without_clashes(schemas: dict[str, pa.Schema], unread: Collection[str]) -> dict[str, pa.Schema]:
+    """`schemas`, with no type for those `unread` columns that no one type holds in all files."""
+    kinds: dict[str, dict[pa.DataType, None]] = {name: {} for name in unread}
+    for field in (field for schema in schemas.values() for field in schema if field.name in kinds):
+        kinds[field.name][field.type] = None
+    clashing = set()
+    for name, own in kinds.items():
+        try:
+            unify({str(kind): pa.schema({name: kind}) for kind in own})
+        except ArrowtokError:
+            clashing.add(name)
+
+    def untyped(schema: pa.Schema) -> pa.Schema:
+        fields = (pa.field(f.name, pa.null()) if f.name in clashing else f for f in schema)
+        return pa.schema(fields, schema.metadata)
+
+    return {file: untyped(schema) for file, schema in schemas.items()} if clashing else schemas
 
 
 def widest(schemas: Sequence[pa.Schema]) -> pa.Schema:

@@ -190,3 +190,10 @@ def test_a_limit_is_recorded_only_where_it_decides_the_rows():
     assert ReadOptions(**limits).recorded() == {}
     recorded = ReadOptions(**limits, on_bad_rows="skip").recorded()
     assert recorded == {"on_bad_rows": "skip", "max_row_bytes": 9}
+
+
+def test_an_input_of_only_bad_rows_gives_their_cause(write):
+    message = refusal_of(write("a.json", '{\n "text": "a"\n}'), on_bad_rows="skip")
+    assert message.startswith("None of the first rows can be read.")
+    assert "a.json, line 1: this is not valid JSON" in message
+    assert "on_bad_rows" not in message

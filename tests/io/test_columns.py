@@ -178,3 +178,15 @@ def test_categoricals_of_polars(tmp_path, name, method, output):
     assert rows_of(f"{tmp_path}/*.{name}") == rows
     arrowtok.run(f"{tmp_path}/*.{name}", tmp_path / "out", [], format=output, num_proc=1)
     assert rows_of(tmp_path / "out") == rows
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+def test_a_column_that_is_not_written_may_differ_between_files(save, tmp_path, kind):
+    paths = [
+        save(f"in/{text}.{kind}", [{"text": text, "id": id}]) for text, id in (("a", 1), ("b", "x"))
+    ]
+    step = arrowtok.Tokenize(arrowtok.Tokenizer.from_pretrained("fixtures/bpe"))
+    arrowtok.run(paths, tmp_path / "out", step, remove_columns=["id"])
+    assert pq.read_table(tmp_path / "out")["text"].to_pylist() == ["a", "b"]
+    with pytest.raises(arrowtok.ArrowtokError, match=r"'id' holds int64 in .* but string"):
+        arrowtok.run(paths, tmp_path / "kept", step)
