@@ -18,7 +18,9 @@ _ITEM = rf"\{{({_QUOTED}): ({_QUOTED})\}}"
 _VALUE = rf"True|False|\d+|\.\.\.|{_QUOTED}|{_ITEM}"
 # A word with any `=value`. Quoted text is matched too, only so that it is passed over.
 _MENTION = re.compile(rf"(?<![\w/-])(?:{_QUOTED}|(?P<name>\w+)(?:=(?P<value>{_VALUE}))?)")
-_NO_DEFAULT_COLUMN = re.compile(r"There is no column '(text|messages)'")
+_NO_DEFAULT_COLUMN = re.compile(r"There is no column '(text|messages)'(?!.* are: none\.)")
+# Options that a flag of another name stands in for.
+_STAND_INS = {"pad_token_id": "pad_token"}
 # The named values that Python's True and False stand for.
 _CHOICES = {
     ("padding", "True"): "longest",
@@ -39,7 +41,8 @@ def with_hints(message: str, command: click.Command | None) -> str:
     for name, value in _mentions(message):
         values[name] = values.get(name) or value
     as_flags, as_keys = [], []
-    for name, value in values.items():
+    for mentioned, value in values.items():
+        name = stand_in if (stand_in := _STAND_INS.get(mentioned, "")) in own else mentioned
         if name in own and own[name].opts[0] not in message:
             as_flags.append(_as_flag(own[name], value))
         elif name in in_recipe and name not in own:

@@ -81,6 +81,7 @@ def test_a_warning_has_its_hint(attempt):
     [
         "There is no column 'max_length'.",
         'There is no column "it\'s nulls=True".',
+        "There is no column 'text'. The columns are: none.",
         "Cannot read data/max_length=3/part.csv",
         "The format of the padding is a limit.",
     ],
@@ -137,3 +138,8 @@ def test_a_dry_run_and_inspect_tell_of_a_loss(attempt):
     assert attempt(f"{command} --dry-run").err.count("warning: The sample lost about") == 1
     assert "The job lost about" in attempt(command).err
     assert "The job lost about" in attempt("inspect recipes/out/classification").err
+
+
+def test_an_option_without_a_flag_gets_the_one_that_stands_in():
+    message = with_hints("Pack pads with the id 0. Pass pad_token_id.", tokenizing.tokenize)
+    assert message.endswith("(On the command line: --pad-token)")
