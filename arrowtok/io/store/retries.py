@@ -53,7 +53,8 @@ def status_of(error: BaseException) -> int | None:
     """The HTTP status of the refusal that led to an error, wherever its client keeps that."""
     for each in _causes(error):
         response: Any = getattr(each, "response", None)
-        found = [getattr(each, name, None) for name in ("status", "status_code", "code")]
+        found = [getattr(each, name, None) for name in ("status", "status_code")]
+        found.append(found[0] or getattr(each, "code", None))  # aiohttp warns of its `code`.
         found.append(getattr(response, "status_code", None))
         if isinstance(response, dict):
             found.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))

@@ -130,6 +130,7 @@ def test_an_output_address_shows_no_credential(files):
 
 @pytest.mark.parametrize("fault", [503, 429, 500, "reset", "cut"])
 @pytest.mark.parametrize("name", ["a.parquet", "a.txt", "a.txt.gz"])
+@pytest.mark.filterwarnings("error:code property:DeprecationWarning")
 def test_every_request_may_fail_twice(files, name, fault):
     requests = count(1)
     files.fault = lambda _: fault if next(requests) % 3 else None
