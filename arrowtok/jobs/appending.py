@@ -135,9 +135,13 @@ def _following(folder: OutputFolder, old: Manifest, plan: Plan, new: set[int]) -
         parts=max([units, *map(int, numbers)]) + 1,
         flat_files=max(flat, default=0) + 1,
         digits=max(map(len, numbers), default=5),
-        step_rows=tuple(step.rows_in for step in old.report.steps),
+        step_rows=tuple(step.rows_in for step in old.report.steps) or (old.report.input_rows,),
         hashes=_hashes(old),
     )
+    if max(plan.chain.needing("rows_before"), default=0) >= len(earlier.step_rows):
+        raise ArrowtokError(
+            f"{folder} does not record how many rows its steps have numbered. Begin a new folder."
+        )
     if earlier.parts + max(len(source.units), MOST_BUCKETS) >= 10**earlier.digits:
         raise ArrowtokError(f"{folder} has used up the numbers of its parts. Begin a new folder.")
     if {*map(plan.writer.subfolder, plan.splits), ""} != set(map(posixpath.dirname, old.markers)):

@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -263,3 +264,20 @@ def test_a_file_column_does_not_make_known_files_new(add, tmp_path):
     for name in ("y/a.parquet", "z/b.parquet", "x/b.parquet"):
         run(add(name, 0, 1), tmp_path / "out", [], file_column="file", append=True)
     assert column(tmp_path / "out", "file") == ["a.parquet", "z/b.parquet", "x/b.parquet"]
+
+
+def test_rows_are_numbered_on_where_no_step_counted_them(add, tmp_path):
+    def as_the_release_wrote(out, steps):
+        run(add("a.parquet", 0, 3) / "a.parquet", out, steps)
+        manifest = json.loads((path := out / ".arrowtok/manifest.json").read_text())
+        del manifest["result"]["steps"]
+        path.write_text(json.dumps(manifest))
+        return out, steps
+
+    windows = Tokenize(tokenizer(), max_length=16, return_overflowing_tokens=True)
+    inputs = add("b.parquet", 3, 5)
+    run(inputs, *as_the_release_wrote(tmp_path / "first", [windows]), append=True)
+    assert set(column(tmp_path / "first", "overflow_to_sample_mapping")) == set(range(5))
+    later = as_the_release_wrote(tmp_path / "later", [lambda batch: batch, windows])
+    with pytest.raises(ArrowtokError, match="does not record how many rows"):
+        run(inputs, *later, append=True)
