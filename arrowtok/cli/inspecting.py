@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arrowtok.cli import flags, terminal
+from arrowtok.cli.starting import lasting_imports
 from arrowtok.errors import ArrowtokError, RowError
 
 if TYPE_CHECKING:
@@ -30,8 +31,9 @@ _FINGERPRINTS = ("tokenizer", "source", "behaviour")
 @flags.as_json
 def inspect(folder: str, check: bool, rows: int, row: int | None, as_json: bool) -> int:
     """Show the settings, counts and first rows of a job's output."""
-    from arrowtok.cli import reports
-    from arrowtok.jobs.inspection import Inspection
+    with lasting_imports():
+        from arrowtok.cli import reports
+        from arrowtok.jobs.inspection import Inspection
 
     if check and row is not None:
         raise flags.misuse("--check does not go with --row.")

@@ -8,6 +8,7 @@ import click
 
 from arrowtok.cli import flags
 from arrowtok.cli.flags import Given
+from arrowtok.cli.starting import lasting_imports
 from arrowtok.cli.training import save
 
 
@@ -32,7 +33,8 @@ def tokenize(output: Given, execution: Given, append: bool, overwrite: bool, **j
 
     Run the same command again to finish an interrupted job.
     """
-    from arrowtok.cli import jobs, planning
+    with lasting_imports():
+        from arrowtok.cli import jobs, planning
 
     path = output.pop("path")
     plan = planning.plan_from_flags(output=output, **job)
@@ -66,10 +68,11 @@ def run(
 
     Run the same command again to finish an interrupted job.
     """
-    from arrowtok.cli import jobs, mixing
-    from arrowtok.jobs.execution import Execution
-    from arrowtok.jobs.recipes.recipe import Recipe
-    from arrowtok.jobs.recipes.tokenizers import Trained
+    with lasting_imports():
+        from arrowtok.cli import jobs, mixing
+        from arrowtok.jobs.execution import Execution
+        from arrowtok.jobs.recipes.recipe import Recipe
+        from arrowtok.jobs.recipes.tokenizers import Trained
 
     checked = Recipe.read(recipe, overrides)
     Execution(**execution)  # Refuse bad worker flags before any training.
@@ -105,7 +108,8 @@ def stats(execution: Given, tokenizer: Given, by: str | None, as_json: bool, **j
     The percentiles help to choose --max-length. With --by, or with several tokenizers, it prints
     bytes per token instead.
     """
-    from arrowtok.cli import comparing, jobs, planning
+    with lasting_imports():
+        from arrowtok.cli import comparing, jobs, planning
 
     names = dict.fromkeys(tokenizer["name"])
     is_grouped = by is not None or len(names) > 1

@@ -13,12 +13,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.columns.text import end_to_end, large_strings
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.core.unicode.mappings import combining_classes
+from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Bytes, Flags, Positions
 from arrowtok.kernels.text.edges import edge_characters
 
@@ -56,6 +57,7 @@ _WIDE_KINDS = {
 
 
 @cache
+@prepared
 def kind_table() -> Bytes:
     """The `Kind` of every code point.
 
@@ -98,8 +100,14 @@ def _wide_kind(character: str) -> Kind:
 @cache
 def regular_characters() -> tuple[Positions, Pieces]:
     """Every character of a kind other than OTHER: as code points, and as one piece each."""
+    codes, data, bounds = _regular_text()
+    return codes, Pieces.of(large_strings(data, bounds))
+
+
+@prepared
+def _regular_text() -> tuple[Positions, Bytes, Positions]:
     codes = np.flatnonzero(kind_table() != Kind.OTHER)
-    return codes, Pieces.of(pa.array(list(map(chr, codes.tolist())), pa.large_string()))
+    return codes, *end_to_end(map(chr, codes.tolist()))
 
 
 def kinds_to_classes(classes: NDArray[Any], count: int) -> Flags:

@@ -65,8 +65,11 @@ class Definition:
     @cached_property
     def vocabulary(self) -> Mapping[str, int]:
         """Every spelling's id, added tokens included."""
-        added = {token.content: id for id, token in self.added_tokens.items()}
-        return {**self.model._vocabulary, **added}
+        return dict(self.model._vocabulary.items()) | self._added_ids
+
+    @cached_property
+    def _added_ids(self) -> dict[str, int]:
+        return {token.content: id for id, token in self.added_tokens.items()}
 
     @cached_property
     def spellings(self) -> Mapping[int, str]:
@@ -87,4 +90,9 @@ class Definition:
     def special_id(self, role: str) -> int | None:
         """The id of the token with a role such as "pad_token" or "eos_token", if there is one."""
         spelling = self.special_tokens.get(role)
-        return None if spelling is None else self.vocabulary.get(spelling)
+        return None if spelling is None else self.id_of(spelling)
+
+    def id_of(self, spelling: str) -> int | None:
+        """One spelling's id, if it has one. Unlike `vocabulary`, this builds no dict."""
+        id = self._added_ids.get(spelling)
+        return self.model._vocabulary.get(spelling) if id is None else id

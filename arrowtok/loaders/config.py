@@ -223,6 +223,6 @@ def _with_listed_tokens(definition: Definition, listed: Json) -> Definition:
 def _padding_role(definition: Definition) -> dict[str, str]:
     """The pad token that tokenizer.json's stored padding implies, if its id is right."""
     padding = definition.padding
-    if padding and definition.vocabulary.get(padding.token) == padding.id:
+    if padding and definition.id_of(padding.token) == padding.id:
         return {"pad_token": padding.token}
     return {}

@@ -80,27 +80,39 @@ def refuse_rank_file(path: FilePath) -> None:
 
 def read_text(path: FilePath) -> str:
     with reading(path):
-        content = read_bytes(path)
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ArrowtokError(f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
+        return _decoded(read_bytes(path))
 
 
 def read_lines(path: FilePath) -> list[str]:
-    """A file's lines, without endings. Not `splitlines`: a token may hold other separators."""
-    text = read_text(path).replace("\r\n", "\n")
-    ending = "\n" if "\n" in text else "\r"
-    return text.removesuffix(ending).split(ending)
+    with reading(path):
+        return parse_lines(read_bytes(path))
 
 
 def read_json(path: FilePath) -> Json:
     with reading(path):
-        try:
-            content = json.loads(read_text(path))
-        except json.JSONDecodeError as error:
-            raise ArrowtokError(f"It is not valid JSON ({error}).") from None
-        if not isinstance(content, dict):
-            raise ArrowtokError(f"It must hold a JSON object, not {content!r:.40}.")
-        return content
+        return parse_json(read_bytes(path))
+
+
+def parse_lines(content: bytes) -> list[str]:
+    """A file's lines, without endings. Not `splitlines`: a token may hold other separators."""
+    text = _decoded(content).replace("\r\n", "\n")
+    ending = "\n" if "\n" in text else "\r"
+    return text.removesuffix(ending).split(ending)
+
+
+def parse_json(content: bytes) -> Json:
+    try:
+        parsed = json.loads(_decoded(content))
+    except json.JSONDecodeError as error:
+        raise ArrowtokError(f"It is not valid JSON ({error}).") from None
+    if not isinstance(parsed, dict):
+        raise ArrowtokError(f"It must hold a JSON object, not {parsed!r:.40}.")
+    return parsed
+
+
+def _decoded(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ArrowtokError(f"Line {line} is not UTF-8. Save the file as UTF-8.") from None

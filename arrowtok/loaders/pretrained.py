@@ -21,6 +21,8 @@ from arrowtok.loaders.files import (
 )
 from arrowtok.loaders.folder import FolderOptions, TokenizerFolder
 from arrowtok.loaders.overrides import with_pipeline_overrides
+from arrowtok.loaders.parsing import read_description
+from arrowtok.models.merge_list import BpeTables
 
 
 def open_folder(name: FilePath, options: FolderOptions) -> TokenizerFolder:
@@ -50,7 +52,7 @@ def load_folder(folder: TokenizerFolder, overrides: Json | None = None) -> Defin
         pipeline = stored or built
         if pipeline is None and "tokenizer.json" in folder:
             with reading(path := folder.path("tokenizer.json")):
-                pipeline = _from_json(read_json(path))
+                pipeline = _from_json(*read_description(path))
         if pipeline is None:
             definition = _from_vocabulary_files(folder, config, defaults)
         else:
@@ -97,9 +99,9 @@ def _from_file(path: Path, merges: FilePath | None) -> Definition:
         if path.suffix.lower() == ".txt":
             return vocabulary_files.bert(path, {}, BERT)
         refuse_rank_file(path)
-        content = read_json(path)
+        content, tables = read_description(path)
         if tekken.is_tekken(content):
-            return tekken.define(content, {}, ClassDefaults())
+            return tekken.define(content, tables, {}, ClassDefaults())
         if _is_vocabulary(path, content):
             beside = path.with_name(path.name.removesuffix("vocab.json") + "merges.txt")
             if not beside.exists():
@@ -108,7 +110,7 @@ def _from_file(path: Path, merges: FilePath | None) -> Definition:
                     "that as merges=... If it is wav2vec2's, load its folder."
                 )
             return vocabulary_files.byte_level(content, beside, {}, GPT2)
-        return from_json_alone(_from_json(content))
+        return from_json_alone(_from_json(content, tables))
 
 
 def from_json_alone(pipeline: Definition) -> Definition:
@@ -123,13 +125,13 @@ def _is_vocabulary(path: Path, content: Json) -> bool:
     return path.name.endswith("vocab.json") or set(map(type, content.values())) == {int}
 
 
-def _from_json(content: Json) -> Definition:
+def _from_json(content: Json, tables: BpeTables | None) -> Definition:
     if content == saved.PLACEHOLDER:
         raise ArrowtokError(
             f"The tokenizer is in the {saved.OWN_FILE} that was saved beside it. "
             "Load their folder instead, as Tokenizer.from_pretrained does."
         )
-    return tokenizer_json.from_json(content)
+    return tokenizer_json.from_json(content, tables)
 
 
 def _from_vocabulary_files(
@@ -146,7 +148,7 @@ def _from_vocabulary_files(
         return vocabulary_files.bert(folder.path("vocab.txt"), config, defaults if kind else BERT)
     if tekken.FILE in folder:
         with reading(path := folder.path(tekken.FILE)):
-            return tekken.define(read_json(path), config, defaults)
+            return tekken.define(*read_description(path), config, defaults)
     for name in sorted(name for name in folder.names if name.endswith(".tiktoken")):
         raise ArrowtokError(f"It has no tokenizer.json. For its {name}, use {FROM_TIKTOKEN}.")
     if not folder.has_vocabulary:

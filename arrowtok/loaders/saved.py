@@ -66,7 +66,7 @@ def with_own_settings(
     roles = {
         role: token
         for role, token in stored.items()
-        if token in definition.vocabulary and role not in overridden
+        if definition.id_of(token) is not None and role not in overridden
     }
     return replace(
         definition,

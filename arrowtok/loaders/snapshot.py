@@ -7,12 +7,20 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
+import numpy as np
+
+from arrowtok.core.columns.buffers import number_array
 from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
 from arrowtok.decoders.ids import IdDecoder
 from arrowtok.engine.encoder import Encoder
 from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.runtime.prepared import prepared
+from arrowtok.kernels.runtime.types import Bytes
 from arrowtok.loaders import tokenizer_json
+from arrowtok.models.bpe import BPE, tables_of
+from arrowtok.models.merge_list import BpeTables
+from arrowtok.models.token_table import sorted_rows
 
 _VERSION = 1
 _MAPPINGS = ("special_tokens", "chat_templates")
@@ -26,24 +34,39 @@ def to_bytes(definition: Definition) -> bytes:
     """A definition as canonical JSON: equal definitions give equal bytes, whatever their source."""
     settings = {name: getattr(definition, name) for name in (*_VALUES, "model_input_names")}
     settings |= {name: dict(getattr(definition, name)) for name in _MAPPINGS}
-    pipeline = tokenizer_json.to_json(definition)
-    tables = _take_tables(pipeline["model"])
-    content = {"version": _VERSION, "pipeline": pipeline, "tables": tables, "settings": settings}
-    return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
+    model = definition.model
+    # `to_json` would make BPE's dict and list, which its tables can do without.
+    bare = replace(model, vocab={}, merges=()) if isinstance(model, BPE) else model
+    pipeline = tokenizer_json.to_json(replace(definition, model=bare))
+    tables = _canonical(_take_columns(pipeline["model"]))
+    if isinstance(model, BPE):
+        tables = _bpe_columns(tables_of(model)).tobytes()
+    parts = _canonical(pipeline), _canonical(settings), tables, _VERSION
+    return b'{"pipeline":%b,"settings":%b,"tables":%b,"version":%d}' % parts
 
 
 def from_bytes(data: bytes) -> Definition:
+    pipeline, settings, tables = _parsed_snapshot(data)
+    settings["model_input_names"] = tuple(settings["model_input_names"])
+    return replace(tokenizer_json.from_json(pipeline, tables, keep_ids=True), **settings)
+
+
+@prepared
+def _parsed_snapshot(data: bytes) -> tuple[Json, Json, BpeTables | None]:
     content = json.loads(data)
     if content["version"] != _VERSION:
         raise ArrowtokError("This tokenizer was pickled by a later arrowtok. Upgrade to load it.")
-    settings, model = content["settings"], content["pipeline"]["model"]
+    pipeline = content["pipeline"]
     for name, (is_mapping, lefts, rights) in content["tables"].items():
-        model[name] = (dict if is_mapping else list)(zip(lefts, rights, strict=True))
-    settings["model_input_names"] = tuple(settings["model_input_names"])
-    return replace(tokenizer_json.from_json(content["pipeline"], keep_ids=True), **settings)
+        pipeline["model"][name] = (dict if is_mapping else list)(zip(lefts, rights, strict=True))
+    return pipeline, content["settings"], tokenizer_json.take_tables(pipeline)
 
 
-def _take_tables(model: Json) -> dict[str, tuple[bool, list[Any], list[Any]]]:
+def _canonical(value: object) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _take_columns(model: Json) -> dict[str, tuple[bool, list[Any], list[Any]]]:
     """Remove the vocabulary and merges from `model`, and return each as two columns.
 
     JSON writes columns far faster, and every `map` and job waits for that.
@@ -57,6 +80,16 @@ def _take_tables(model: Json) -> dict[str, tuple[bool, list[Any], list[Any]]]:
         else:
             tables[name] = False, [row[0] for row in table], [row[1] for row in table]
     return tables
+
+
+@prepared
+def _bpe_columns(tables: BpeTables) -> Bytes:
+    """The canonical JSON of what `_take_columns` gives for a BPE model."""
+    rows = sorted_rows(tables.vocab)
+    tokens = tables.vocab.tokens.take(number_array(rows)).to_pylist()
+    vocab = True, tokens, tables.vocab.ids[rows].tolist()
+    columns = {"vocab": vocab, "merges": (False, *tables.merge_columns())}
+    return np.frombuffer(_canonical(columns), np.uint8)
 
 
 class Snapshot:

@@ -11,6 +11,7 @@ from arrowtok.loaders.class_defaults import ClassDefaults
 from arrowtok.loaders.config import configured
 from arrowtok.loaders.templates import with_bos_and_eos
 from arrowtok.loaders.tokenizer_json import checked_int
+from arrowtok.models.merge_list import BpeTables
 
 FILE = "tekken.json"
 _ROLES = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
@@ -28,8 +29,8 @@ def is_tekken(content: Json) -> bool:
     return isinstance(content.get("config"), dict) and isinstance(content.get("vocab"), list)
 
 
-def define(content: Json, config: Json, defaults: ClassDefaults) -> Definition:
-    """The definition in a parsed tekken.json. `config` is as in tokenizer_config.json."""
+def take_tables(content: Json) -> BpeTables:
+    """Empty the vocabulary of a parsed tekken.json, and return it with the merges it implies."""
     specials = _special_ids(content)
     size = checked_int("default_vocab_size", content["config"]["default_vocab_size"])
     # The file ranks more tokens than the model uses.
@@ -40,8 +41,17 @@ def define(content: Json, config: Json, defaults: ClassDefaults) -> Definition:
     ranks = rank_file.ranks_of(dict(enumerate(tokens, len(specials))))
     for spelling in specials.keys() & ranks.keys():
         raise ArrowtokError(f"{spelling!r} is both a special token and an ordinary one.")
+    content["vocab"] = []
+    return rank_file.implied_tables(specials | ranks, first=len(specials))
+
+
+def define(
+    content: Json, tables: BpeTables | None, config: Json, defaults: ClassDefaults
+) -> Definition:
+    """The definition in a parsed tekken.json. `config` is as in tokenizer_config.json."""
+    tables, specials = tables or take_tables(content), _special_ids(content)
     pattern = from_tiktoken_syntax(content["config"]["pattern"])
-    pipeline = rank_file.define(ranks, pattern, specials, specials_in_model=True)
+    pipeline = rank_file.define(tables, pattern, specials)
     roles = {role: spelling for role, spelling in _ROLES.items() if spelling in specials}
     config = {**roles, "add_bos_token": True, **config}
     return with_bos_and_eos(configured(pipeline, config, defaults), config)

@@ -1,6 +1,7 @@
 """tokenizer.json: the pipeline, its added tokens, and its stored padding and truncation."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ from arrowtok.core.definition import Definition, Side, StoredPadding, StoredTrun
 from arrowtok.core.roles import vocabulary_of
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.loaders.added_tokens import number_tokens, token_from_json
+from arrowtok.models.bpe import tables_of, with_tables
+from arrowtok.models.merge_list import BpeTables
 from arrowtok.settings import check_value, refuse_unknown
 
 T = TypeVar("T")
@@ -32,8 +35,10 @@ _STRATEGIES: dict[str, Strategy] = {
 }
 
 
-def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
-    """The definition in a parsed tokenizer.json.
+def from_json(
+    description: Json, tables: BpeTables | None = None, *, keep_ids: bool = False
+) -> Definition:
+    """The definition in a parsed tokenizer.json, and in the `tables` taken out of it, if any.
 
     Like tokenizers, it ignores the ids written beside added tokens and numbers them afresh in file
     order, unless `keep_ids`.
@@ -45,6 +50,8 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
         raise ArrowtokError(f"Version {version!r:.20} of tokenizer.json is not supported.")
     present = {key: value for key, value in description.items() if value is not None}
     components = {role: read(present[role]) for role, read in READERS.items() if role in present}
+    if tables is not None:
+        components["model"] = with_tables(components["model"], tables)
     entries = [entry for entry in present.get("added_tokens", ()) if entry["content"] != ""]
     tokens = [token_from_json(entry) for entry in entries]
     if keep_ids:
@@ -59,6 +66,20 @@ def from_json(description: Json, *, keep_ids: bool = False) -> Definition:
         truncation=_read_truncation(present["truncation"]) if "truncation" in present else None,
         padding=_read_padding(present["padding"]) if "padding" in present else None,
     )
+
+
+def take_tables(description: Json) -> BpeTables | None:
+    """Empty the vocabulary and merges of a parsed tokenizer.json's BPE model, and return them.
+
+    Any other model is left as it is, and so is a faulty one, for `from_json` to refuse.
+    """
+    model = description.get("model")
+    if isinstance(model, dict) and "merges" in model:
+        with suppress(ArrowtokError):
+            if isinstance(built := models.from_json(model), models.BPE):
+                model.update(vocab={}, merges=[])
+                return tables_of(built)
+    return None
 
 
 def to_json(definition: Definition) -> Json:

@@ -1,12 +1,14 @@
 """Byte-pair encoding."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, field, replace
 from typing import Self
 
 import numpy as np
+import pyarrow.compute as pc
 
 from arrowtok.core.caching import cached_property
+from arrowtok.core.columns.buffers import view
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import Json, JsonForm
 from arrowtok.core.cuts import Cuts
@@ -24,9 +26,11 @@ from arrowtok.kernels.bpe.symbols import (
     split_into_symbols,
 )
 from arrowtok.kernels.runtime.types import Ids, Positions
-from arrowtok.models.merge_list import checked_merges, merge_ids
+from arrowtok.models.merge_list import BpeTables, bpe_tables, checked_merges
 from arrowtok.models.merging import Merges, text_seeds
 from arrowtok.models.token_buffers import new_buffer, tokens_in
+from arrowtok.models.token_table import TableVocabulary, TokenTable
+from arrowtok.models.trie import table_trie
 from arrowtok.models.vocabulary import MappingModel, byte_ids, checked_vocabulary, require_text
 from arrowtok.settings import settings
 
@@ -107,10 +111,26 @@ class BPE(MappingModel):
         suffix = self.end_of_word_suffix if form & SUFFIXED else None
         return prefix or "", suffix or ""
 
+    @property
+    def _vocabulary(self) -> Mapping[str, int]:
+        return self.vocab if "vocab" in vars(self) else self._table_vocabulary
+
+    @cached_property
+    def _table_vocabulary(self) -> TableVocabulary:
+        return TableVocabulary(self._tables.vocab)
+
+    @cached_property
+    def _tables(self) -> BpeTables:
+        return bpe_tables(self.vocab, self.merges, self.continuing_subword_prefix or "")
+
+    @cached_property
+    def _trie(self) -> Positions:
+        return table_trie(self._tables.vocab)
+
     @cached_property
     def _merges(self) -> Merges:
-        symbols = merge_ids(self.merges, self.vocab, self.continuing_subword_prefix or "")
-        return Merges(symbols, np.arange(len(self.merges), dtype=np.int32))
+        vocab, rows = self._tables
+        return Merges(vocab.ids[rows], np.arange(rows.shape[1], dtype=np.int32))
 
     @cached_property
     def _whole_words(self) -> Positions:
@@ -121,11 +141,11 @@ class BPE(MappingModel):
     @cached_property
     def _alphabet(self) -> Alphabet:
         return Alphabet(
-            _character_symbols(self.vocab, [self._affixes(form) for form in range(FORMS)]),
-            byte_ids(self.vocab if self.byte_fallback else {}),
+            _character_symbols(self._tables.vocab, [self._affixes(form) for form in range(FORMS)]),
+            byte_ids(self._vocabulary if self.byte_fallback else {}),
             utf8(self.continuing_subword_prefix or ""),
             utf8(self.end_of_word_suffix or ""),
-            DROP if self.unk_token is None else self.vocab.get(self.unk_token, FAIL),
+            DROP if self.unk_token is None else self._vocabulary.get(self.unk_token, FAIL),
             self.fuse_unk,
         )
 
@@ -148,7 +168,30 @@ class BPE(MappingModel):
         return cuts
 
 
-def _character_symbols(vocab: Mapping[str, int], affixes: list[tuple[str, str]]) -> Ids:
+def with_tables(model: BPE, tables: BpeTables) -> BPE:
+    """`model` with the vocabulary and merges of `tables`, as Python objects only on demand."""
+    filled = replace(model, vocab={}, merges=())
+    for name in ("vocab", "merges", "_merges"):
+        del vars(filled)[name]
+    vars(filled)["_tables"] = tables
+    return filled
+
+
+def tables_of(model: BPE) -> BpeTables:
+    return model._tables
+
+
+def _on_demand(name: str, make: Callable[[BPE], object]) -> None:
+    """Give a field its value when it is first read, in a model that `with_tables` made."""
+    setattr(BPE, name, value := cached_property(make))
+    value.__set_name__(BPE, name)
+
+
+_on_demand("vocab", lambda model: model._table_vocabulary.as_dict)
+_on_demand("merges", lambda model: tuple(zip(*model._tables.merge_columns(), strict=True)))
+
+
+def _character_symbols(vocab: TokenTable, affixes: list[tuple[str, str]]) -> Ids:
     """A table `[code point, form]` of each character's id, or -1. Its last row is all -1."""
     found = {each: _characters_between(vocab, *each) for each in set(affixes)}
     highest = max(max(symbols, default=0x7F) for symbols in found.values())
@@ -158,13 +201,13 @@ def _character_symbols(vocab: Mapping[str, int], affixes: list[tuple[str, str]])
     return table
 
 
-def _characters_between(vocab: Mapping[str, int], prefix: str, suffix: str) -> dict[int, int]:
+def _characters_between(vocab: TokenTable, prefix: str, suffix: str) -> dict[int, int]:
     """By code point, the ids of the tokens that are `prefix`, one character and `suffix`."""
-    length = len(prefix) + 1 + len(suffix)
+    lengths = view(pc.utf8_length(vocab.tokens).buffers()[1], np.int64)[: len(vocab.ids)]
     return {
-        ord(token[len(prefix)]): vocab[token]
-        for token in vocab
-        if len(token) == length and token.startswith(prefix) and token.endswith(suffix)
+        ord(token[len(prefix)]): int(vocab.ids[row])
+        for row in np.flatnonzero(lengths == len(prefix) + 1 + len(suffix))
+        if (token := vocab.token(row)).startswith(prefix) and token.endswith(suffix)
     }
 
 

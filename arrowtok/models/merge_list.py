@@ -1,14 +1,33 @@
-"""BPE's merges as files and users spell them, and as ids."""
+"""BPE's merges as files and users spell them, and as flat tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
-from operator import add, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.text import end_to_end, large_strings
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids
+from arrowtok.models.token_table import TokenTable
+
+
+class BpeTables(NamedTuple):
+    """A BPE model's vocabulary, in the order of its ids, and its merges."""
+
+    vocab: TokenTable
+    # For each merge, the rows of `vocab` with its left token, its right one, and what they make.
+    merges: Ids
+
+    def merge_columns(self) -> list[list[str]]:
+        """The left tokens of all the merges, and the right ones."""
+        tokens = np.array(self.vocab.tokens.to_pylist(), object)
+        columns: list[list[str]] = tokens[self.merges[:2]].tolist()
+        return columns
 
 
 def checked_merges(merges: Any) -> tuple[tuple[str, str], ...]:
@@ -34,16 +53,24 @@ def _are_pairs(merges: list[Any]) -> bool:
     )
 
 
-def merge_ids(merges: Sequence[tuple[str, str]], vocab: Mapping[str, int], prefix: str) -> Ids:
-    """Three rows: the ids of the left tokens, of the right ones, and of what they make."""
-    lefts, rights = (list(map(itemgetter(side), merges)) for side in (0, 1))
-    # As in tokenizers, the right token is taken to have the prefix.
-    tails = [right[len(prefix) :] for right in rights] if prefix else rights
-    try:
-        ids = map(vocab.__getitem__, chain(lefts, rights, map(add, lefts, tails)))
-        return np.fromiter(ids, np.int32, 3 * len(merges)).reshape(3, -1)
-    except KeyError as error:
-        token = error.args[0]
-    triples = zip(lefts, rights, map(add, lefts, tails), strict=True)
-    rank = next(rank for rank, triple in enumerate(triples) if token in triple)
-    raise ArrowtokError(f"Merge {rank}, {merges[rank]}, needs {token!r}, which is not in vocab.")
+def bpe_tables(
+    vocab: Mapping[str, int], merges: Sequence[tuple[str, str]], prefix: str
+) -> BpeTables:
+    """The tables of a checked vocabulary and checked merges."""
+    table, sides = TokenTable.of(vocab), list(chain.from_iterable(merges))
+    with suppress(UnicodeEncodeError):  # No vocabulary has a lone surrogate.
+        data, bounds = spelled = end_to_end(sides)
+        if prefix:  # As in tokenizers, the right token is taken to have the prefix.
+            sides[1::2] = [right[len(prefix) :] for right in sides[1::2]]
+            data, bounds = end_to_end(sides)
+        wanted = [large_strings(*spelled), large_strings(data, bounds[::2].copy())]
+        found = pc.index_in(pa.concat_arrays(wanted), value_set=table.tokens)
+        if not found.null_count:
+            rows, count = view(found.buffers()[1], np.int32)[: len(found)], len(sides)
+            return BpeTables(table, np.stack([rows[:count:2], rows[1:count:2], rows[count:]]))
+    raise next(
+        ArrowtokError(f"Merge {rank}, {merge}, needs {token!r}, which is not in vocab.")
+        for rank, merge in enumerate(merges)
+        for token in (*merge, merge[0] + merge[1][len(prefix) :])
+        if token not in vocab
+    )

@@ -15,6 +15,7 @@ from arrowtok.kernels.bpe.joins import find_joins
 from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, LockstepScratch
 from arrowtok.kernels.bpe.merging import merge_symbols
 from arrowtok.kernels.bpe.pair_table import PairTable, build_pair_table
+from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.runtime.vectors import LANES
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
@@ -41,12 +42,7 @@ class Merges:
     @cached_property
     def table(self) -> PairTable:
         """The hash table from a pair of symbols to its merge."""
-        count = len(self.ranks)
-        buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
-        table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))
-        scratch = np.zeros((2, buckets), np.int64), np.empty((2, count), np.int64)
-        build_pair_table(self.symbols, self.ranks, table, *scratch, np.zeros(slots, np.bool_))
-        return table
+        return _pair_table(self.symbols, self.ranks)
 
     def apply(self, buffer: TokenBuffer) -> None:
         """Merge each piece's symbols in place."""
@@ -72,6 +68,16 @@ class Merges:
         joins = np.zeros(KINDS, np.int64)
         find_joins(self.symbols, kinds, kinds.copy(), joins)
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
+
+
+@prepared
+def _pair_table(symbols: Ids, ranks: Ids) -> PairTable:
+    count = len(ranks)
+    buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
+    table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))
+    scratch = np.zeros((2, buckets), np.int64), np.empty((2, count), np.int64)
+    build_pair_table(symbols, ranks, table, *scratch, np.zeros(slots, np.bool_))
+    return table
 
 
 def links_for(buffer: TokenBuffer) -> Positions:

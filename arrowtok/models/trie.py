@@ -3,18 +3,23 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pyarrow as pa
 
-from arrowtok.core.columns.text import text_buffers
 from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 from arrowtok.kernels.vocabulary.trie import BLOCK, MAX_NODES, build_trie
+from arrowtok.models.token_table import TokenTable
 
 
 def vocabulary_trie(vocab: Mapping[str, int]) -> Positions:
     """A trie from each token to its id."""
-    tokens = pa.array(list(vocab), pa.large_string())
-    return trie_of(*text_buffers(tokens), np.fromiter(vocab.values(), np.int32, len(vocab)))
+    return table_trie(TokenTable.of(vocab))
+
+
+@prepared
+def table_trie(table: TokenTable) -> Positions:
+    """The same from a table."""
+    return trie_of(table.data, table.bounds[:-1], table.bounds[1:], table.ids)
 
 
 def trie_of(data: Bytes, starts: Positions, ends: Positions, values: Ids) -> Positions:

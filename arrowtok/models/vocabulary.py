@@ -28,7 +28,7 @@ class MappingModel(Model):
 
     @property
     def _unknown_id(self) -> int | None:
-        return None if self.unk_token is None else self.vocab.get(self.unk_token)
+        return None if self.unk_token is None else self._vocabulary.get(self.unk_token)
 
     @cached_property
     def _trie(self) -> Positions:

@@ -1,6 +1,8 @@
 """Reading a user's text, in any form, into one validated `large_string` array."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +16,8 @@ from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
 _TEXT_TYPES = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())}
+# Up to so many characters are joined in Python far sooner than pandas is imported.
+_FEW_CHARACTERS = 1 << 16
 
 
 def is_text_type(kind: pa.DataType) -> bool:
@@ -67,6 +71,19 @@ def text_buffers(array: pa.LargeStringArray) -> tuple[Bytes, Positions, Position
     return view(data, np.uint8)[first : first + bounds.item(-1)], bounds[:-1], bounds[1:]
 
 
+def end_to_end(texts: Iterable[str]) -> tuple[Bytes, Positions]:
+    """The UTF-8 of `texts` in one buffer, and their bounds in it."""
+    encoded = list(map(str.encode, texts))
+    bounds = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
+    return np.frombuffer(bytearray().join(encoded), np.uint8), bounds
+
+
+def large_strings(data: Bytes, bounds: Positions) -> pa.LargeStringArray:
+    """An array of ranges that are valid UTF-8. Unlike `pa.array`, it does not import pandas."""
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
+
+
 def _list_columns(schema: pa.Schema) -> str:
     columns = ", ".join(f"{field.name!r} ({field.type})" for field in schema)
     return f"The columns are: {columns or 'none'}."
@@ -82,7 +99,9 @@ def _from_python(texts: Any) -> pa.LargeStringArray:
         if text is not None and not isinstance(text, str):
             raise RowError(row, f"expected a string, not {type(text).__name__}.")
     try:
-        return pa.array(rows, pa.large_string())
+        if "pandas" in sys.modules or None in rows or sum(map(len, rows)) > _FEW_CHARACTERS:
+            return pa.array(rows, pa.large_string())
+        return large_strings(*end_to_end(rows))
     except UnicodeEncodeError as error:
         cause = f"character {error.start} is a lone surrogate, which UTF-8 cannot hold."
         raise RowError(rows.index(error.object), cause) from None

@@ -19,6 +19,7 @@ import numba
 import xxhash
 from filelock import FileLock
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 _KERNEL_IMPORT = re.compile(r"^from arrowtok\.kernels\.([\w.]+) import", re.MULTILINE)
 _CHECKSUM_BYTES = 16
@@ -40,14 +41,16 @@ def _announce() -> None:
     folder = cache_folder()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
-        compile_log.warning("arrowtok: first use on this machine; compiling into %s", folder)
-    else:
+    if not os.access(folder, os.W_OK):
         compile_log.warning(
             "arrowtok: compiling, as every run will while %s cannot be written. "
             "Set ARROWTOK_CACHE_DIR to a folder that can.",
             folder,
         )
+    elif any(folder.glob("numba-*/*/*.nbc")):
+        compile_log.warning("arrowtok: compiling kernels that are not yet in %s", folder)
+    else:
+        compile_log.warning("arrowtok: first use on this machine; compiling into %s", folder)
 
 
 @cache
@@ -123,8 +126,9 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     _impl_class = _Serializer
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, allocates: bool) -> None:
         super().__init__(function)
+        self._allocates = allocates
         self._cache_file = _Entries(Path(self.cache_path), self._impl.filename_base)
 
     @contextmanager
@@ -138,10 +142,14 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, target_context)
+            # Numba's own method first imports all that compiling needs, which takes far longer.
+            if self._allocates:
+                rtsys.initialize(target_context)
+            compiled = self._load_overload(signature, target_context)
         except Exception:  # It is missing, or its pickle names what this installation lacks.
             compiled = None
         if compiled is None:
+            target_context.refresh()
             _announce()
             compile_log.info("compiling %s", self._py_func.__name__)
         return compiled

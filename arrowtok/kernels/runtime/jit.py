@@ -55,7 +55,7 @@ def _helper(function: Function, **options: bool) -> Function:
 
 def _cached(function: Function, **options: bool) -> Function:
     dispatcher = njit(**_SHARED_OPTIONS | options)(function)
-    disk_cache = dispatcher._cache = KernelCache(function)
+    disk_cache = dispatcher._cache = KernelCache(function, allocates=options.get("_nrt", True))
     load_or_compile = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:
@@ -64,6 +64,8 @@ def _cached(function: Function, **options: bool) -> Function:
             return load_or_compile(signature)
 
     dispatcher.compile = compile_once
+    # It imports every installed extension of Numba. Kernels use none, and compiling does it anyway.
+    dispatcher._compilation_chain_init_hook = lambda: None
     return cast(Function, dispatcher)
 
 
