@@ -107,7 +107,7 @@ def regular_characters() -> tuple[Positions, Pieces]:
 @prepared
 def _regular_text() -> tuple[Positions, Bytes, Positions]:
     codes = np.flatnonzero(kind_table() != Kind.OTHER)
-    return codes, *end_to_end(map(chr, codes.tolist()))
+    return codes, *end_to_end(list(map(chr, codes.tolist())))
 
 
 def kinds_to_classes(classes: NDArray[Any], count: int) -> Flags:

@@ -1,6 +1,6 @@
 """tiktoken's rank files: on each line a token in base64, and its rank, which is also its id."""
 
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Mapping
 
 import numpy as np
@@ -58,7 +58,8 @@ def _tokens(lines: list[str]) -> dict[int, bytes]:
         try:
             spelling, written = line.split()
             # Whisper's file spells the empty token as bare padding.
-            token, rank = b64decode(spelling.strip("=") and spelling, validate=True), int(written)
+            token = a2b_base64(spelling.strip("=") and spelling, strict_mode=True)
+            rank = int(written)
         except ValueError:
             raise ArrowtokError(f"Line {number} is not base64 and a rank: {line!r:.60}.") from None
         if rank in tokens:
@@ -109,7 +110,7 @@ def implied_tables(vocab: Mapping[str, int], first: int = 0) -> BpeTables:
 
 def _number_specials(ids: Mapping[str, int], vocab: TokenTable) -> dict[int, AddedToken]:
     wanted = [checked_int(f"The id of {content!r}", id) for content, id in ids.items()]
-    rows = np.flatnonzero(np.isin(vocab.ids, np.array(wanted, np.int64)))
+    rows = np.flatnonzero(np.isin(vocab.ids, np.array(wanted, np.int64))).tolist()
     taken = {int(vocab.ids[row]): vocab.token(row) for row in rows}
     for content, id in ids.items():
         if taken.setdefault(id, content) != content:

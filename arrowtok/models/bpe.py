@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from arrowtok.core.caching import cached_property
-from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.buffers import integers_in
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import Json, JsonForm
 from arrowtok.core.cuts import Cuts
@@ -203,10 +203,10 @@ def _character_symbols(vocab: TokenTable, affixes: list[tuple[str, str]]) -> Ids
 
 def _characters_between(vocab: TokenTable, prefix: str, suffix: str) -> dict[int, int]:
     """By code point, the ids of the tokens that are `prefix`, one character and `suffix`."""
-    lengths = view(pc.utf8_length(vocab.tokens).buffers()[1], np.int64)[: len(vocab.ids)]
+    lengths = integers_in(pc.utf8_length(vocab.tokens))
     return {
         ord(token[len(prefix)]): int(vocab.ids[row])
-        for row in np.flatnonzero(lengths == len(prefix) + 1 + len(suffix))
+        for row in np.flatnonzero(lengths == len(prefix) + 1 + len(suffix)).tolist()
         if (token := vocab.token(row)).startswith(prefix) and token.endswith(suffix)
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.buffers import integers_in
 from arrowtok.core.columns.text import end_to_end, large_strings
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids
@@ -66,7 +66,7 @@ def bpe_tables(
         wanted = [large_strings(*spelled), large_strings(data, bounds[::2].copy())]
         found = pc.index_in(pa.concat_arrays(wanted), value_set=table.tokens)
         if not found.null_count:
-            rows, count = view(found.buffers()[1], np.int32)[: len(found)], len(sides)
+            rows, count = integers_in(found), len(sides)
             return BpeTables(table, np.stack([rows[:count:2], rows[1:count:2], rows[count:]]))
     raise next(
         ArrowtokError(f"Merge {rank}, {merge}, needs {token!r}, which is not in vocab.")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.core.caching import cached_property
-from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.buffers import integers_in
 from arrowtok.core.columns.text import end_to_end, large_strings
 from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
@@ -40,7 +40,7 @@ class TokenTable(NamedTuple):
 @prepared
 def sorted_rows(table: TokenTable) -> Positions:
     """The rows in the order of their tokens. UTF-8 sorts as Python's strings do."""
-    return view(pc.sort_indices(table.tokens).buffers()[1], np.int64)[: len(table.ids)]
+    return integers_in(pc.sort_indices(table.tokens)).astype(np.int64)
 
 
 class TableVocabulary(Mapping[str, int]):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import acero
 
 from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.nested import exposed
@@ -105,8 +106,6 @@ class Filter(BuiltinStep):
         return " ".join(f"{self.expression!s:.200}".split())
 
     def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
-        from pyarrow import acero  # Slow to import, as it brings pandas.
-
         for name in dict.fromkeys(".".join(field.path) for field, _ in self._uses):
             require_column(exposed(batch, [name]).schema, name)
         self._check(batch.schema)

@@ -10,13 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowtok.core.caching import cached_property
-from arrowtok.core.columns.text import (
-    end_to_end,
-    is_text_type,
-    large_strings,
-    require_column,
-    text_array,
-)
+from arrowtok.core.columns.text import is_text_type, require_column, text_array
 from arrowtok.engine.layout.options import Nulls
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Positions
@@ -26,7 +20,7 @@ from arrowtok.steps.builtin.tokenizing import naming
 from arrowtok.steps.output import Output, row_bytes
 
 _BRACES = "A field is a column's name in braces. For a brace itself, write {{ or }}."
-_NOTHING = large_strings(*end_to_end([""]))[0]  # `pa.scalar` would import pandas.
+_NOTHING = pa.scalar("", pa.large_string())
 _PRINTABLE = (
     *(pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean),
     *(pa.types.is_date, pa.types.is_time, pa.types.is_timestamp, is_text_type),

@@ -41,6 +41,11 @@ def view(buffer: pa.Buffer | None, dtype: DTypeLike) -> NDArray[Any]:
     return np.asarray(_WritableView(buffer, np.dtype(dtype)))
 
 
+def integers_in(array: pa.Array) -> NDArray[Any]:
+    """A `view` of integers without nulls. Unlike `to_numpy`, it does not import pandas."""
+    return view(array.buffers()[1], str(array.type))[array.offset : array.offset + len(array)]
+
+
 def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """Like `np.empty`, but large arrays come from Arrow's pool, which reuses its pages."""
     if count < _POOLED_FROM_ITEMS:

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from arrowtok.core.columns.buffers import integers_in
+
 # Beyond this many values a row, converting row by row beats slicing one long list.
 _LONG_ROW = 24
 
@@ -20,7 +22,7 @@ def to_lists(column: Any, *, pairs_as_tuples: bool = True) -> list[Any]:
         return list(column)
     if not pa.types.is_list(column.type) or column.null_count or not len(column):
         return list(column.to_pylist())
-    values, bounds = column.flatten(), column.offsets.to_numpy()
+    values, bounds = column.flatten(), integers_in(column.offsets)
     if pa.types.is_integer(values.type):
         return _rows(_integers(values), bounds - bounds[0])
     if pairs_as_tuples and values.type == pa.list_(pa.int32(), 2) and not values.null_count:
@@ -31,7 +33,7 @@ def to_lists(column: Any, *, pairs_as_tuples: bool = True) -> list[Any]:
 def _integers(values: pa.Array) -> NDArray[Any]:
     """Numbers, or objects if some are None."""
     if not values.null_count:
-        return np.asarray(values)
+        return integers_in(values)
     objects = np.asarray(values.fill_null(0)).astype(object)
     objects[np.asarray(values.is_null())] = None
     return objects

@@ -1,14 +1,14 @@
 """Reading a user's text, in any form, into one validated `large_string` array."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.buffers import bounds_from, view
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
@@ -71,11 +71,13 @@ def text_buffers(array: pa.LargeStringArray) -> tuple[Bytes, Positions, Position
     return view(data, np.uint8)[first : first + bounds.item(-1)], bounds[:-1], bounds[1:]
 
 
-def end_to_end(texts: Iterable[str]) -> tuple[Bytes, Positions]:
+def end_to_end(texts: Collection[str]) -> tuple[Bytes, Positions]:
     """The UTF-8 of `texts` in one buffer, and their bounds in it."""
-    encoded = list(map(str.encode, texts))
-    bounds = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
-    return np.frombuffer(bytearray().join(encoded), np.uint8), bounds
+    data = np.frombuffer(bytearray("".join(texts), "utf-8"), np.uint8)
+    bounds = bounds_from(np.fromiter(map(len, texts), np.int64, len(texts)))
+    if len(data) > bounds[-1]:  # From characters to bytes.
+        bounds = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))[bounds]
+    return data, bounds
 
 
 def large_strings(data: Bytes, bounds: Positions) -> pa.LargeStringArray:
@@ -98,10 +100,11 @@ def _from_python(texts: Any) -> pa.LargeStringArray:
     for row, text in enumerate(rows):
         if text is not None and not isinstance(text, str):
             raise RowError(row, f"expected a string, not {type(text).__name__}.")
+    if "pandas" not in sys.modules and None not in rows and sum(map(len, rows)) <= _FEW_CHARACTERS:
+        with suppress(UnicodeEncodeError):  # The row is found below.
+            return large_strings(*end_to_end(rows))
     try:
-        if "pandas" in sys.modules or None in rows or sum(map(len, rows)) > _FEW_CHARACTERS:
-            return pa.array(rows, pa.large_string())
-        return large_strings(*end_to_end(rows))
+        return pa.array(rows, pa.large_string())
     except UnicodeEncodeError as error:
         cause = f"character {error.start} is a lone surrogate, which UTF-8 cannot hold."
         raise RowError(rows.index(error.object), cause) from None

@@ -44,6 +44,7 @@ class Job:
 
         No step is run, since it might remember the rows.
         """
+        pa.array([])  # Arrow's first conversion imports pandas, which workers then share.
         plain = EncodeOptions(padding=False, truncation=False)
         for snapshot in self.plan.step_tokenizers:
             with suppress(ArrowtokError):  # A vocabulary may lack these words.

@@ -146,6 +146,7 @@ def _load(path: Path) -> Any:
     checksum = xxhash.xxh3_128(path.name.encode())
     checksum.update(content[_CHECKSUM_BYTES:])
     if content[:_CHECKSUM_BYTES] != checksum.digest():
+        content.release()  # Windows removes no file that is mapped.
         path.unlink()
         raise OSError(f"{path} is damaged.")
     with suppress(OSError):

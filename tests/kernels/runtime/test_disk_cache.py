@@ -29,6 +29,7 @@ if os.fork() == 0:
     os._exit(len(pieces.with_origins().origins) + 40)
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
+NOT_THE_FIRST = "compiling kernels that are not yet in"
 
 
 def start(folder, program=PROGRAM):
@@ -52,11 +53,11 @@ def test_processes_that_start_together_compile_once_and_mend_a_damaged_cache(tmp
         each for each in tmp_path.rglob("*.*") if each.is_file() and each.stat().st_size > 99
     )
     file.write_bytes(file.read_bytes()[:20])
-    assert compilations(start(tmp_path)) == 1
+    assert compilations(start(tmp_path), NOT_THE_FIRST) == 1
     content = bytearray(file.read_bytes())
     content[content.rindex(b"join_ranges")] ^= 1
     file.write_bytes(content)
-    assert compilations(start(tmp_path)) == 1
+    assert compilations(start(tmp_path), NOT_THE_FIRST) == 1
     assert compilations(start(tmp_path)) == 0
 
 
@@ -86,3 +87,14 @@ def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_during_compilation_can_compile(tmp_path):
     assert start(tmp_path, FORK_WHILE_COMPILING).communicate(timeout=300)[0] == "41\n"
+
+
+@pytest.mark.slow
+def test_a_kernel_that_allocates_runs_when_it_is_loaded_and_nothing_is_compiled():
+    program = (
+        "from arrowtok import models\n"
+        "model = models.BPE({'a': 0, 'aa': 1}, [('a', 'a')], dropout=1.0)\n"
+        "print(model(['aa']).to_pylist())"
+    )
+    for _ in range(2):
+        assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[[0, 0]]\n"
