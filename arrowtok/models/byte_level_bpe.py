@@ -1,6 +1,5 @@
 """A BPE model's quick way with words whose bytes would be respelled in the byte alphabet."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,12 @@ from arrowtok.core.roles import Tokens
 from arrowtok.kernels.batch.extents import measure
 from arrowtok.kernels.bpe.byte_words import PADDING, ByteTables, encode_byte_words, fill_byte_tables
 from arrowtok.kernels.bpe.pair_table import PairTable
+from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions, TextRanges
+from arrowtok.models.merge_list import BpeTables
 from arrowtok.models.merging import Merges, merging_scratch
 from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.trie import trie_of
-
-_SLOTS_PER_TOKEN = 1
 
 
 class ByteLevelBpe(NamedTuple):
@@ -44,12 +43,16 @@ class ByteLevelBpe(NamedTuple):
         return tokens_in(buffer, ranges=False) if is_done else None
 
 
-def byte_level_bpe(vocab: Mapping[str, int], merges: Merges, ignore_merges: bool) -> ByteLevelBpe:
-    """The tables for a vocabulary whose tokens each have an id of their own.
+@prepared
+def byte_level_bpe(model: BpeTables, ignore_merges: bool) -> ByteLevelBpe | None:
+    """The tables for a model, or None unless its tokens each have an id of their own.
 
     Wherever merging makes a token, it does so as in that token alone. So of all the merges that
     make one token, only one can ever occur: under half of Llama 3's.
     """
+    vocab, merges = model.vocab.to_dict(), model.ranked_merges()
+    if len(set(vocab.values())) < len(vocab):
+        return None
     symbols = np.array([vocab.get(character, -1) for character in BYTE_ALPHABET], np.int32)
     tokens, ids = _spelled_tokens(vocab, symbols)
     last_ranks = merges.last_ranks(Lists(symbols[tokens.values], tokens.bounds))
@@ -61,13 +64,13 @@ def byte_level_bpe(vocab: Mapping[str, int], merges: Merges, ignore_merges: bool
     starts, ends, is_exception = tokens.bounds[whole], tokens.bounds[whole + 1], ~is_made[whole]
     data, ids = _padded(tokens.values), ids[whole]
     exceptions = trie_of(data, starts[is_exception], ends[is_exception], ids[is_exception])
-    words = np.zeros(2 * (_SLOTS_PER_TOKEN * len(ids) + 1), np.int64)
+    words = np.zeros(2 * (len(ids) + 1), np.int64)
     tables = ByteTables(symbols, np.empty(1 << 16, np.int64), words, exceptions)
     fill_byte_tables(TextRanges(data, starts, ends), ids, is_exception, pairs, tables)
     return ByteLevelBpe(*tables, *pairs)
 
 
-def _spelled_tokens(vocab: Mapping[str, int], symbols: Ids) -> tuple[Lists, Ids]:
+def _spelled_tokens(vocab: dict[str, int], symbols: Ids) -> tuple[Lists, Ids]:
     """The bytes and the ids of the tokens that are written in bytes which have `symbols`."""
     alphabet = np.array(list(map(ord, BYTE_ALPHABET)))
     byte_of = np.full(alphabet.max() + 2, -1, np.int16)

@@ -16,6 +16,7 @@ from arrowtok.kernels.bpe.joins import find_joins
 from arrowtok.kernels.bpe.lockstep import MOST_RANKS, WORDS, LockstepScratch
 from arrowtok.kernels.bpe.merging import find_last_ranks, merge_symbols
 from arrowtok.kernels.bpe.pair_table import PairTable, build_pair_table
+from arrowtok.kernels.runtime.prepared import prepared
 from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.runtime.vectors import LANES
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
@@ -42,12 +43,7 @@ class Merges:
     @cached_property
     def table(self) -> PairTable:
         """The hash table from a pair of symbols to its merge."""
-        count = len(self.ranks)
-        buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
-        table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))
-        scratch = np.zeros((2, buckets), np.int64), np.empty((2, count), np.int64)
-        build_pair_table(self.symbols, self.ranks, table, *scratch, np.zeros(slots, np.bool_))
-        return table
+        return _pair_table(self.symbols, self.ranks)
 
     def apply(self, buffer: TokenBuffer) -> None:
         """Merge each piece's symbols in place."""
@@ -86,6 +82,16 @@ def merging_scratch(symbols: int, longest: int) -> tuple[LockstepScratch, Positi
     lockstep = LockstepScratch(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
     links = allocate(3 * longest, np.int64).reshape(3, longest)
     return lockstep, links, allocate(4 * longest, np.int64)
+
+
+@prepared
+def _pair_table(symbols: Ids, ranks: Ids) -> PairTable:
+    count = len(ranks)
+    buckets, slots = count // _PAIRS_PER_BUCKET + 1, int(count * _SLOTS_PER_PAIR) + 16
+    table = PairTable(np.zeros(buckets, np.int32), np.full(2 * slots, -1, np.int64))
+    scratch = np.zeros((2, buckets), np.int64), np.empty((2, count), np.int64)
+    build_pair_table(symbols, ranks, table, *scratch, np.zeros(slots, np.bool_))
+    return table
 
 
 def links_for(buffer: TokenBuffer) -> Positions:

@@ -1,12 +1,14 @@
 """Reading a user's text, in any form, into one validated `large_string` array."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from arrowtok.core.columns.buffers import view
+from arrowtok.core.columns.buffers import bounds_from, view
 from arrowtok.errors import ArrowtokError, RowError
 from arrowtok.kernels.runtime.types import Bytes, Positions
 from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
@@ -14,6 +16,8 @@ from arrowtok.kernels.text.validation import TAIL_BYTES, is_valid_utf8
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
 _TEXT_TYPES = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())}
+# Up to so many characters are joined in Python far sooner than pandas is imported.
+_FEW_CHARACTERS = 1 << 16
 
 
 def is_text_type(kind: pa.DataType) -> bool:
@@ -67,6 +71,21 @@ def text_buffers(array: pa.LargeStringArray) -> tuple[Bytes, Positions, Position
     return view(data, np.uint8)[first : first + bounds.item(-1)], bounds[:-1], bounds[1:]
 
 
+def end_to_end(texts: Collection[str]) -> tuple[Bytes, Positions]:
+    """The UTF-8 of `texts` in one buffer, and their bounds in it."""
+    data = np.frombuffer(bytearray("".join(texts), "utf-8"), np.uint8)
+    bounds = bounds_from(np.fromiter(map(len, texts), np.int64, len(texts)))
+    if len(data) > bounds[-1]:  # From characters to bytes.
+        bounds = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))[bounds]
+    return data, bounds
+
+
+def large_strings(data: Bytes, bounds: Positions) -> pa.LargeStringArray:
+    """An array of ranges that are valid UTF-8. Unlike `pa.array`, it does not import pandas."""
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
+
+
 def _list_columns(schema: pa.Schema) -> str:
     columns = ", ".join(f"{field.name!r} ({field.type})" for field in schema)
     return f"The columns are: {columns or 'none'}."
@@ -81,6 +100,9 @@ def _from_python(texts: Any) -> pa.LargeStringArray:
     for row, text in enumerate(rows):
         if text is not None and not isinstance(text, str):
             raise RowError(row, f"expected a string, not {type(text).__name__}.")
+    if "pandas" not in sys.modules and None not in rows and sum(map(len, rows)) <= _FEW_CHARACTERS:
+        with suppress(UnicodeEncodeError):  # The row is found below.
+            return large_strings(*end_to_end(rows))
     try:
         return pa.array(rows, pa.large_string())
     except UnicodeEncodeError as error:
