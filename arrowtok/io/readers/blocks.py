@@ -49,7 +49,8 @@ class BlockReader(Reader):
     def cut(self, data: bytes, start: int, stop: int, *, final: bool) -> tuple[int, bytes]:
         """Where the whole rows of the lines `data[start:stop]` end, and their clean form.
 
-        They end before a row that is `Malformed`, which is raised if that is the first.
+        Cleaning only leaves bytes out. The rows end before one that is `Malformed`, which is
+        raised if that is the first.
         """
         return stop, data[start:stop]
 
@@ -139,7 +140,7 @@ class BlockReader(Reader):
             raise self.bad_row(file, offset, str(malformed)) from None
         if not end and len(data) > self.options.max_row_bytes:
             raise self.bad_row(file, offset, self.options.oversize_cause())
-        return RowBlock(offset, data[:end], clean)
+        return RowBlock(offset, clean if len(clean) == end else data[:end], clean)
 
     def _screened_block(self, offset: int, data: bytes, *, final: bool) -> RowBlock:
         """The whole rows at the start of `data`, without those that are bad."""

@@ -127,10 +127,13 @@ def pieces(data: bytes, size: int) -> Iterator[bytes]:
 
 def around_long_rows(data: bytes) -> list[bytes]:
     """Each line that is too long for pyarrow, and the runs of lines between them."""
-    starts, ends = _lines(data)
-    is_long = ends - starts > LONG_ROW_BYTES
-    cuts = sorted({0, *starts[is_long], *ends[is_long], len(data)})
-    return [data[start:end] for start, end in pairwise(cuts)]
+    cuts, start = {0, len(data)}, 0
+    while start + LONG_ROW_BYTES < len(data):
+        if not (end := data.rfind(b"\n", start, start + LONG_ROW_BYTES) + 1):
+            end = data.find(b"\n", start) + 1 or len(data)
+            cuts |= {start, end}
+        start = end
+    return [data[start:end] for start, end in pairwise(sorted(cuts))]
 
 
 def _lines(data: bytes) -> tuple[Positions, Positions]:

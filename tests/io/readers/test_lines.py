@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import zlib
 
 import pyarrow as pa
 import pytest
@@ -80,6 +81,20 @@ def test_compressed_files_are_read_through_every_member(write, kind, suffix):
 def test_a_compressed_file_that_is_cut_off(write, suffix):
     data = COMPRESSORS[suffix](CLEAN["txt"].encode())
     assert f"a.txt.{suffix}" in refusal_of(write(f"a.txt.{suffix}", data[:-6]))
+
+
+@pytest.mark.parametrize("has_isal", [True, False])
+def test_gzip_is_read_alike_without_isal(write, monkeypatch, has_isal):
+    if not has_isal:
+        monkeypatch.setattr("arrowtok.io.store.input_file.igzip", None)
+    data = CLEAN["txt"].encode()
+    packed = gzip.compress(data)
+    assert texts_of(write("a.txt.gz", packed + gzip.compress(b"") + packed)) == 2 * TEXTS
+    assert texts_of(write("b.txt.gz", zlib.compress(data))) == TEXTS
+    wrong_checksum = packed[:-8] + bytes(4) + packed[-4:]
+    cut_off = ((packed + packed)[:end] for end in range(1, 2 * len(packed)) if end != len(packed))
+    for damaged in (data, wrong_checksum, packed + data, *cut_off):
+        assert "c.txt.gz" in refusal_of(write("c.txt.gz", damaged))
 
 
 @each_format
