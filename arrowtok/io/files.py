@@ -102,6 +102,12 @@ class FileSource(Source):
         source._adopt(*self._reader.rescanned(self.files, unit.fragments, self._stored))
         return source
 
+    def reading_ahead(self) -> Self:
+        source = copy.copy(self)
+        if isinstance(self._reader, LineReader):
+            source._reader = replace(self._reader, reads_ahead=True)
+        return source
+
     def _read(self, fragments: Sequence[Fragment], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         return self._read_reporting(fragments, schema, None)
 

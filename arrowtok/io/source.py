@@ -74,6 +74,10 @@ class Source(ABC):
         """This source, with a schema that also fits every row of `unit`."""
         return self
 
+    def reading_ahead(self) -> Self:
+        """This source, for reading whole units: it may decompress in a thread while it parses."""
+        return self
+
     def would_list(self, path: str) -> bool:
         """Whether a new file at `path` would be found by naming the same input again."""
         return False

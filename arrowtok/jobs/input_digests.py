@@ -17,6 +17,7 @@ from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.units import Unit
 from arrowtok.jobs.manifest import Manifest
 from arrowtok.jobs.records import all_records
+from arrowtok.resources import in_threads
 
 DIGESTS = f"{BOOKKEEPING}/inputs"
 
@@ -83,9 +84,8 @@ def _sampled_files(source: Source, numbers: Iterable[int] | None = None) -> dict
 
 
 def _record(folder: OutputFolder, files: dict[int, InputFile]) -> None:
-    for number, file in files.items():
-        if _recorded(folder, number) is None:
-            _write(folder, number, file, file.digest())
+    missing = [number for number in files if _recorded(folder, number) is None]
+    in_threads(lambda n: _write(folder, n, files[n], files[n].digest()), missing)
 
 
 def _write(folder: OutputFolder, number: int, file: InputFile, digest: str) -> None:

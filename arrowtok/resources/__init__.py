@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 import pyarrow as pa
@@ -132,7 +132,7 @@ def _in_worker() -> bool:
     return any(pool is not None and pool.parent_process() is not None for pool in pools)
 
 
-@cache
+@lru_cache(maxsize=1)  # A worker's share changes. A pool that is dropped ends its threads.
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="arrowtok")
 

@@ -179,7 +179,13 @@ def test_workers_share_the_cores(data, tmp_path):
 
     arrowtok.configure(num_threads=5)
     run(data, tmp_path / "out", threads, num_proc=2)
-    assert set(column(tmp_path / "out", "ours") + column(tmp_path / "out", "arrow")) == {2}
+    ours = column(tmp_path / "out", "ours")
+    assert ours == column(tmp_path / "out", "arrow")
+    # Only a worker that is left alone has more, and then for the rest of its unit.
+    alone = ours.count(5)
+    assert ours[0] == 2 and ours.count(2) + alone == len(ours)
+    parts = (pq.read_table(part)["ours"].to_pylist() for part in tmp_path.glob("out/*.parquet"))
+    assert [each[-alone:] for each in parts if 5 in each] == [[5] * alone] * bool(alone)
     assert len(set(column(tmp_path / "out", "pid")) - {os.getpid()}) == 2
 
 

@@ -24,6 +24,7 @@ from arrowtok.io.readers.blocks import BadSpan, BlockReader, Malformed, RowBlock
 from arrowtok.io.readers.sifting import faults_among
 from arrowtok.io.store.input_file import InputFile
 from arrowtok.io.units import Fragment
+from arrowtok.resources.overlap import ahead
 
 __all__ = ["FULL_SCAN_ADVICE", "LineReader", "Malformed", "Parser", "RowBlock"]
 
@@ -46,6 +47,8 @@ class LineReader(BlockReader):
     # The columns that every read parses, so that the same rows are skipped whichever it asks for.
     checked_columns: Sequence[str] = ()
     on_skip: OnSkip = None
+    # Whether a block is read while the one before is parsed.
+    reads_ahead: bool = False
 
     @abstractmethod
     def parser(self, file: InputFile, schema: pa.Schema, names: list[str]) -> Parser:
@@ -82,7 +85,10 @@ class LineReader(BlockReader):
     ) -> Iterator[tuple[RowBlock, pa.Table]]:
         """Each block of a fragment, with its rows."""
         parse = self.parser(file, schema, list(dict.fromkeys([*names, *self.checked_columns])))
-        return (self._sifted(file, block, parse) for block in self._blocks_of(file, fragment))
+        blocks = self._blocks_of(file, fragment)
+        if self.reads_ahead:
+            blocks = ahead(blocks, lambda block: len(block.raw))
+        return (self._sifted(file, block, parse) for block in blocks)
 
     def locate(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError

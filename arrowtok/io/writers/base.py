@@ -3,20 +3,20 @@
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
 
 import pyarrow as pa
 
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.io.batching import concatenate, first_batches
 from arrowtok.io.schemas import FEATURES_KEY
 from arrowtok.io.store.drafts import Draft, Drafts, File
 from arrowtok.io.store.folder import OutputFolder
 from arrowtok.io.widening import has_text
 from arrowtok.io.writers.features import kept_features
-from arrowtok.resources import thread_count
+from arrowtok.resources.overlap import Behind
 
 if TYPE_CHECKING:
     from arrowtok.loaders.snapshot import Snapshot
@@ -135,25 +135,16 @@ class FilePart:
         self._drafts, self._draft, self._split, self._writer = drafts, draft, split, writer
         self._is_open = True
         drafts.callback(self._abandon)
-        self._thread = drafts.enter_context(ThreadPoolExecutor(1))
-        self._writing: Future[None] | None = None
+        self._batches = drafts.enter_context(Behind(writer.write, byte_size))
 
     def write(self, batch: pa.RecordBatch) -> None:
-        self._wait()
-        if thread_count() > 1:
-            self._writing = self._thread.submit(self._writer.write, batch)
-        else:
-            self._writer.write(batch)
+        self._batches.put(batch)
 
     def close(self, rows: int, tokens: int) -> None:
-        self._wait()
+        self._batches.wait()
         self._writer.close()
         self._is_open = False
         self._drafts.add(self._draft, self._split, rows, tokens)
-
-    def _wait(self) -> None:
-        if self._writing is not None:
-            self._writing.result()
 
     def _abandon(self) -> None:
         # Left open after a failure, the writer would write its footer when it is collected.

@@ -14,12 +14,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowtok.core.columns.nested import is_list_type
+from arrowtok.core.columns.sizes import byte_size
 from arrowtok.core.columns.text import require_column
 from arrowtok.errors import ArrowtokError
 from arrowtok.io.store.drafts import Drafts, File
 from arrowtok.io.store.folder import SCRATCH, OutputFolder
 from arrowtok.io.writers.base import Part, Splits, Writer
 from arrowtok.io.writers.scratch import checked_blocks
+from arrowtok.resources.overlap import Behind
 
 if TYPE_CHECKING:
     from arrowtok.loaders.snapshot import Snapshot
@@ -146,9 +148,17 @@ class _FlatPart:
         self._drafts, self._split, self._id_type = drafts, split, id_type
         self._ids = drafts.open(posixpath.join(SCRATCH, split, f"{stem}.ids"))
         self._lengths = drafts.open(posixpath.join(SCRATCH, split, f"{stem}.lengths"))
+        self._rows = drafts.enter_context(Behind(self._write, byte_size))
 
     def write(self, batch: pa.RecordBatch) -> None:
-        rows = batch[IDS]
+        self._rows.put(batch[IDS])
+
+    def close(self, rows: int, tokens: int) -> None:
+        self._rows.wait()
+        self._drafts.add(self._ids, self._split, rows, tokens)
+        self._drafts.add(self._lengths, self._split)
+
+    def _write(self, rows: pa.Array) -> None:
         values = rows.flatten()
         if rows.null_count or values.null_count:
             raise ArrowtokError('A flat file cannot hold a null. Pass nulls="drop" or "empty".')
@@ -159,7 +169,3 @@ class _FlatPart:
         lengths = np.diff(rows.cast(pa.large_list(values.type)).offsets)
         self._ids.write(ids.astype(self._id_type, copy=False))
         self._lengths.write(lengths.astype("<i4"))
-
-    def close(self, rows: int, tokens: int) -> None:
-        self._drafts.add(self._ids, self._split, rows, tokens)
-        self._drafts.add(self._lengths, self._split)

@@ -46,7 +46,8 @@ class LocalExecutor(Executor):
     """Runs tasks in this process, or in up to `num_proc` workers.
 
     Workers last from one `map` to the next, so that their caches stay warm. One that dies is
-    replaced, and its task is tried again.
+    replaced, and its task is tried again. Those at work share the threads, so one that has a
+    large task gets more as the others run out of tasks.
     """
 
     def __init__(self, job: Any, num_proc: int | None, address: str | None) -> None:
@@ -60,13 +61,15 @@ class LocalExecutor(Executor):
             return [task.function(self.job, task.argument, advance) for task in tasks]
         self._start_workers(count)
         results: list[Any] = [None] * len(tasks)
-        waiting = [_Attempts(*each) for each in enumerate(tasks)][::-1]
+        waiting = _in_starting_order(tasks)[::-1]
         busy: dict[_Worker, _Attempts] = {}
         while waiting or busy:
+            at_work = min(len(self._workers), len(waiting) + len(busy))
             for worker in self._workers:
+                worker.allow(max(1, resources.thread_count() // at_work))
                 if waiting and worker not in busy:
                     busy[worker] = waiting.pop()
-                    worker.assign(busy[worker].task)
+                    worker.send(busy[worker].task)
             wait([worker.connection for worker in busy], _WATCH_SECONDS)
             for worker in list(busy):
                 match worker.receive():
@@ -84,21 +87,17 @@ class LocalExecutor(Executor):
         return results
 
     def close(self) -> None:
+        for worker in self._workers:  # All at once, since freeing their memory takes a while.
+            worker.kill()
         while self._workers:
             self._workers.pop().stop()
 
     def _start_workers(self, count: int) -> None:
-        """Have at least `count` workers, which share the threads evenly."""
-        if count <= len(self._workers):
-            return
-        if self._workers:
-            self.close()  # Restart them, since each now gets fewer threads.
-        else:
+        """Have at least `count` workers."""
+        if not self._workers:
             self.job.warm_up()
-        threads = max(1, resources.thread_count() // count)
-        limits = replace(resources.current, num_threads=threads)
         while len(self._workers) < count:
-            self._workers.append(_Worker(self.job, limits))
+            self._workers.append(_Worker(self.job))
 
     def _note_death(self, attempts: _Attempts, how: str) -> None:
         """Warn that a task will be tried again, or raise if it has had all its tries."""
@@ -112,23 +111,37 @@ class LocalExecutor(Executor):
     def _restart(self, dead: "_Worker") -> None:
         self._workers.remove(dead)
         dead.stop()
-        self._workers.append(_Worker(self.job, dead.limits))
+        self._workers.append(_Worker(self.job))
+
+
+def _in_starting_order(tasks: Sequence[Task]) -> list[_Attempts]:
+    """The tasks in order, but first those that are so large that the others would wait for them."""
+    large = 2 * sum(task.size for task in tasks) // max(len(tasks), 1)
+    attempts = (_Attempts(*each) for each in enumerate(tasks))
+    return sorted(attempts, key=lambda each: -max(each.task.size, large))
 
 
 class _Worker:
     """The parent's end of one worker process."""
 
-    def __init__(self, job: Any, limits: resources.Resources) -> None:
-        self.limits = limits
+    def __init__(self, job: Any) -> None:
+        self._threads: int | None = None
         self.connection, theirs = multiprocess.Pipe()
-        arguments = (theirs, job, limits)
+        # A copy, since a fork resets the original.
+        arguments = (theirs, job, replace(resources.current))
         self._process = multiprocess.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         theirs.close()
 
-    def assign(self, task: Task) -> None:
+    def send(self, message: Task | int) -> None:
         with suppress(ConnectionError):  # It has died, as `receive` will say.
-            self.connection.send(task)
+            self.connection.send(message)
+
+    def allow(self, threads: int) -> None:
+        """Set how many threads it uses, from its next batch on."""
+        if threads != self._threads:
+            self._threads = threads
+            self.send(threads)
 
     def receive(self) -> tuple[Any, ...] | None:
         """The worker's next message, "died" and how, or None if there is nothing yet."""
@@ -141,8 +154,11 @@ class _Worker:
             alive = False
         return None if alive else ("died", self._cause_of_death())
 
-    def stop(self) -> None:
+    def kill(self) -> None:
         self._process.kill()
+
+    def stop(self) -> None:
+        self.kill()
         self._process.join()
         self.connection.close()
 
@@ -157,10 +173,12 @@ def _serve(connection: Any, job: Any, limits: resources.Resources) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     resources.configure(**vars(limits))
-    pa.set_cpu_count(limits.num_threads)
     try:
         while True:
-            connection.send(_perform(connection.recv(), job, connection))
+            if isinstance(message := connection.recv(), Task):
+                connection.send(_perform(message, job, connection))
+            else:
+                _use_threads(message)
     except (EOFError, ConnectionError):
         pass  # The parent is gone.
 
@@ -170,6 +188,8 @@ def _perform(task: Task, job: Any, connection: Any) -> tuple[Any, ...]:
 
     def advance(count: int) -> None:
         connection.send(("advanced", count))
+        while connection.poll():
+            _use_threads(connection.recv())
 
     try:
         with collecting_warnings() as notices:
@@ -177,6 +197,11 @@ def _perform(task: Task, job: Any, connection: Any) -> tuple[Any, ...]:
     except Exception as error:
         return "failed", _portable(error)
     return "finished", result, notices
+
+
+def _use_threads(count: int) -> None:
+    resources.configure(num_threads=count)
+    pa.set_cpu_count(count)
 
 
 def _portable(error: Exception) -> Exception:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import asdict, replace
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ from arrowtok.jobs.shuffling import RandomUse
 from arrowtok.jobs.tasks.base import Assignment, Job
 from arrowtok.jobs.tasks.first_rows import FirstRows
 from arrowtok.kernels.runtime.types import Flags
+from arrowtok.resources.overlap import ahead
 from arrowtok.steps.variables import ChangeWatch
 
 Result = TypeVar("Result")
@@ -60,16 +62,19 @@ def read_unit(
     advance: Advance,
     on_bad_row: OnBadRow = None,
 ) -> Iterator[InputBatch]:
-    """All of a unit's rows. `record` counts them."""
+    """All of a unit's rows. `record` counts them. `on_bad_row` may be called in another thread."""
     unit, told = replace(plan.source.units[task.index], file_row=task.file_row), 0
     by_file = bool(plan.chain.needing("place") or plan.validation_files)
-    for given in plan.source.batches(unit, columns, by_file=by_file, on_bad_row=on_bad_row):
-        record.input_rows += len(given.batch)
-        record.input_bytes += byte_size(given.batch)
-        yield given
-        done = unit.size * record.input_rows // unit.rows if unit.rows else record.input_bytes
-        advance(min(done, unit.size) - told)
-        told = min(done, unit.size)
+    source = plan.source.reading_ahead() if unit.limit is None else plan.source
+    read = source.batches(unit, columns, by_file=by_file, on_bad_row=on_bad_row)
+    with closing(ahead(read, lambda given: byte_size(given.batch))) as batches:
+        for given in batches:
+            record.input_rows += len(given.batch)
+            record.input_bytes += byte_size(given.batch)
+            yield given
+            done = unit.size * record.input_rows // unit.rows if unit.rows else record.input_bytes
+            advance(min(done, unit.size) - told)
+            told = min(done, unit.size)
     advance(unit.size - told)
 
 
