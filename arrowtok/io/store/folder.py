@@ -27,7 +27,8 @@ DRAFTS = f"{BOOKKEEPING}/drafts"
 SCRATCH = f"{BOOKKEEPING}/scratch"
 TOKENIZERS = f"{BOOKKEEPING}/tokenizers"
 
-_BLOCK_BYTES = 8 << 20
+# Large reads save a store's round trips. On a disk, small ones reuse their memory.
+_BLOCK_BYTES, _LOCAL_BLOCK_BYTES = 8 << 20, 1 << 20
 # The stores that show a file only once its upload is completed, and can abandon one.
 _ATOMIC = {"s3", "gs", "gcs", "hf"}
 
@@ -105,7 +106,7 @@ class OutputFolder:
 
     def blocks(self, name: str) -> Iterator[bytes]:
         with self.open(name) as file:
-            while block := file.read(_BLOCK_BYTES):
+            while block := file.read(_LOCAL_BLOCK_BYTES if self.local else _BLOCK_BYTES):
                 yield block
 
     def checksum(self, name: str) -> str:
