@@ -22,6 +22,7 @@ from arrowtok.errors import ArrowtokError, ArrowtokWarning
 from arrowtok.jobs.executors.base import RETRIES, Advance, Executor, Task, collecting_warnings
 
 _WATCH_SECONDS = 0.5
+_REUSED_BYTES = 16 << 20
 
 
 @dataclass
@@ -173,6 +174,9 @@ def _serve(connection: Any, job: Any, limits: resources.Resources) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     resources.configure(**vars(limits))
+    # Once glibc has freed a block of this size it reuses smaller ones, such as a batch's text,
+    # where it would take fresh pages for each. These pages are never touched.
+    bytes(_REUSED_BYTES)
     try:
         while True:
             if isinstance(message := connection.recv(), Task):
