@@ -22,6 +22,7 @@ from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Layout, Truncation, resolve_layout
 from arrowtok.engine.layout.rows import OutputRows, unpadded_lengths
 from arrowtok.engine.layout.windows import Windows, choose_windows
+from arrowtok.engine.short_calls import ShortCall
 from arrowtok.errors import ArrowtokWarning, RowError
 from arrowtok.kernels.batch.rows import count_in_ranges
 from arrowtok.kernels.runtime.types import Flags, Positions
@@ -44,6 +45,7 @@ class Encoder:
         self.definition = definition
         self.layout = lru_cache(maxsize=64)(partial(resolve_layout, definition))
         self._engine = Engine(definition)
+        self.short_call = lru_cache(maxsize=64)(partial(_short_call, definition, self._engine))
         self._has_warned = False
 
     def encode(
@@ -143,6 +145,10 @@ class Encoder:
                 f"Pass truncation=False to keep them whole, or max_length to choose the limit."
             )
             warnings.warn(message, ArrowtokWarning, stacklevel=4)
+
+
+def _short_call(definition: Definition, engine: Engine, options: EncodeOptions) -> ShortCall:
+    return ShortCall(engine, resolve_layout(definition, options, pair=False), options)
 
 
 def _detail(options: EncodeOptions) -> Detail:

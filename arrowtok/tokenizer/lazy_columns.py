@@ -19,6 +19,7 @@ from arrowtok.core.columns.python_lists import to_lists
 
 _MAP = "Dataset._map_single"
 _CHECK = f"{_MAP}.<locals>.validate_function_output"
+_ARRAYS = (pa.Array, pa.ChunkedArray)
 _WRITING_MODULES = ("datasets.arrow_dataset", "datasets.arrow_writer")
 
 
@@ -27,7 +28,7 @@ class LazyColumns(dict[str, Any]):
 
     def __init__(self, columns: Any = ()) -> None:
         super().__init__(columns)
-        self._unread = {n for n, v in super().items() if isinstance(v, pa.Array | pa.ChunkedArray)}
+        self._unread = {n for n, v in super().items() if isinstance(v, _ARRAYS)}
         self._is_handed_over = False
 
     def __getitem__(self, name: str) -> Any:

@@ -64,7 +64,8 @@ class Caller(Holder):
             (2, 5)
         """
         kind = plain_option(return_tensors)
-        check_value("return_tensors", kind, TensorKind | None)
+        if kind is not None:
+            check_value("return_tensors", kind, _TENSOR_KINDS)
         given = {name: plain_option(value) for name, value in options.items()}
         asked = encode_options("The tokenizer", given, also=_OWN_OPTIONS)
         request = _as_transformers(asked, self._definition.model_max_length)
@@ -136,6 +137,7 @@ class Caller(Holder):
         return tokens
 
 
+_TENSOR_KINDS = TensorKind | None
 _OWN_OPTIONS = ("text_pair", "text_target", "text_pair_target", "return_tensors", "verbose")
 
 
@@ -171,6 +173,10 @@ def _encoding(
 ) -> BatchEncoding:
     """Encode a call's texts or its targets, as lists or as tensors of `kind`."""
     options = request.options
+    if type(text) is str and pair is None and (row := encoder.short_call(options)(text)):
+        if kind is not None:
+            row = {name: to_tensor(name, [values], kind) for name, values in row.items()}
+        return BatchEncoding(row, _Details(encoder, request, [text], None))
     texts, pairs, single = _as_batch(text, pair, options.is_split_into_words)
     columns = _columns(encoder, request, texts, pairs)
     if kind is not None:
