@@ -1,16 +1,25 @@
 """The step that tokenizes conversations."""
 
 from dataclasses import KW_ONLY
+from functools import partial
 from itertools import chain
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.caching import cached_property
+from arrowtok.errors import ArrowtokError, RowError
+from arrowtok.kernels.runtime.types import Positions
 from arrowtok.settings import settings
+from arrowtok.steps.adapters.python_values import stored_objects
 from arrowtok.steps.builtin.conversations import Setting
 from arrowtok.steps.builtin.masked import MarkedRow, MarkedTexts, MaskingStep
+from arrowtok.steps.builtin.stencilling import Stencils
 from arrowtok.steps.builtin.tokenizing import naming
+from arrowtok.tokenizer.chat.control_tokens import control_tokens_of
 from arrowtok.tokenizer.chat.dialects import is_trained
+from arrowtok.tokenizer.chat.stencils import Stencil, stencil_of
 from arrowtok.tokenizer.chat.turns import Span, TurnFinder
 
 
@@ -65,6 +74,39 @@ class TokenizeChat(MaskingStep):
         self._check_conversations(schema, self.column)
 
     def _marked(self, batch: pa.RecordBatch) -> MarkedTexts:
+        if len(batch) < 2 or control_tokens_of(self._snapshot):
+            return self._rendered(batch)
+        is_bare = np.ones(len(batch), np.bool_)
+        for name in self._side_columns:
+            is_bare &= [not value for value in stored_objects(batch[name])]
+        render = partial(self._rendered_rows, batch)
+        return self._stencils.marked(batch[self.column], is_bare, self._stencil, render)
+
+    @cached_property
+    def _stencils(self) -> Stencils:
+        return Stencils([self._dialect.keys.get("content", "content"), "content", "value"])
+
+    def _stencil(self, sample: Any) -> Stencil | None:
+        try:
+            rendered = self._renderers[False].render(self._dialect.read(sample), None, stop=True)
+            return stencil_of(rendered, self._spans(rendered.turns))
+        except ArrowtokError:  # Each row is then rendered, and the first is blamed.
+            return None
+
+    def _rendered_rows(self, batch: pa.RecordBatch, rows: Positions) -> MarkedTexts:
+        """`_rendered` for some rows of a batch."""
+        if len(rows) == len(batch):
+            return self._rendered(batch)
+        if not len(rows):
+            return MarkedTexts.of([])
+        read = batch.select(dict.fromkeys(self._columns_read))
+        try:  # By slices, since Arrow cannot take rows from every type.
+            return self._rendered(pa.concat_batches(read.slice(row, 1) for row in rows))
+        except RowError as error:
+            raise error.relocated(row=int(rows[error.row])) from None
+
+    def _rendered(self, batch: pa.RecordBatch) -> MarkedTexts:
+        """Each row's text, from a rendering of its own."""
         rows = self._for_each_row(batch, (self.column,), self._marked_row)
         with naming(self.column):
             return MarkedTexts.of(rows)

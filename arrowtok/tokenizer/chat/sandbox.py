@@ -25,7 +25,7 @@ GENERATION_MARKS = "arrowtok_generation_marks"
 def compiled(source: str) -> jinja2.Template:
     """Compile a template's source. A syntax error is an `ArrowtokError`."""
     try:
-        return _environment().from_string(_with_limits(_environment().parse(source)))
+        return environment().from_string(with_limits(environment().parse(source)))
     except jinja2.TemplateSyntaxError as error:
         place = f"The chat template is not valid Jinja, at line {error.lineno}"
         raise ArrowtokError(f"{place}: {error.message}") from None
@@ -33,19 +33,19 @@ def compiled(source: str) -> jinja2.Template:
         raise ArrowtokError("The chat template nests too deeply to be compiled.") from None
 
 
-def _with_limits(tree: nodes.Template) -> nodes.Template:
+def with_limits(tree: nodes.Template) -> nodes.Template:
     """A template whose loops are metered, and whose stored values are bounded."""
     for loop in list(tree.find_all(nodes.For)):
-        loop.iter = _filtered(loop.iter, "_metered")
+        loop.iter = filtered(loop.iter, "_metered")
     for assignment in list(tree.find_all(nodes.Assign)):
         if any(assignment.find_all((nodes.Add, nodes.Concat, nodes.Filter))):
-            assignment.node = _filtered(assignment.node, "_bounded")
+            assignment.node = filtered(assignment.node, "_bounded")
     return tree
 
 
-def _filtered(node: nodes.Node, name: str) -> nodes.Filter:
+def filtered(node: nodes.Node, name: str) -> nodes.Filter:
     return nodes.Filter(
-        node, name, [], [], None, None, lineno=node.lineno, environment=_environment()
+        node, name, [], [], None, None, lineno=node.lineno, environment=environment()
     )
 
 
@@ -105,18 +105,20 @@ class _Dict:
 
 
 @cache
-def _environment() -> ImmutableSandboxedEnvironment:
-    environment = _Sandbox(
-        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
-    )
-    environment.filters.update(tojson=_to_json, _metered=limits.metered, _bounded=limits.bounded)
-    environment.globals.update(
+def environment() -> ImmutableSandboxedEnvironment:
+    sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])
+    sandbox.filters.update(tojson=_to_json, _metered=limits.metered, _bounded=limits.bounded)
+    sandbox.globals.update(
         dict=_Dict(),
         namespace=_PublicNamespace,
         raise_exception=_raise_exception,
-        strftime_now=lambda pattern: datetime.now().strftime(pattern),
+        strftime_now=strftime_now,
     )
-    return environment
+    return sandbox
+
+
+def strftime_now(pattern: str) -> str:
+    return datetime.now().strftime(pattern)
 
 
 def _raise_exception(message: str) -> NoReturn:

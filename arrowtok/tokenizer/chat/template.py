@@ -1,10 +1,12 @@
 """A tokenizer's chat template, ready to render conversations."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
+
+from jinja2 import Template
 
 from arrowtok.core.definition import Definition
 from arrowtok.errors import ArrowtokError, did_you_mean
@@ -62,7 +64,12 @@ class ChatTemplate:
         return replace(self, variables={**self.variables, **as_json_types(variables)})
 
     def render(
-        self, messages: list[Message], *, add_generation_prompt: bool = False, marks: str = ""
+        self,
+        messages: list[Message],
+        *,
+        add_generation_prompt: bool = False,
+        marks: str = "",
+        compiler: Callable[[str], Template] = compiled,
     ) -> str:
         """The conversation's text, with the two `marks`, if any, around `generation` blocks."""
         variables = {**self.variables, "messages": messages, GENERATION_MARKS: marks}
@@ -70,7 +77,7 @@ class ChatTemplate:
             variables["add_generation_prompt"] = True
         meter.set(Meter(len(messages)))
         try:
-            return compiled(self.source).render(variables)
+            return compiler(self.source).render(variables)
         except Runaway:
             raise
         except RecursionError:

@@ -3,6 +3,8 @@
 Traces say where each message's own texts are. What lies between two messages is the template's, and
 the frame divides it: a turn starts where the generation prompt would end, and goes on through the
 token that stops generation. No turn can thus hold the text of another message.
+
+Stencils rely on no search reaching into a message's own text, but for the two that they rule out.
 """
 
 import re
@@ -22,7 +24,7 @@ from arrowtok.tokenizer.chat.traces import Trace
 Span: TypeAlias = tuple[int, int]
 
 _LONGEST_HEADER = 200
-_NONCHARACTERS = [chr(code) for code in range(0xFDD0, 0xFDF0)]
+NONCHARACTERS = [chr(code) for code in range(0xFDD0, 0xFDF0)]
 
 
 @dataclass(slots=True)
@@ -64,7 +66,7 @@ class TurnFinder:
 
     def _tagged(self) -> list[Span] | None:
         """What the template's `generation` tags enclose. None if it alters what they do."""
-        marks = "".join([mark for mark in _NONCHARACTERS if mark not in self.text][:2])
+        marks = "".join([mark for mark in NONCHARACTERS if mark not in self.text][:2])
         if len(marks) < 2:
             return None
         marked = self.template.render(self.messages, marks=marks)
