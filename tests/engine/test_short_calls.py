@@ -1,11 +1,13 @@
-"""One text on the short road gives the row that it gets in a batch."""
+"""The short road for a few texts gives what the full one does."""
 
 import random
 
+import numpy as np
 import pytest
 
 import arrowtok
 from arrowtok import ArrowtokError, Tokenizer
+from arrowtok.engine import short_calls
 from arrowtok.engine.layout.options import EncodeOptions
 from tests.engine import random_pipelines
 from tests.engine.test_random_pipelines import SEEDS
@@ -25,19 +27,24 @@ CHOICES = {
     "return_attention_mask": [True, False],
     "return_token_type_ids": [True, False],
     "return_special_tokens_mask": [True],
+    "return_tensors": ["np"],
 }
 
 
-def first_row(call):
+def outcome(tok, text, options):
     try:
-        return {name: rows[0] for name, rows in call().items()}
+        result = tok(text, **options)
     except ArrowtokError as error:
         return str(error)
+    with np.printoptions(threshold=1 << 20):
+        return repr(result)
 
 
-def assert_same_as_in_a_batch(tok, text, options):
-    alone = first_row(lambda: {name: [row] for name, row in tok(text, **options).items()})
-    assert alone == first_row(lambda: tok([text], **options)), (text, options)
+def assert_same_by_both_roads(tok, text, options):
+    short = outcome(tok, text, options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(short_calls, "_MOST_SIZE", 0)
+        assert short == outcome(tok, text, options), (text, options)
 
 
 @pytest.mark.slow
@@ -54,7 +61,8 @@ def test_random_pipelines_and_options(seed):
     arrowtok.configure(cache_bytes=draw.choice([0, 500, 1 << 20]))
     for _ in range(20):
         options = {name: draw.choice(each) for name, each in CHOICES.items() if draw.random() < 0.3}
-        assert_same_as_in_a_batch(tok, random_pipelines.text(draw), options)
+        texts = [random_pipelines.text(draw) for _ in range(draw.randint(1, 4))]
+        assert_same_by_both_roads(tok, draw.choice([texts, texts[0]]), options)
 
 
 @pytest.mark.parametrize(
@@ -64,20 +72,12 @@ def test_odd_texts(text):
     tok = Tokenizer.from_pretrained(FIXTURES / "wordpiece")
     arrowtok.configure(max_bytes_per_word=20)
     for options in ({}, {"add_special_tokens": False}, {"padding": "max_length", "max_length": 4}):
-        assert_same_as_in_a_batch(tok, text, options)
-
-
-@pytest.mark.parametrize("text", ["", "It works."])
-def test_tensors_and_details(text):
-    tok = Tokenizer.from_pretrained(FIXTURES / "bpe")
-    alone, batch = (tok(each, return_tensors="np") for each in (text, [text]))
-    for name, array in batch.items():
-        assert (alone[name].tolist(), alone[name].dtype) == (array.tolist(), array.dtype)
-    assert alone.word_ids() == batch.word_ids()
+        assert_same_by_both_roads(tok, text, options)
+        assert_same_by_both_roads(tok, ["It", text, ""], options)
 
 
 def test_a_sentence_takes_the_short_road_and_gets_lists_of_its_own():
     tok = Tokenizer.from_pretrained(FIXTURES / "wordpiece")
     call = tok._encoder.short_call(EncodeOptions())
-    call("It works.")["input_ids"].clear()
-    assert call("It works.") == {"input_ids": [2, 152, 200, 18, 3], "attention_mask": [1] * 5}
+    call(["It works."])["input_ids"][0].clear()
+    assert call(["It works."]) == {"input_ids": [[2, 152, 200, 18, 3]], "attention_mask": [[1] * 5]}

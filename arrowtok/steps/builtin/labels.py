@@ -39,13 +39,10 @@ def in_spans(
 ) -> Flags:
     """Which flat tokens overlap a range of characters. Row `i` has `counts[i]` of the `spans`."""
     offsets = flat_offsets(offset_mapping)
-    if not trimmed:
-        # SentencePiece gives a character to the last of its tokens, and the others empty ranges.
-        offsets = offsets.copy()
-        offsets[:, 1] += offsets[:, 0] == offsets[:, 1]
     flags = np.empty(len(offsets), np.bool_)
     bounds = bounds_from(row_lengths(offset_mapping))
-    overlap_spans(offsets, bounds, spans, bounds_from(counts), flags)
+    # SentencePiece gives a character to the last of its tokens, and the others empty ranges.
+    overlap_spans(offsets, bounds, spans, bounds_from(counts), not trimmed, flags)
     return flags
 
 

@@ -54,7 +54,7 @@ class Stencils:
             shapes = shapes_of(column, self._text_keys, wanted)
         except RowError:  # `render` names the row.
             shapes = None
-        groups = [] if shapes is None else self._groups(column, shapes, learn)
+        groups = self._groups(column, shapes, learn) if shapes and shapes.groups else []
         if shapes is None or not groups:
             return render(np.arange(len(column)))
         groups = _without_exceptions(groups, shapes)
@@ -64,9 +64,10 @@ class Stencils:
         return _filled(groups, shapes, left, render(left))
 
     def _groups(self, column: pa.Array, shapes: Shapes, learn: Learn) -> list[Group]:
-        groups = []
-        for rows in shapes.groups:
-            (stored,) = stored_objects(column.slice(rows[0], 1))
+        groups, firsts = [], [column.slice(rows[0], 1) for rows in shapes.groups]
+        for rows, stored in zip(
+            shapes.groups, stored_objects(pa.concat_arrays(firsts)), strict=True
+        ):
             if len(stored) > MOST_HOLES:
                 continue
             sample = [self._with_hole(message, at) for at, message in enumerate(stored)]
@@ -95,9 +96,8 @@ def _without_exceptions(groups: list[Group], shapes: Shapes) -> list[Group]:
     searches = defaultdict(list)
     for stencil, rows in groups:
         firsts = shapes.bounds[rows]
-        for at, pattern in enumerate(stencil.exceptions):
-            if pattern:
-                searches[pattern].append(firsts + at)
+        for at, pattern in stencil.exceptions:
+            searches[pattern].append(firsts + at)
     fits = np.ones(len(shapes.bounds) - 1, np.bool_)
     for pattern, parts in searches.items():
         texts = np.concatenate(parts)

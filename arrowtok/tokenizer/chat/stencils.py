@@ -5,7 +5,6 @@ too, because `opaque.py` proves that the template only copies them, and because 
 what lies between the texts. The two look-ups of `TurnFinder` that can reach into one are ruled out.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +29,8 @@ class Stencil(NamedTuple):
     # Each span's start and end if every text is one character, and how many holes precede them.
     edges: Positions
     holes_before: Positions
-    # For each message, a regex that finds the texts for which the stencil does not hold, or "".
-    exceptions: list[str]
+    # The stencil does not hold if one of these messages has a match of its regex in its text.
+    exceptions: list[tuple[int, str]]
     times: set[tuple[str, str]]
 
     @property
@@ -58,14 +57,13 @@ def stencil_of(sample: Rendered, spans: list[Span]) -> Stencil | None:
         return None
     if (assumptions := _proved(turns)) is None:
         return None
-    exceptions = []
-    for hole, message in zip(own, turns.messages, strict=True):
-        found = [_literal(word) for word in sorted(assumptions.absent[hole])]
-        if message["role"] == "assistant":
-            found += [
-                f"^{_literal(each)}" for each in _cue_initials(turns, fixed[holes.index(hole)])
-            ]
-        exceptions.append("|".join(found))
+    # A regex for each word, because one that starts with a literal is searched fastest.
+    exceptions = [
+        (at, _literal(word)) for at, hole in enumerate(own) for word in assumptions.absent[hole]
+    ]
+    for at in turns.replies:
+        if initials := _cue_initials(turns, fixed[holes.index(own[at])]):
+            exceptions.append((at, f"^[{_literal(initials)}]"))
     places = [found.start() for found in HOLE.finditer(sample.text)]
     return Stencil(
         pa.array(fixed, pa.large_string()),
@@ -93,11 +91,12 @@ def _proved(turns: TurnFinder) -> Assumptions | None:
     return assumptions if is_same else None
 
 
-def _cue_initials(turns: TurnFinder, before: str) -> Iterable[str]:
+def _cue_initials(turns: TurnFinder, before: str) -> str:
     """The characters with which a reply could go on with a cue that starts in or after `before`."""
     roles = {"user", *(message["role"] for message in turns.messages)} - {"assistant"}
     cues = {turns.frame.prompt_after(role).cue for role in roles}
-    return sorted({cue[n] for cue in cues for n in range(len(cue)) if before.endswith(cue[:n])})
+    initials = {cue[n] for cue in cues for n in range(len(cue)) if before.endswith(cue[:n])}
+    return "".join(sorted(initials))
 
 
 def _may_swallow(turns: TurnFinder, edges: list[int]) -> bool:

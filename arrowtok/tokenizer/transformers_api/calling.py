@@ -1,6 +1,7 @@
 """`tok(text)`, with transformers' defaults and the shapes of its results."""
 
 from collections import UserDict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, Unpack
@@ -66,9 +67,7 @@ class Caller(Holder):
         kind = plain_option(return_tensors)
         if kind is not None:
             check_value("return_tensors", kind, _TENSOR_KINDS)
-        given = {name: plain_option(value) for name, value in options.items()}
-        asked = encode_options("The tokenizer", given, also=_OWN_OPTIONS)
-        request = _as_transformers(asked, self._definition.model_max_length)
+        request = _request(self._definition.model_max_length, options)
         encode = partial(_encoding, self._encoder, request, kind)
         if text is None and text_target is None:
             raise ArrowtokError("The tokenizer needs text or text_target, and both are None.")
@@ -137,6 +136,7 @@ class Caller(Holder):
         return tokens
 
 
+_JUST_STRINGS = {str}
 _TENSOR_KINDS = TensorKind | None
 _OWN_OPTIONS = ("text_pair", "text_target", "text_pair_target", "return_tensors", "verbose")
 
@@ -149,9 +149,18 @@ class _Request(NamedTuple):
     allows_long_rows: bool
 
 
-@lru_cache(maxsize=256)
-def _as_transformers(asked: EncodeOptions, model_max_length: int | None) -> _Request:
-    """Apply transformers' rules for when to pad and truncate."""
+def _request(model_max_length: int | None, options: Mapping[str, Any]) -> _Request:
+    try:
+        return _as_transformers(model_max_length, **options)
+    except TypeError:  # An option that cannot be hashed, and so is wrong. This says how.
+        return _as_transformers.__wrapped__(model_max_length, **options)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _as_transformers(model_max_length: int | None, /, **keywords: Any) -> _Request:
+    """Check a call's options, and apply transformers' rules for when to pad and truncate."""
+    given = {name: plain_option(value) for name, value in keywords.items()}
+    asked = encode_options("The tokenizer", given, also=_OWN_OPTIONS)
     padding, truncation = asked.padding or False, asked.truncation
     if truncation is None:
         truncation = asked.max_length is not None and padding is False
@@ -173,18 +182,16 @@ def _encoding(
 ) -> BatchEncoding:
     """Encode a call's texts or its targets, as lists or as tensors of `kind`."""
     options = request.options
-    if type(text) is str and pair is None and (row := encoder.short_call(options)(text)):
-        if kind is not None:
-            row = {name: to_tensor(name, [values], kind) for name, values in row.items()}
-        return BatchEncoding(row, _Details(encoder, request, [text], None))
     texts, pairs, single = _as_batch(text, pair, options.is_split_into_words)
-    columns = _columns(encoder, request, texts, pairs)
+    # Whatever the user's function does not read goes to disk as it is.
+    stays_in_arrow = kind is None and not single and is_in_map()
+    is_plain = pairs is None and type(texts) is list and set(map(type, texts)) == _JUST_STRINGS
+    short = encoder.short_call(options)(texts) if is_plain and not stays_in_arrow else None
+    result: dict[str, Any] = short or _columns(encoder, request, texts, pairs)
     if kind is not None:
-        result = {name: to_tensor(name, column, kind) for name, column in columns.items()}
-    elif not single and is_in_map():
-        result = columns  # Whatever the user's function does not read goes to disk as it is.
-    else:
-        result = {name: to_lists(column) for name, column in columns.items()}
+        result = {name: to_tensor(name, column, kind) for name, column in result.items()}
+    elif not stays_in_arrow:
+        result = short or {name: to_lists(column) for name, column in result.items()}
         if single and not options.return_overflowing_tokens:
             result = {name: rows if name == "length" else rows[0] for name, rows in result.items()}
     return BatchEncoding(result, _Details(encoder, request, texts, pairs))
@@ -231,6 +238,8 @@ def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:
 
     They are copies, because `_Details` reads them later, when the caller may have changed them.
     """
+    if type(text) is str and pair is None:
+        return [text], None, True
     text = _copied(text, "text")
     pair = None if pair is None else _copied(pair, "text_pair")
     if _is_row(text, words):
