@@ -61,10 +61,10 @@ class ShortCall:
             rows = [ids[max(len(ids) - most, 0) :] if is_left else ids[:most] for ids in rows]
         columns = {}
         for name, before, inside, after in self._columns:
-            is_ids = name == "input_ids"
-            columns[name] = [
-                before + (ids if is_ids else [inside] * len(ids)) + after for ids in rows
-            ]
+            if name == "input_ids":
+                columns[name] = [before + ids + after for ids in rows]
+            else:
+                columns[name] = [before + [inside] * len(ids) + after for ids in rows]
         return columns if padding is None else _padded(columns, padding)
 
     def _ids(self, texts: list[str]) -> list[list[int]] | None:

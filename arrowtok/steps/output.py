@@ -20,6 +20,7 @@ OUTPUT_BYTES = 64 << 20
 # A table is worked on in chunks of about this size, far from what 32-bit offsets can count.
 CHUNK_BYTES = 512 << 20
 
+_MOST_TOKEN_BYTES = 32
 _STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
@@ -96,8 +97,17 @@ def take(column: Any, rows: Positions) -> Any:
 def chunks(table: pa.Table, sizes: Positions) -> Iterator[tuple[int, pa.RecordBatch]]:
     """A table as record batches, at least one, each with its first row."""
     for start, end in bounded_runs(sizes, CHUNK_BYTES) if len(table) else [(0, 0)]:
-        columns = [_whole(column[start:end]) for column in table.columns]
-        yield start, pa.record_batch(columns, names=table.column_names)
+        yield start, as_one_batch(table.slice(start, end - start))
+
+
+def as_one_batch(table: pa.Table) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([*map(_whole, table.columns)], table.column_names)
+
+
+def is_far_from_a_chunk(table: pa.Table, width: int) -> bool:
+    """Whether a table is text that stays small as tokens of any columns, padded to `width`."""
+    is_text = all(kind in _STRINGS for kind in table.schema.types)
+    return is_text and (table.nbytes + len(table) * width) * _MOST_TOKEN_BYTES <= CHUNK_BYTES
 
 
 def empty_batch(schema: pa.Schema) -> pa.RecordBatch:

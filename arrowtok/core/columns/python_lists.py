@@ -21,9 +21,7 @@ def to_lists(column: Any, *, pairs_as_tuples: bool = True) -> list[Any]:
     if not pa.types.is_list(column.type) or column.null_count or not len(column):
         return list(column.to_pylist())
     bounds = column.offsets.to_numpy()
-    values = column.values[
-        bounds.item(0) : bounds.item(-1)
-    ]  # `flatten` is slower to call.
+    values = column.values[bounds.item(0) : bounds.item(-1)]  # `flatten` is slower to call.
     if pa.types.is_integer(values.type):
         return _rows(_integers(values), bounds - bounds[0])
     if pairs_as_tuples and values.type == pa.list_(pa.int32(), 2) and not values.null_count:

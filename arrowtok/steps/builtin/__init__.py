@@ -21,6 +21,7 @@ from arrowtok.steps.context import Context
 from arrowtok.steps.output import (
     CHUNK_BYTES,
     Output,
+    as_one_batch,
     bounded_runs,
     chunks,
     padded_runs,
@@ -140,6 +141,10 @@ class BuiltinStep(Step, ABC):
         """About how large each row's output is, if padding or windows can make it much larger."""
         return None
 
+    def _is_small(self, table: pa.Table) -> bool:
+        """Whether the output is sure to fit one chunk, which spares sizing each row."""
+        return False
+
     def _to_arrow(self, name: str, values: Any) -> pa.Array | None:
         """A column of Python or NumPy values, or None if the step has no use for it."""
         return arrow_column(name, values) if overlaps(name, self._columns_read) else None
@@ -189,6 +194,8 @@ class BuiltinStep(Step, ABC):
         self._check(table.schema)
         read = (name for name in dict.fromkeys(self._columns_read) if name in table.schema.names)
         table, longest = table.select(read), {}
+        if self._is_small(table):
+            return Output.chunked([(0, self._output(as_one_batch(table), Context.current(), {}))])
         sizes = row_bytes(table)
         if self._pads_to_longest and len(table) * sizes.max(initial=0) > CHUNK_BYTES:
             found = [self._lengths(part) for _, part in chunks(table, sizes)]

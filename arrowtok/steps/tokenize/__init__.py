@@ -18,7 +18,7 @@ from arrowtok.steps.builtin import Longest
 from arrowtok.steps.builtin.labels import require_lists, unprefixed_offsets, word_labels
 from arrowtok.steps.builtin.repadding import repadded
 from arrowtok.steps.builtin.tokenizing import TokenizingStep, naming
-from arrowtok.steps.output import Output
+from arrowtok.steps.output import Output, is_far_from_a_chunk
 from arrowtok.steps.tokenize.label_names import checked_names, label_ids, require_labels
 from arrowtok.steps.tokenize.targets import Targets
 
@@ -133,6 +133,12 @@ class Tokenize(EncodeOptions, TokenizingStep):
             require_labels(schema, self.word_labels_column, has_names=self.label_names is not None)
         if self.target_column is not None:
             require_text_column(schema, self.target_column)
+
+    def _is_small(self, table: pa.Table) -> bool:
+        if self._pads_to_longest or self.return_overflowing_tokens:
+            return False
+        padding = self._layout.padding
+        return is_far_from_a_chunk(table, padding.width_for(0) if padding else 0)
 
     def _produce(self, batch: pa.RecordBatch, longest: Longest) -> Output:
         encoder = self._snapshot.encoder
