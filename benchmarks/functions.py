@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from pkgutil import resolve_name
 
 from benchmarks.encoders import FIRST_TEXT
 from benchmarks.harness import Contender
@@ -130,17 +131,21 @@ class TokenizerFunction(TransformersFunction):
 
 @dataclass
 class Sentences(Contender):
-    """One sentence a call, through the `AutoTokenizer` of the package `name`."""
+    """One sentence a call, through the class `name`, such as "transformers.AutoTokenizer"."""
 
     tokenizer: str
     file: str
     name: str
+    # Whether to call `encode`, and not the tokenizer itself.
+    encodes: bool = False
 
     def prepare(self):
         self.texts = text_column(self.file)[:SENTENCES].to_pylist()
 
     def fresh(self):
-        self.tok = __import__(self.name).AutoTokenizer.from_pretrained(self.tokenizer)
+        self.tok = resolve_name(self.name).from_pretrained(self.tokenizer)
+        self.tok(FIRST_TEXT)
 
     def run(self):
-        yield [self.tok(text)["input_ids"] for text in self.texts]
+        tok = self.tok
+        yield [tok.encode(text) if self.encodes else tok(text)["input_ids"] for text in self.texts]

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow.compute as pc
 
+from benchmarks import chats as c
 from benchmarks import encoders as e
 from benchmarks import functions as f
 from benchmarks import pipelines as p
@@ -19,6 +20,10 @@ from benchmarks.harness import race
 from benchmarks.inputs import gpt2_with_patterns, text_column, tokenizer_path
 
 GPT2, DISTILBERT = "openai-community/gpt2", "distilbert/distilbert-base-uncased"
+CHAT_MODELS = {
+    "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "smollm3": "HuggingFaceTB/SmolLM3-3B",
+}
 UNIGRAMS = {
     "t5": ("google-t5/t5-small", "spiece.model"),
     "xlmr": ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
@@ -85,6 +90,11 @@ def job_cases(corpus, scratch):
     yield mapping("map/gpt2", *maps, *job)
     fixed = {"padding": "max_length", "max_length": 64, "truncation": True}
     yield mapping("map/distilbert", *maps, DISTILBERT, corpus["short"], scratch, **fixed)
+    fixed = fixed | {"max_length": 128}
+    yield mapping("map/distilbert-128", *maps, DISTILBERT, corpus["short"], scratch, **fixed)
+    chats = c.write_chats(corpus["english"], scratch / "chats.parquet")
+    for family, name in CHAT_MODELS.items():
+        yield mapping(f"chat/{family}", c.ArrowtokChat, c.TransformersChat, name, chats, scratch)
     yield mapping("group-texts", p.ArrowtokGrouping, p.TransformersGrouping, *job)
     ours = p.ArrowtokRun(*job, 2)
     yield Case("parquet", [ours, p.GigatokenScript(*job), p.ReadingAndWriting(*job, 2)])
@@ -109,7 +119,13 @@ def function_cases(corpus, scratch):
         job, options = (tokenizer, corpus[text], scratch), {"function": function}
         yield Case(f"function/{name}", [kind(*job, num_proc, options) for kind, num_proc in kinds])
     packages = ("arrowtok", "transformers")
-    yield Case("function/sentence", [f.Sentences(GPT2, corpus["short"], each) for each in packages])
+    autos = [f"{package}.AutoTokenizer" for package in packages]
+    yield Case("function/sentence", [f.Sentences(GPT2, corpus["short"], each) for each in autos])
+    for family, name in (("gpt2", GPT2), ("distilbert", DISTILBERT)):
+        for way in ("call", "encode"):
+            classes = ("arrowtok.Tokenizer", "transformers.AutoTokenizer")
+            both = [f.Sentences(name, corpus["short"], each, way == "encode") for each in classes]
+            yield Case(f"sentence/{family}/{way}", both)
 
 
 def chosen_cases(arguments, scratch):
