@@ -45,7 +45,7 @@ class Encoder:
         self.definition = definition
         self.layout = lru_cache(maxsize=64)(partial(resolve_layout, definition))
         self._engine = Engine(definition)
-        self.short_call = lru_cache(maxsize=64)(partial(_short_call, definition, self._engine))
+        self.short_call = lru_cache(maxsize=64)(partial(ShortCall, definition, self._engine))
         self._has_warned = False
 
     def encode(
@@ -145,10 +145,6 @@ class Encoder:
                 f"Pass truncation=False to keep them whole, or max_length to choose the limit."
             )
             warnings.warn(message, ArrowtokWarning, stacklevel=4)
-
-
-def _short_call(definition: Definition, engine: Engine, options: EncodeOptions) -> ShortCall:
-    return ShortCall(engine, resolve_layout(definition, options, pair=False), options)
 
 
 def _detail(options: EncodeOptions) -> Detail:

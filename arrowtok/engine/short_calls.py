@@ -3,6 +3,7 @@
 For a sentence, making and reading columns takes several times as long as encoding it.
 """
 
+import re
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 
@@ -10,15 +11,16 @@ import numpy as np
 
 from arrowtok.core.columns.list_arrays import pad_values
 from arrowtok.core.columns.pieces import Pieces
+from arrowtok.core.definition import Definition
 from arrowtok.core.template import Slot, Special
-from arrowtok.engine.engine import Detail, Engine
+from arrowtok.engine.engine import Detail, Engine, encode_rows
 from arrowtok.engine.layout.options import EncodeOptions
-from arrowtok.engine.layout.resolving import Layout, Padding
+from arrowtok.engine.layout.resolving import Padding, resolve_layout
+from arrowtok.engine.one_text import through_cache
 from arrowtok.errors import RowError
 
 # The most rows times width, in characters or in padded tokens. Beyond it, columns are faster.
 _MOST_SIZE = 8192
-_ZERO, _ROW_START = np.zeros(1, np.int64), np.zeros(1, np.uint8)
 
 # What each column holds for an item of the template. The text's own ids take the place of a 0.
 _VALUES: dict[str, Callable[[Special | Slot], int]] = {
@@ -32,7 +34,10 @@ _VALUES: dict[str, Callable[[Special | Slot], int]] = {
 class ShortCall:
     """Encodes one text or a few, with options that are resolved once."""
 
-    def __init__(self, engine: Engine, layout: Layout, options: EncodeOptions) -> None:
+    def __init__(self, definition: Definition, engine: Engine, options: EncodeOptions) -> None:
+        layout = resolve_layout(definition, options, pair=False)
+        starts = {re.escape(token.content[:2]) for token in definition.added_tokens.values()}
+        self._may_have_added_token = re.compile("|".join(starts) or "(?!)").search
         self._engine, self._split_special = engine, options.split_special_tokens
         self._truncation, self._padding = layout.truncation, layout.padding
         self._least_width = layout.padding.width_for(1) if layout.padding else 1
@@ -70,22 +75,17 @@ class ShortCall:
     def _ids(self, texts: list[str]) -> list[list[int]] | None:
         route = self._engine.route(Detail.IDS, self._split_special)
         try:
-            strings = _as_pieces(texts)
-            if len(strings.data) > route.max_bytes_per_word:
-                return None
-            segments = route.pipeline.segments(strings)
-            added = None if segments.ids is None else route.early_added_tokens(segments)
-            values, bounds = segments.join(route.encode_texts(segments.texts()), added)
+            is_one_text = len(texts) == 1 and not self._may_have_added_token(texts[0])
+            if is_one_text and (ids := through_cache(route, texts[0])) is not None:
+                return [ids]
+            values, bounds = encode_rows(route, _as_pieces(texts))
         except (UnicodeEncodeError, RowError):
             return None
-        ids = values.tolist()
-        return [ids] if len(texts) == 1 else [ids[a:b] for a, b in pairwise(bounds.tolist())]
+        flat = values.tolist()
+        return [flat[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def _as_pieces(texts: list[str]) -> Pieces:
-    if len(texts) == 1:
-        data = np.frombuffer(bytearray(texts[0], "utf-8"), np.uint8)
-        return Pieces(data, _ZERO, np.array([len(data)]), _ZERO, _ROW_START)
     encoded = [text.encode() for text in texts]
     data, bounds = bytearray().join(encoded), np.array([0, *accumulate(map(len, encoded))])
     places = np.zeros(len(texts), np.uint8)
