@@ -27,6 +27,7 @@ _TRAITS = (
     *("consonant", "linker", "conjunct_extender"),
     *("hangul", "takes_initial", "takes_vowel", "vowel", "final"),
 )
+_FIRST_SURROGATE = 0xD800
 
 
 @settings
@@ -89,9 +90,11 @@ class Precompiled(Normalizer):
 
     @cached_property
     def _inert(self) -> Flags:
-        """For each byte, whether it is ASCII that has no replacement and joins no other."""
-        inert = np.zeros(256, np.bool_)
-        inert[:0x80] = ~self._key_starts(spell(np.arange(0x80)))[0]
+        """For each code point below the surrogates: whether it stays, and joins none like it."""
+        joining = graphemes.ATTACHED | graphemes.LEADING
+        joining |= graphemes.TAKES_INITIAL | graphemes.VOWEL | graphemes.FINAL
+        inert: Flags = ~self._key_starts(spell(np.arange(_FIRST_SURROGATE)))[0]
+        inert &= _grapheme_traits()[:_FIRST_SURROGATE] & joining == 0
         inert[graphemes.CARRIAGE_RETURN] = False
         return inert
 

@@ -8,14 +8,17 @@ import numpy as np
 from arrowtok.core.byte_alphabet import space_respelling
 from arrowtok.core.caching import cached_property
 from arrowtok.core.checks import require_one_character
+from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces, PlaceInRow
 from arrowtok.core.component import Json
 from arrowtok.core.cuts import KINDS, Cuts, Kind, kind_table
+from arrowtok.core.rewriting import utf8
 from arrowtok.core.roles import PreTokenizer
 from arrowtok.core.unicode.classes import CodeSet
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Flags
 from arrowtok.kernels.text.edges import edge_characters
+from arrowtok.kernels.text.metaspace import SLACK, mark_words
 from arrowtok.pre_tokenizers.class_splitter import ClassSplitter, delimiter_splitter
 from arrowtok.settings import check_value, settings
 
@@ -45,8 +48,19 @@ class Metaspace(PreTokenizer):
 
     def _split(self, pieces: Pieces) -> Pieces:
         pieces = pieces.without_empty()
+        if self.split and self.prepend_scheme == "always" and pieces.origins is None:
+            return self._marked_words(pieces)
         pieces = space_respelling(self.replacement)(pieces, self._needs_prefix(pieces))
         return self._splitter.split(pieces) if self.split else pieces
+
+    def _marked_words(self, pieces: Pieces) -> Pieces:
+        """The usual settings in one pass, which keeps no origins."""
+        marker, size = utf8(self.replacement), pieces.byte_count()
+        data = allocate((size + len(pieces)) * len(marker) + SLACK, np.uint8)
+        bounds, parents = allocate(2 * (size + 1), np.int64).reshape(2, -1)
+        count = mark_words(pieces.text_ranges(), marker, data, bounds, parents)
+        starts, ends, owners = bounds[:count], bounds[1 : count + 1], pieces.owners[parents[:count]]
+        return Pieces(data[: bounds[count]], starts, ends, owners, pieces.places)
 
     def _needs_prefix(self, pieces: Pieces) -> Flags:
         if self.prepend_scheme == "never":

@@ -50,11 +50,14 @@ def _next_key(
 
 @inlined
 def _skip_inert(data: Bytes, start: int, end: int, inert: Flags) -> int:
-    """Skip a run of `inert` bytes, except the last if a non-ASCII character may attach to it."""
-    position = start
-    while position < end and get(inert, byte_at(data, position)):
-        position += 1
-    return position - (start < position < end and byte_at(data, position) >= 0x80)
+    """Skip a run of `inert` characters, except the last if a non-ASCII one may attach to it."""
+    last = position = start
+    while position < end:
+        code, after = read_character(data, position)
+        if code >= len(inert) or not get(inert, code):
+            return position if code < 0x80 else last
+        last, position = position, after
+    return end
 
 
 @inlined
@@ -78,7 +81,8 @@ def apply_charsmap(
 ) -> int:
     """Rewrite text by the charsmap `units` and `pool`. `traits` are those of graphemes.py.
 
-    `inert` says of each byte whether it is ASCII that has no replacement and joins no other.
+    `inert` says of the first code points whether each has no replacement, and starts a grapheme
+    after any other that is inert.
     """
     data, written = text.data, 0
     for piece in range(len(text.starts)):

@@ -39,12 +39,12 @@ def split_by_class(
 
 @inlined
 def _run_end(data: Bytes, position: int, end: int, classes: Bytes, steps: Ids, state: int) -> int:
-    """Skip the ASCII characters that extend a piece and leave the state as it is."""
-    while position < end and byte_at(data, position) < 0x80:
-        step = get(steps, state + get(classes, byte_at(data, position)))
-        if step != state << ACTION_BITS | EXTEND:
+    """Skip the characters that extend a piece and leave the state as it is."""
+    while position < end:
+        code, after = read_character(data, position)
+        if get(steps, state + get(classes, code)) != state << ACTION_BITS | EXTEND:
             break
-        position += 1
+        position = after
     return position
 
 
