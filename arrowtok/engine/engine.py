@@ -15,6 +15,7 @@ from arrowtok.core.definition import Definition
 from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize
 from arrowtok.engine.cache import Compute
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
+from arrowtok.engine.drafts import draft_route
 from arrowtok.engine.long_words import refuse_long_words
 from arrowtok.engine.offsets import OffsetRoute
 from arrowtok.engine.pipeline import Pipeline
@@ -86,6 +87,8 @@ def _new_route(definition: Definition, detail: Detail, split_special: bool) -> R
     inside_words = (
         None if is_random(model) else Cuts.none() if numbers_words else cuts_in_words(model)
     )
+    if detail is Detail.IDS and (route := draft_route(pipeline, definition)):
+        return route
     if detail is Detail.IDS:
         return IdRoute(pipeline, lambda words: Lists(*tokenize(model, words)[:2]), inside_words)
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)

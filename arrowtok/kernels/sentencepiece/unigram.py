@@ -83,9 +83,9 @@ def best_text_paths(
                     written = put_token(buffer, written, id, left, right)
                     total += lexicon.scores[id]
             else:
-                _search(data[start:end], total, lexicon, lattice)
+                search_word(data[start:end], total, lexicon, lattice)
                 total, first = lattice.best[end - start], written
-                written, margin = _trace_back(lattice, start, end, buffer, written)
+                written, margin = trace_back(lattice, start, end, buffer, written)
                 if margin - error > 0:
                     memo.margins[slot] = margin - error
                     seen[0], seen[1], seen[2], seen[3] = start, end, first, written
@@ -105,6 +105,13 @@ def _rounding_error(lexicon: Lexicon, total: np.float32, size: int) -> float:
     """How far rounding can move two paths through a word apart, if the score starts at `total`."""
     reach = abs(float(total)) + size * lexicon.largest_magnitude
     return size * reach * _ROUNDING if reach * 1.01 < _RESET_ABOVE else np.inf
+
+
+@inlined
+def safe_total(lexicon: Lexicon, margin: float, characters: int) -> float:
+    """How large the score before a word may be, for its best path to win whatever the rounding."""
+    reach = min(margin / (characters * _ROUNDING), _RESET_ABOVE / 1.01)
+    return reach - characters * lexicon.largest_magnitude
 
 
 @inlined
@@ -139,7 +146,7 @@ def _same_bytes(data: Bytes, start: int, end: int, other_start: int, other_end: 
 
 
 @inlined
-def _search(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Lattice) -> None:
+def search_word(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Lattice) -> None:
     """Viterbi's forward pass over one word, with the score starting at `total`."""
     best, trie = lattice.best, lexicon.trie
     for place in range(len(word) + 1):
@@ -178,7 +185,7 @@ def _relax(lattice: Lattice, start: int, end: int, id: int, total: np.float32) -
 
 
 @inlined
-def _trace_back(
+def trace_back(
     lattice: Lattice, start: int, end: int, buffer: TokenBuffer, written: int
 ) -> tuple[int, float]:
     """Write the best path. Return the next token's number, and the narrowest win on the way."""

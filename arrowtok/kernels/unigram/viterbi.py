@@ -34,6 +34,8 @@ class PathScratch(NamedTuple):
     # For each place, the score and the last edge of the best path to it.
     totals: Floats
     steps: Positions
+    # And the score of the best path that arrives by another edge. Empty without margins.
+    runners_up: Floats
 
 
 @kernel
@@ -46,10 +48,12 @@ def best_paths(
     group: PathScratch,
     walks: EdgeScratch,
     buffer: TokenBuffer,
+    margins: Floats,
 ) -> None:
     """Write each word's best segmentation. Of equal paths, that with the longest last token wins.
 
     `scores` is indexed by `id + 1`, and starts with the score of an unknown character.
+    `margins`, unless it is empty, gets how far each word's best path is ahead of any other.
     """
     warm(trie, len(buffer.ids))
     first = 0
@@ -63,7 +67,9 @@ def best_paths(
         _reset(group, size)
         for window in range(0, size, WINDOW):
             count = find_edges(group.text[window:], min(WINDOW, size - window), trie, walks)
-            _relax(walks.edges[:count], scores, group.totals[window:], group.steps[window:])
+            _relax(walks.edges[:count], scores, group, window)
+        if len(margins):
+            _measure_margins(group, size, stop, margins)
         _trace_back(group, size, starts, ends, first, buffer)
         first = stop
 
@@ -75,11 +81,18 @@ def _reset(group: PathScratch, size: int) -> None:
     for place in range(size):
         put(group.totals, place + 1, 0.0 if get(group.text, place) == WORD_END else np.nan)
         put(group.steps, place + 1, make_edge(0, 1, UNKNOWN))
+    for place in range(min(size + 1, len(group.runners_up))):
+        put(group.runners_up, place, -np.inf)
 
 
 @inlined
-def _relax(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -> None:
+def _relax(edges: Positions, scores: Floats, group: PathScratch, window: int) -> None:
     """Viterbi's forward pass: extend the best paths by each edge, without branches."""
+    totals, steps, runners_up = (
+        group.totals[window:],
+        group.steps[window:],
+        group.runners_up[window:],
+    )
     for index in range(len(edges)):
         edge = get(edges, index)
         end = place_of(edge) + width_of(edge)
@@ -87,6 +100,21 @@ def _relax(edges: Positions, scores: Floats, totals: Floats, steps: Positions) -
         is_worse = total <= best  # Never true of the NaN at a place not yet reached.
         put(totals, end, choose(is_worse, best, total))
         put(steps, end, choose(is_worse, get(steps, end), edge))
+        if len(runners_up):
+            loser, second = choose(is_worse, total, best), get(runners_up, end)
+            put(runners_up, end, choose(loser > second, loser, second))
+
+
+@inlined
+def _measure_margins(group: PathScratch, size: int, stop: int, margins: Floats) -> None:
+    """Note the narrowest win on the best path of each word of the group that ends before `stop`."""
+    place, word, margin = size, stop, np.inf
+    while place:
+        ends_word = get(group.text, place - 1) == WORD_END
+        win = get(group.totals, place) - get(group.runners_up, place)
+        word, margin = word - ends_word, choose(ends_word | (win < margin), win, margin)
+        put(margins, word, margin)
+        place -= width_of(get(group.steps, place))
 
 
 @inlined

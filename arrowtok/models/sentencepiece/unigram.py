@@ -31,11 +31,15 @@ def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lex
     return Lexicon(trie, scores, file.unknown_id, float(np.abs(scores).max()), apart)
 
 
+def new_lattice(longest: int) -> Lattice:
+    """Scratch for searching words of up to `longest` bytes."""
+    best, second = allocate(2 * (longest + 1), np.float32).reshape(2, -1)
+    return Lattice(best, second, allocate(longest + 1, np.int64))
+
+
 def find_best(pieces: Pieces, lexicon: Lexicon, buffer: TokenBuffer) -> None:
     """Write each piece's best segmentation to `buffer`."""
-    places = pieces.longest() + 1
-    best, second = allocate(2 * places, np.float32).reshape(2, -1)
-    lattice = Lattice(best, second, allocate(places, np.int64))
+    lattice = new_lattice(pieces.longest())
     slots = min(len(buffer.ids) // _BYTES_PER_MEMO_SLOT + 1, _MOST_MEMO_SLOTS)
     memo = Memo(allocate(4 * slots, np.int64).reshape(-1, 4), np.zeros(slots))
     best_text_paths(pieces.data, pieces.starts, pieces.ends, lexicon, lattice, memo, buffer)
