@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from arrowtok.kernels.runtime.intrinsics import get, prefetch, put, shift_right
 from arrowtok.kernels.runtime.jit import inlined
-from arrowtok.kernels.runtime.types import Bytes, Positions
+from arrowtok.kernels.runtime.types import Bytes, Floats, Positions
 from arrowtok.kernels.text.utf8 import starts_character
-from arrowtok.kernels.vocabulary.trie import child, child_slot, descend, value_of
+from arrowtok.kernels.vocabulary.trie import child, child_slot, descend, has_children, value_of
 
 # Follows each word. UTF-8 has no such byte, so every walk stops there.
 WORD_END = 0xFF
@@ -52,11 +52,13 @@ def id_of(edge: int) -> int:
 
 
 @inlined
-def find_edges(text: Bytes, places: int, trie: Positions, walks: EdgeScratch) -> int:
+def find_edges(
+    text: Bytes, places: int, trie: Positions, scores: Floats, walks: EdgeScratch
+) -> int:
     """List in `walks.edges` the tokens that start in the first `places` bytes, and count them.
 
     They are sorted by place, then width. A character that is no token has an edge too, with id -1.
-    `text` must go on for a byte after its last `WORD_END`.
+    `text` must go on for a byte after its last `WORD_END`. Their `scores` are prefetched.
     """
     walking = found = _read_characters(text, places, trie, walks)
     while walking:
@@ -70,9 +72,9 @@ def find_edges(text: Bytes, places: int, trie: Positions, walks: EdgeScratch) ->
             found += value_of(node) >= 0
             put(walks.nodes, unfinished, node)
             put(walks.partial_edges, unfinished, edge)
-            unfinished += node != 0
+            unfinished += has_children(node)
         walking = unfinished
-    _sort_by_place(walks, places, found)
+    _sort_by_place(walks, places, found, scores)
     return found
 
 
@@ -90,6 +92,7 @@ def _read_characters(text: Bytes, places: int, trie: Positions, walks: EdgeScrat
         if lead >= 0x80:
             width = 2 + (lead >= 0xE0) + (lead >= 0xF0)
             node = descend(trie, node, text, place + 1, place + width)
+        prefetch(trie, child_slot(node, get(text, place + width)))
         put(walks.nodes, walk, node)
         put(walks.partial_edges, walk, make_edge(place, width, -1))
         put(walks.unsorted, walk, make_edge(place, width, value_of(node)))
@@ -97,10 +100,11 @@ def _read_characters(text: Bytes, places: int, trie: Positions, walks: EdgeScrat
 
 
 @inlined
-def _sort_by_place(walks: EdgeScratch, places: int, count: int) -> None:
+def _sort_by_place(walks: EdgeScratch, places: int, count: int, scores: Floats) -> None:
     for place in range(places):
         put(walks.counters, place, 0)
     for index in range(count):
+        prefetch(scores, id_of(get(walks.unsorted, index)) + 1)
         place = place_of(get(walks.unsorted, index))
         put(walks.counters, place, get(walks.counters, place) + 1)
     total = 0

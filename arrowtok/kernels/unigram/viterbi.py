@@ -66,7 +66,8 @@ def best_paths(
             stop, size = stop + 1, size + length + 1
         _reset(group, size)
         for window in range(0, size, WINDOW):
-            count = find_edges(group.text[window:], min(WINDOW, size - window), trie, walks)
+            places = min(WINDOW, size - window)
+            count = find_edges(group.text[window:], places, trie, scores, walks)
             _relax(walks.edges[:count], scores, group, window)
         if len(margins):
             _measure_margins(group, size, stop, margins)

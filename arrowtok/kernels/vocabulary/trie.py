@@ -32,6 +32,11 @@ def child(nodes: Positions, node: int, byte: int) -> int:
 
 
 @inlined
+def has_children(node: int) -> bool:
+    return child_slot(node, 0) >= BLOCK
+
+
+@inlined
 def value_of(node: int) -> int:
     """The value of the key that ends at `node`, or -1."""
     return shift_right(node, _VALUE_SHIFT) - 1  # type: ignore[no-any-return]
