@@ -2,7 +2,6 @@
 
 from arrowtok.core.columns.lists import Lists
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import Model, tokenize
 from arrowtok.engine.pipeline import Pipeline
@@ -18,7 +17,7 @@ _MOST_BYTES = 1 << 28
 class DraftRoute(IdRoute):
     """A route that caches each span's draft, and then settles the drafts of each whole text.
 
-    To the engine it has no cuts, so texts reach it unsliced and unclipped.
+    It has no cuts or cache of its own, so texts reach it unsliced and unclipped.
     """
 
     def __init__(self, pipeline: Pipeline, model: Model, drafter: Drafter) -> None:
@@ -26,9 +25,9 @@ class DraftRoute(IdRoute):
         self._drafter = drafter
         self.drafts = IdRoute(pipeline, drafter.draft, drafter.cuts)
 
-    def encode_texts(self, texts: Pieces) -> Lists:
+    def _uncached(self, texts: Pieces) -> Lists:
         if not self.budget or texts.byte_count() > _MOST_BYTES:
-            return super().encode_texts(texts)
+            return super()._uncached(texts)
         self.drafts.budget = self.budget
         return self._drafter.settle(self.drafts.encode_texts(texts))
 

@@ -58,7 +58,9 @@ class Segmenter:
         size, longest, _ = measure(starts, ends)
         buffer, places = new_buffer(len(starts), size, ranges=ranges), GROUP_BYTES + longest + 2
         group = PathScratch(
-            *(allocate(places, dtype) for dtype in (np.uint8, np.float64, np.int64)),
+            text=allocate(places, np.uint8),
+            totals=allocate(places, np.float64),
+            steps=allocate(places, np.int64),
             runners_up=allocate(places if len(margins) else 0, np.float64),
         )
         edges = allocate(2 * (WINDOW * self.most_edges_per_place + 1), np.int64).reshape(2, -1)

@@ -82,6 +82,15 @@ def test_metaspace_first_marks_only_the_start_of_a_row():
     assert our_words(Metaspace(), ["on"], PlaceInRow.AFTER_ADDED_TOKEN) == [[("▁on", (0, 2))]]
 
 
+@pytest.mark.parametrize("marker", ["▁", "_", " ", "é", "😀"])
+def test_metaspace_gives_the_same_words_without_offsets(marker):
+    rng, metaspace = random.Random(0), Metaspace(replacement=marker)
+    parts = [" ", marker, "a", "▂", "—", "è", "😁", "b" * 62, "中" * 30]
+    texts = ["".join(rng.choices(parts, k=rng.randrange(9))) for _ in range(300)]
+    expected = [[word for word, _ in row] for row in our_words(metaspace, texts)]
+    assert metaspace(texts).to_pylist() == expected
+
+
 @pytest.mark.parametrize("pre_tokenizer", [*SWEPT, Split("b", "removed"), Sequence([])], ids=repr)
 def test_sliced_chunked_null_and_empty_input(pre_tokenizer):
     rows = ["skipped", "a b", None, "", "1é!"]

@@ -159,4 +159,4 @@ def _put_unknown(
             put(ids, written + index, get(byte_ids, byte_at(character, index)))
         return written + len(character)
     put(ids, written, unknown)
-    return written + (written == first or get(ids, written - 1) != unknown)  # type: ignore[no-any-return]
+    return written + (written == first or get(ids, written - 1) != unknown)

@@ -56,4 +56,4 @@ def _copy_run(data: Bytes, position: int, end: int, stops: int, out: Bytes, writ
         put(out, written, byte_at(data, position))
         return 1
     copy(out, written, data, position, BLOCK)
-    return min(lowest_one(equals_any(data, position, stops) & ~1), end - position)  # type: ignore[no-any-return]
+    return min(lowest_one(equals_any(data, position, stops) & ~1), end - position)

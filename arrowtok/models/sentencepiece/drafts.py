@@ -49,6 +49,6 @@ class Drafter:
             tokens = new_buffer(1, longest, ranges=True)
             scratch = WordScratch(allocate(longest, np.uint8), new_lattice(longest), tokens)
             out = new_buffer(len(drafts.bounds) - 1, len(drafts.values) + spare, ranges=False)
-            if settle_drafts(*drafts, *tables, scratch, out):
+            if settle_drafts(drafts.values, drafts.bounds, *tables, scratch, out):
                 return Lists(out.ids[: out.bounds[-1]], out.bounds)
             longest, spare = 4 * longest, 4 * spare
