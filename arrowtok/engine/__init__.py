@@ -6,6 +6,6 @@ wherever a cut cannot change the tokens. From the outside in:
 - encoder.py takes a call's texts and options, and has layout/ shape the output rows.
 - engine.py shares the rows out among threads, and picks a route for the detail that is wanted.
 - routes.py and offsets.py put a cache (cache.py, scanner.py, table.py) in front of the pipeline.
-- drafts.py does so for SentencePiece's Unigram, whose words depend on the score before them.
+- drafts.py does so for Unigram, whose ties depend on the score before them.
 - pipeline.py runs the components on the spans that the cache lacks.
 """

@@ -81,14 +81,14 @@ class Engine:
 
 
 def _new_route(definition: Definition, detail: Detail, split_special: bool) -> Route:
+    if detail is Detail.IDS and (route := draft_route(definition, split_special)):
+        return route
     pipeline, model = Pipeline(definition, split_special=split_special), definition.model
     numbers_words = detail is Detail.WORDS
     # A word that was cut in two would be numbered twice.
     inside_words = (
         None if is_random(model) else Cuts.none() if numbers_words else cuts_in_words(model)
     )
-    if detail is Detail.IDS and (route := draft_route(pipeline, definition)):
-        return route
     if detail is Detail.IDS:
         return IdRoute(pipeline, lambda words: Lists(*tokenize(model, words)[:2]), inside_words)
     return OffsetRoute(pipeline, definition, inside_words, numbers_words=numbers_words)

@@ -114,6 +114,9 @@ def _sentencepieces() -> Iterator[Tokenizer]:
     as_json = tokenizer_from(untrained("unigram"))
     as_json.normalizer = normalizers.Precompiled(rules.precompiled_charsmap)
     yield as_json.train(_TEXTS, vocab_size=600, show_progress=False)
+    # No token joins a letter to punctuation, so this one is cached as drafts.
+    vocab = [(token, -1.0) for token in ("<pad>", "</s>", "<unk>", "▁")]
+    yield tokenizer_from(replace(untrained("unigram"), model=models.Unigram(vocab, unk_id=2)))
 
 
 def _ernie_m(model: models.SentencePiece) -> Tokenizer:

@@ -8,16 +8,22 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.columns.text import text_array
 from arrowtok.core.component import JsonForm
 from arrowtok.core.roles import Model, Tokens
+from arrowtok.core.sentencepiece.cuts import outside_of
+from arrowtok.core.sentencepiece.model_file import WORD_MARKER
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids
+from arrowtok.kernels.sentencepiece.unigram import Lexicon
 from arrowtok.kernels.unigram.viterbi import UNKNOWN, resolve_unknowns
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.drafts import Drafter, can_draft
 from arrowtok.models.json_scores import as_read
 from arrowtok.models.segmenting import Segmenter
 from arrowtok.models.token_buffers import new_buffer, tokens_in
@@ -74,8 +80,11 @@ class Unigram(Model):
         scores = np.fromiter(map(itemgetter(1), self.vocab), np.float64, len(self.vocab))
         scores = scores if self.exact_scores else as_read(scores)
         lowest = float(scores.min(initial=math.inf))
-        tokens = text_array(list(map(itemgetter(0), self.vocab)))
-        return Segmenter.of(tokens, scores, lowest - _UNKNOWN_PENALTY)
+        return Segmenter.of(self._tokens, scores, lowest - _UNKNOWN_PENALTY)
+
+    @cached_property
+    def _tokens(self) -> pa.LargeStringArray:
+        return text_array(list(map(itemgetter(0), self.vocab)))
 
     @cached_property
     def _byte_ids(self) -> Ids:
@@ -92,6 +101,24 @@ class Unigram(Model):
             pieces.data, paths, self._segmenter.trie, self.unk_id, self._byte_ids, buffer
         )
         return tokens_in(buffer, ranges=ranges)
+
+
+def drafter_of(model: Unigram, specials: Sequence[str]) -> Drafter | None:
+    """The drafter for marked words that hold none of `specials`, if the model is the usual kind.
+
+    In that kind a run of unknown characters becomes just `unk_id`, and stays within its word.
+    """
+    tokens, scores, unknown = model._tokens, model._segmenter.scores, model.unk_id
+    if unknown is None or model.vocab[unknown][0] not in specials or model.byte_fallback:
+        return None
+    # With a positive score, a run might spell a token that lost to it.
+    if pc.index(tokens, WORD_MARKER).as_py() < 0 or scores.max() > 0 or not can_draft(scores):
+        return None
+    by_id = scores[1:].copy()
+    by_id[unknown] = scores[0]
+    lexicon = Lexicon(model._segmenter.trie, by_id, unknown, -float(scores[0]), False, math.inf)
+    cuts = outside_of(tokens.filter(pc.invert(pc.is_in(tokens, text_array(["", *specials])))))
+    return Drafter(tokens, lexicon, cuts, restarts=True, refused=specials)
 
 
 def _require_known(pieces: Pieces, paths: TokenBuffer) -> None:

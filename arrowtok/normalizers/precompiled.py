@@ -8,14 +8,18 @@ import numpy as np
 from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.component import as_base64
-from arrowtok.core.cuts import Cuts, Kind, edge_kinds, regular_characters
+from arrowtok.core.cuts import KINDS, Cuts, Kind, edge_kinds, edges, kind_table, regular_characters
 from arrowtok.core.rewriting import rewrite
 from arrowtok.core.roles import Normalizer
-from arrowtok.core.sentencepiece.charsmap import Charsmap, read_charsmap
+from arrowtok.core.sentencepiece.charsmap import Charsmap, list_keys, read_charsmap
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.core.unicode.mappings import code_points, members
 from arrowtok.kernels.runtime.types import Flags, Ids, Positions
-from arrowtok.kernels.sentencepiece.precompiled import apply_charsmap, find_key_starts
+from arrowtok.kernels.sentencepiece.precompiled import (
+    LONGEST_WHOLE_GRAPHEME,
+    apply_charsmap,
+    find_key_starts,
+)
 from arrowtok.kernels.text import graphemes
 from arrowtok.normalizers.character_map import spell
 from arrowtok.normalizers.kinds import before_any, kinds_of, may_be_anything, meetings
@@ -61,8 +65,8 @@ class Precompiled(Normalizer):
         lasts, firsts = edge_kinds(self._normalize)
         codes, characters = regular_characters()
         is_key, starts_key = self._key_starts(characters)
-        # A grapheme that is replaced whole can turn into anything.
-        firsts[kinds_of(codes[starts_key])] = True
+        firsts |= self._grapheme_firsts()
+        # A grapheme that is replaced whole can end in anything.
         lasts[kinds_of(np.append(_having("attached"), graphemes.LINE_FEED))] = True
         leading = _having("leading")
         if np.any(self._key_starts(spell(leading))):
@@ -77,6 +81,17 @@ class Precompiled(Normalizer):
         beside_deletions = Cuts.between(rights=may_be_anything(firsts))
         beside_deletions |= Cuts.between(may_be_anything(lasts), set(Kind) - {Kind.SPACE})
         return after.before_change(lasts, firsts) - inside_graphemes - beside_deletions
+
+    def _grapheme_firsts(self) -> Flags:
+        """As the `firsts` of `edge_kinds`, for the graphemes that are replaced whole."""
+        keys = list_keys(self._charsmap, LONGEST_WHOLE_GRAPHEME)
+        firsts = np.full((KINDS, KINDS), keys is None)
+        if keys is not None:
+            old = Pieces.of(keys)
+            new, kinds = self._normalize(old), kind_table()[edges(old)[0]]
+            firsts[kinds, kind_table()[edges(new)[0]]] = True
+            firsts[kinds[new.starts == new.ends]] = True
+        return firsts
 
     def _key_starts(self, pieces: Pieces) -> tuple[Flags, Flags]:
         """For each piece: whether it has a replacement, and whether it only starts a longer key."""

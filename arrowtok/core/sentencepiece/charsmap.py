@@ -1,5 +1,6 @@
 """Reading a charsmap: SentencePiece's normalization rules, compiled into a trie."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -45,15 +46,15 @@ def read_charsmap(blob: bytes) -> Charsmap:
     return charsmap
 
 
-def list_keys(charsmap: Charsmap) -> pa.LargeStringArray | None:
-    """Every string that the charsmap replaces, or None if they are too many or not all text."""
+def list_keys(charsmap: Charsmap, most_bytes: float = math.inf) -> pa.LargeStringArray | None:
+    """Every string of up to `most_bytes` that is replaced. None if too many, or not all text."""
     units = charsmap.units
     labels, bases = units & LABEL_MASK, _bases(units)
     nodes = np.flatnonzero((units < IS_VALUE) & (labels != 0))
     nodes = nodes[np.argsort(nodes ^ labels[nodes], kind="stable")]
     parents = nodes ^ labels[nodes]
     level, prefixes, keys = np.zeros(1, np.int64), np.empty((1, 0), np.uint8), []
-    while len(level):
+    while len(level) and prefixes.shape[1] < most_bytes:
         firsts, lasts = (parents.searchsorted(bases[level], side) for side in ("left", "right"))
         counts, width = lasts - firsts, prefixes.shape[1] + 1
         if counts.sum() * width > _MOST_PREFIX_BYTES or width > _LONGEST_KEY:

@@ -7,6 +7,9 @@ score, but only if the word's best path wins narrowly. See unigram.py.
 An entry of a draft is a symbol: an id, or for an unknown character, its code point plus the number
 of ids. So a draft also spells its word. The top byte of a word's first entry is its doubt, from 1
 to `_MOST_DOUBT`, which says up to what running score the draft holds.
+
+sentencepiece keeps a float32 score for a whole text. tokenizers keeps a float64 one, which starts
+again with each of its own words, and a flag in the entry says where.
 """
 
 from typing import NamedTuple
@@ -15,7 +18,8 @@ import numpy as np
 
 from arrowtok.kernels.runtime.intrinsics import copy, get, put
 from arrowtok.kernels.runtime.jit import inlined, kernel, subroutine
-from arrowtok.kernels.runtime.types import Bytes, Floats, Ids, Positions, TextRanges
+from arrowtok.kernels.runtime.types import Bytes, Flags, Floats, Ids, Positions, TextRanges
+from arrowtok.kernels.sentencepiece.symbols import is_marker
 from arrowtok.kernels.sentencepiece.unigram import (
     Lattice,
     Lexicon,
@@ -25,14 +29,16 @@ from arrowtok.kernels.sentencepiece.unigram import (
 )
 from arrowtok.kernels.text.utf8 import byte_at, read_character, starts_character, write_character
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.kernels.vocabulary.trie import longest_match
 
 _DOUBT_SHIFT, _MOST_DOUBT = 24, 127
-_SYMBOL = (1 << _DOUBT_SHIFT) - 1
+_RESTART_SHIFT = 23
+_SYMBOL = (1 << _RESTART_SHIFT) - 1
 # A draft holds while the running score is below this for each step of doubt short of the most.
-# With no doubt that passes the score at which the library starts again, so it always holds.
+# The score inside a word that holds stays lower than that for no doubt at all.
 _SCORE_PER_STEP = 800
-MOST_PIECES = _SYMBOL - 0x110000
-_CHARACTER_BYTES = 4
+MOST_IDS = _SYMBOL - 0x110000
+CHARACTER_BYTES = 4
 
 
 class WordScratch(NamedTuple):
@@ -44,19 +50,26 @@ class WordScratch(NamedTuple):
 
 
 @kernel
-def write_drafts(words: TextRanges, lexicon: Lexicon, margins: Floats, paths: TokenBuffer) -> None:
+def write_drafts(
+    words: TextRanges,
+    lexicon: Lexicon,
+    restarts: bool,
+    margins: Floats,
+    paths: TokenBuffer,
+) -> None:
     """Turn the ids of `paths`, as `best_paths` left them with ranges and `margins`, into drafts."""
     for token in range(paths.bounds[-1]):
         if get(paths.ids, token) < 0:
             code = read_character(words.data, get(paths.ranges, 2 * token))[0]
             put(paths.ids, token, len(lexicon.scores) + code)
     for word in range(len(margins)):
-        characters, first = 0, get(paths.bounds, word)
-        for position in range(get(words.starts, word), get(words.ends, word)):
+        start, first, characters = get(words.starts, word), get(paths.bounds, word), 0
+        for position in range(start, get(words.ends, word)):
             characters += starts_character(byte_at(words.data, position))
         if characters:
             steps = max(safe_total(lexicon, get(margins, word), characters), 0) / _SCORE_PER_STEP
-            put(paths.ids, first, get(paths.ids, first) | _MOST_DOUBT - int(steps) << _DOUBT_SHIFT)
+            doubt, restart = _MOST_DOUBT - int(steps), restarts and is_marker(words.data, start)
+            paths.ids[first] |= doubt << _DOUBT_SHIFT | restart << _RESTART_SHIFT
 
 
 @kernel
@@ -73,18 +86,17 @@ def settle_drafts(
 
     Returns False if `scratch` is too small, or `out`, which needs at least an id for each entry.
     """
-    written, count = 0, len(lexicon.scores)
+    written, count, as_score = 0, len(lexicon.scores), lexicon.scores.dtype.type
     for text in range(len(bounds) - 1):
-        read, end, first, total = bounds[text], bounds[text + 1], written, np.float32(0)
+        read, end, first, total = bounds[text], bounds[text + 1], written, as_score(0)
         while read < end:
             draft = get(drafts, read)
-            holds = abs(total) < np.float32(
-                (_MOST_DOUBT - (draft >> _DOUBT_SHIFT)) * _SCORE_PER_STEP
-            )
+            total *= as_score(~draft >> _RESTART_SHIFT & 1)
+            holds = abs(total) < as_score((_MOST_DOUBT - (draft >> _DOUBT_SHIFT)) * _SCORE_PER_STEP)
             symbol = draft & _SYMBOL
             if holds and symbol < count:
                 put(out.ids, written, symbol)
-                total += np.float32(get(lexicon.scores, symbol))
+                total += as_score(get(lexicon.scores, symbol))
                 read, written = read + 1, written + 1
                 continue
             if holds:
@@ -104,6 +116,26 @@ def settle_drafts(
     return True
 
 
+@kernel
+def spells_any(
+    drafts: Ids, spellings: TextRanges, opens: Flags, trie: Positions, longest: int, text: Bytes
+) -> bool:
+    """Whether the drafts spell a key of `trie`, of which the `longest` has so many bytes.
+
+    `opens` flags the symbols in which a key may start. `text` is scratch for that and two symbols.
+    """
+    for first in range(len(drafts)):
+        if get(opens, get(drafts, first) & _SYMBOL):
+            read = first + 1
+            size = width = _spell(get(drafts, first), spellings, text, 0)
+            while read < len(drafts) and size < width + longest:
+                read, size = read + 1, _spell(get(drafts, read), spellings, text, size)
+            for start in range(width):
+                if longest_match(trie, trie[0], text, start, size)[0] >= 0:
+                    return True
+    return False
+
+
 @subroutine
 def _spell_word(
     drafts: Ids, first: int, end: int, spellings: TextRanges, text: Bytes
@@ -111,24 +143,29 @@ def _spell_word(
     """Write out the word at `first`. Returns where the next is, and its size, or -1 if too long."""
     read, size = first, 0
     while read == first or (read < end and not get(drafts, read) >> _DOUBT_SHIFT):
-        symbol = get(drafts, read) & _SYMBOL
-        is_known = symbol < len(spellings.starts)
-        width = spellings.ends[symbol] - spellings.starts[symbol] if is_known else _CHARACTER_BYTES
-        if size + width > len(text):
-            return read, -1
-        if is_known:
-            copy(text, size, spellings.data, spellings.starts[symbol], width)
-            size += width
-        else:
-            size = write_character(text, size, symbol - len(spellings.starts))
-        read += 1
+        read, size = read + 1, _spell(get(drafts, read), spellings, text, size)
+        if size < 0:
+            break
     return read, size
+
+
+@inlined
+def _spell(draft: int, spellings: TextRanges, text: Bytes, size: int) -> int:
+    """Add an entry to `text`. Returns the new `size`, or -1 if it does not fit."""
+    symbol, count = draft & _SYMBOL, len(spellings.starts)
+    width = spellings.ends[symbol] - spellings.starts[symbol] if symbol < count else CHARACTER_BYTES
+    if size + width > len(text):
+        return -1
+    if symbol >= count:
+        return write_character(text, size, symbol - count)
+    copy(text, size, spellings.data, spellings.starts[symbol], width)
+    return size + width  # type: ignore[no-any-return]
 
 
 @subroutine
 def _redo(
     word: Bytes,
-    total: np.float32,
+    total: np.floating,
     lexicon: Lexicon,
     byte_ids: Ids,
     scratch: WordScratch,
@@ -153,7 +190,7 @@ def _redo(
 def _put_unknown(
     character: Bytes, unknown: int, byte_ids: Ids, ids: Ids, first: int, written: int
 ) -> int:
-    """Write a character's `byte_ids`, or else `unknown`, once for a run. Its text has `first`."""
+    """Write a character's `byte_ids`, or one `unknown` for a run. Its text starts at `first`."""
     if len(byte_ids):
         for index in range(len(character)):
             put(ids, written + index, get(byte_ids, byte_at(character, index)))

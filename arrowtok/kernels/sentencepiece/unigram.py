@@ -20,7 +20,7 @@ from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer, put_token
 from arrowtok.kernels.vocabulary.trie import child, value_of
 
 # The library starts its score again from 0 when it has grown past this.
-_RESET_ABOVE = 100_000.0
+RESET_ABOVE = 100_000.0
 # More than twice the relative error of one float32 addition.
 _ROUNDING = 1.2e-7
 
@@ -30,18 +30,19 @@ class Lexicon(NamedTuple):
 
     trie: Positions
     # By id. The unknown piece's is that of a character which is not in the trie.
-    scores: NDArray[np.float32]
+    scores: NDArray[np.floating]
     unknown: int
     largest_magnitude: float
     # Whether no piece reaches from a word into the marker of the next.
     keeps_words_apart: bool
+    reset_above: float = RESET_ABOVE
 
 
 class Lattice(NamedTuple):
     """Scratch, by place in a word: the two best scores so far, and the best path's last token."""
 
-    best: NDArray[np.float32]
-    second: NDArray[np.float32]
+    best: NDArray[np.floating]
+    second: NDArray[np.floating]
     # `width << 32 | id`
     steps: Positions
 
@@ -104,13 +105,13 @@ def _word_end(data: Bytes, position: int, end: int) -> int:
 def _rounding_error(lexicon: Lexicon, total: np.float32, size: int) -> float:
     """How far rounding can move two paths through a word apart, if the score starts at `total`."""
     reach = abs(float(total)) + size * lexicon.largest_magnitude
-    return size * reach * _ROUNDING if reach * 1.01 < _RESET_ABOVE else np.inf
+    return size * reach * _ROUNDING if reach * 1.01 < RESET_ABOVE else np.inf
 
 
 @inlined
 def safe_total(lexicon: Lexicon, margin: float, characters: int) -> float:
     """How large the score before a word may be, for its best path to win whatever the rounding."""
-    reach = min(margin / (characters * _ROUNDING), _RESET_ABOVE / 1.01)
+    reach = min(margin / (characters * _ROUNDING), RESET_ABOVE / 1.01)
     return reach - characters * lexicon.largest_magnitude
 
 
@@ -146,7 +147,7 @@ def _same_bytes(data: Bytes, start: int, end: int, other_start: int, other_end: 
 
 
 @inlined
-def search_word(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Lattice) -> None:
+def search_word(word: Bytes, total: np.floating, lexicon: Lexicon, lattice: Lattice) -> None:
     """Viterbi's forward pass over one word, with the score starting at `total`."""
     best, trie = lattice.best, lexicon.trie
     for place in range(len(word) + 1):
@@ -155,7 +156,7 @@ def search_word(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Latti
     place = frontier = 0
     while place < len(word):
         so_far = best[place]
-        if abs(so_far) > _RESET_ABOVE:
+        if abs(so_far) > lexicon.reset_above:
             for ahead in range(place, frontier + 1):
                 best[ahead] -= so_far
             so_far = best[place]
@@ -176,7 +177,7 @@ def search_word(word: Bytes, total: np.float32, lexicon: Lexicon, lattice: Latti
 
 
 @inlined
-def _relax(lattice: Lattice, start: int, end: int, id: int, total: np.float32) -> None:
+def _relax(lattice: Lattice, start: int, end: int, id: int, total: np.floating) -> None:
     """Record a path that reaches `end` with the token `id`, if it is the best or second best."""
     best = lattice.best[end]
     lattice.second[end] = max(lattice.second[end], min(best, total))

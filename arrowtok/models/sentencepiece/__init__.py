@@ -18,14 +18,13 @@ from arrowtok.core.sentencepiece.model_file import Algorithm, ModelFile, PieceTy
 from arrowtok.core.unicode.classes import CODE_POINTS
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Ids, Positions
-from arrowtok.kernels.sentencepiece.drafts import MOST_PIECES
 from arrowtok.kernels.sentencepiece.symbols import settle_unknowns, split_symbols
 from arrowtok.kernels.sentencepiece.unigram import Lexicon
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.drafts import Drafter, can_draft
 from arrowtok.models.merging import text_seeds
 from arrowtok.models.sentencepiece import unigram as unigram
 from arrowtok.models.sentencepiece.bpe import ScoredMerges
-from arrowtok.models.sentencepiece.drafts import Drafter
 from arrowtok.models.token_buffers import new_buffer, tokens_in
 from arrowtok.models.trie import trie_of
 from arrowtok.models.vocabulary import byte_ids
@@ -177,17 +176,13 @@ def file_of(model: SentencePiece) -> ModelFile:
     return model._file
 
 
-def drafter_of(model: Model) -> Drafter | None:
-    """The drafter of a SentencePiece Unigram model that does not sample. Others have none."""
-    if not isinstance(model, SentencePiece) or model._is_random:
-        return None
+def drafter_of(model: SentencePiece) -> Drafter | None:
+    """The drafter of a Unigram model that does not sample. Others have none."""
     file = model._file
-    if file.algorithm is not Algorithm.UNIGRAM or len(file.pieces) > MOST_PIECES:
-        return None
-    if not np.isfinite(file.scores).all():
+    if file.algorithm is not Algorithm.UNIGRAM or model._is_random or not can_draft(file.scores):
         return None
     cuts = outside_of(file.pieces.filter(file.has_type(*_TOKEN_TYPES)))
-    return Drafter(file.pieces, model._lexicon, model._byte_ids, cuts)
+    return Drafter(file.pieces, model._lexicon, cuts, model._byte_ids)
 
 
 def merges_of(model: SentencePiece) -> ScoredMerges:

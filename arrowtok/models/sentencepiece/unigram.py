@@ -8,8 +8,9 @@ from arrowtok.core.columns.pieces import Pieces
 from arrowtok.core.sentencepiece.model_file import WORD_MARKER, ModelFile, PieceType
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.kernels.sentencepiece.sampling import sample_paths
-from arrowtok.kernels.sentencepiece.unigram import Lattice, Lexicon, Memo, best_text_paths
+from arrowtok.kernels.sentencepiece.unigram import Lexicon, Memo, best_text_paths
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.drafts import new_lattice
 
 _UNKNOWN_PENALTY = np.float32(10)
 _USER_DEFINED_BONUS = 0.1
@@ -31,15 +32,9 @@ def make_lexicon(file: ModelFile, trie: Positions, *, for_sampling: bool) -> Lex
     return Lexicon(trie, scores, file.unknown_id, float(np.abs(scores).max()), apart)
 
 
-def new_lattice(longest: int) -> Lattice:
-    """Scratch for searching words of up to `longest` bytes."""
-    best, second = allocate(2 * (longest + 1), np.float32).reshape(2, -1)
-    return Lattice(best, second, allocate(longest + 1, np.int64))
-
-
 def find_best(pieces: Pieces, lexicon: Lexicon, buffer: TokenBuffer) -> None:
     """Write each piece's best segmentation to `buffer`."""
-    lattice = new_lattice(pieces.longest())
+    lattice = new_lattice(lexicon, pieces.longest())
     slots = min(len(buffer.ids) // _BYTES_PER_MEMO_SLOT + 1, _MOST_MEMO_SLOTS)
     memo = Memo(allocate(4 * slots, np.int64).reshape(-1, 4), np.zeros(slots))
     best_text_paths(pieces.data, pieces.starts, pieces.ends, lexicon, lattice, memo, buffer)

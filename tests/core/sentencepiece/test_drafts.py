@@ -9,8 +9,8 @@ import pytest
 import arrowtok
 from arrowtok import pre_tokenizers
 from arrowtok.core.columns.text import text_buffers
+from arrowtok.models.drafts import Drafter
 from arrowtok.models.segmenting import Segmenter
-from arrowtok.models.sentencepiece.drafts import Drafter
 from tests.core.sentencepiece import protos
 from tests.core.sentencepiece.protos import UNIGRAM, both, ids_of, proto_of
 
