@@ -15,6 +15,7 @@ from arrowtok.core.cuts import Cuts
 from arrowtok.core.definition import Definition
 from arrowtok.core.roles import cuts_in_words, is_random, skips_long_words, tokenize, tokenize_bytes
 from arrowtok.engine.chunks import chunk_bytes, in_chunks
+from arrowtok.engine.drafts import draft_route
 from arrowtok.engine.long_words import refuse_long_words
 from arrowtok.engine.offsets import OffsetRoute
 from arrowtok.engine.pipeline import Pipeline
@@ -81,6 +82,8 @@ class Engine:
 
 
 def _new_route(definition: Definition, detail: Detail, split_special: bool) -> Route:
+    if detail is Detail.IDS and (route := draft_route(definition, split_special)):
+        return route
     pipeline, model = Pipeline(definition, split_special=split_special), definition.model
     numbers_words = detail is Detail.WORDS
     # A word that was cut in two would be numbered twice.

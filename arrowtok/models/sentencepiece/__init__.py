@@ -21,6 +21,7 @@ from arrowtok.kernels.runtime.types import Ids, Positions
 from arrowtok.kernels.sentencepiece.symbols import settle_unknowns, split_symbols
 from arrowtok.kernels.sentencepiece.unigram import Lexicon
 from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
+from arrowtok.models.drafts import Drafter, can_draft
 from arrowtok.models.merging import text_seeds
 from arrowtok.models.sentencepiece import unigram as unigram
 from arrowtok.models.sentencepiece.bpe import ScoredMerges
@@ -173,6 +174,15 @@ class SentencePiece(Model):
 def file_of(model: SentencePiece) -> ModelFile:
     """The parsed content of a model's file."""
     return model._file
+
+
+def drafter_of(model: SentencePiece) -> Drafter | None:
+    """The drafter of a Unigram model that does not sample. Others have none."""
+    file = model._file
+    if file.algorithm is not Algorithm.UNIGRAM or model._is_random or not can_draft(file.scores):
+        return None
+    cuts = outside_of(file.pieces.filter(file.has_type(*_TOKEN_TYPES)))
+    return Drafter(file.pieces, model._lexicon, cuts, model._byte_ids)
 
 
 def merges_of(model: SentencePiece) -> ScoredMerges:
