@@ -1,6 +1,7 @@
 """Dictionary encoding for text: work out each distinct span's values once, then gather."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from arrowtok.engine.scanner import Scanner
 from arrowtok.engine.table import SpanStorage, SpanTable
 from arrowtok.engine.unwritten import NO_LISTS, Unwritten, written
 from arrowtok.kernels.cache.new_spans import number_new_spans, splice
+from arrowtok.kernels.cache.one_text import NEW, look_up_spans
 from arrowtok.kernels.cache.span_lookup import GROUP_WORDS, PENDING_COLUMNS, SKIPPED_COLUMNS, gather
 from arrowtok.kernels.cache.span_table import INLINE_VALUES
 from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
@@ -18,7 +20,7 @@ from arrowtok.kernels.runtime.types import Bytes, Ids, Positions
 # Gives a list of int32 for each string. Cutting a string at the scanner's cuts must not change it.
 Compute = Callable[[Pieces], Lists]
 
-_INNER_PLACE = int(PlaceInRow.CONTINUATION)
+_FIRST_PLACE, _INNER_PLACE = int(PlaceInRow.ROW_START), int(PlaceInRow.CONTINUATION)
 
 
 class SpanCache:
@@ -57,6 +59,31 @@ class SpanCache:
             return bounds
 
         return Unwritten(len(gathered) + more, write)
+
+    def apply_to_one(self, compute: Compute, row: Pieces, budget: int) -> list[int] | None:
+        """`apply` for one short row, without the groundwork that only a batch repays.
+
+        Returns None if the row has far more values than bytes.
+        """
+        text, marks, firsts, row_places = self.scanner.spans(row)
+        storage, count = self._table.storage(budget), firsts.item(1)
+        out = np.empty(len(row.data) + INLINE_VALUES * count, np.int32)
+        ranges, keys = np.empty((2, count), np.int64), np.empty((count, 2), np.int64)
+        places = np.empty(count, np.uint8)
+        tags = _FIRST_PLACE if len(row_places) else _INNER_PLACE, _INNER_PLACE
+        size, new = look_up_spans(text, marks, *tags, *storage[:3], out, ranges, keys, places)
+        if size < 0:
+            return None
+        found: list[int] = out[:size].tolist()
+        if new:
+            starts, ends, at = ranges[0, :new], ranges[1, :new], 0
+            lists = compute(Pieces.whole(text, starts, ends, places[:new]))
+            self._table.add(text, starts, keys[:new], lists)
+            values = lists.values.tolist()
+            for start, end in pairwise(lists.bounds.tolist()):
+                at = found.index(NEW, at)
+                found[at : at + 1] = values[start:end]
+        return found
 
     def _compute_new(
         self, compute: Compute, text: Bytes, storage: SpanStorage, skipped: Ids, pending: Positions

@@ -52,6 +52,12 @@ class Route(ABC):
             return self._spans.resolve(self._uncached, texts, self._span_budget())
         return self._uncached(texts)
 
+    def encode_one(self, row: Pieces) -> list[int] | None:
+        """The values of one short row that has no added token, or None if it needs the long way."""
+        if self.budget and self._spans and len(row.data) <= self.max_bytes_per_word:
+            return self._spans.apply_to_one(self._uncached, row, self._span_budget())
+        return None
+
     @abstractmethod
     def encode_words(self, words: Pieces) -> Lists:
         """The int32 values of each word, from the model."""

@@ -16,11 +16,11 @@ from arrowtok.core.template import Slot, Special
 from arrowtok.engine.engine import Detail, Engine, encode_rows
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.engine.layout.resolving import Padding, resolve_layout
-from arrowtok.engine.one_text import through_cache
 from arrowtok.errors import RowError
 
 # The most rows times width, in characters or in padded tokens. Beyond it, columns are faster.
 _MOST_SIZE = 8192
+_ZERO, _ROW_START = np.zeros(1, np.int64), np.zeros(1, np.uint8)
 
 # What each column holds for an item of the template. The text's own ids take the place of a 0.
 _VALUES: dict[str, Callable[[Special | Slot], int]] = {
@@ -75,10 +75,11 @@ class ShortCall:
     def _ids(self, texts: list[str]) -> list[list[int]] | None:
         route = self._engine.route(Detail.IDS, self._split_special)
         try:
+            rows = _as_pieces(texts)
             is_one_text = len(texts) == 1 and not self._may_have_added_token(texts[0])
-            if is_one_text and (ids := through_cache(route, texts[0])) is not None:
+            if is_one_text and (ids := route.encode_one(rows)) is not None:
                 return [ids]
-            values, bounds = encode_rows(route, _as_pieces(texts))
+            values, bounds = encode_rows(route, rows)
         except (UnicodeEncodeError, RowError):
             return None
         flat = values.tolist()
@@ -86,10 +87,13 @@ class ShortCall:
 
 
 def _as_pieces(texts: list[str]) -> Pieces:
+    if len(texts) == 1:
+        data = np.frombuffer(bytearray(texts[0], "utf-8"), np.uint8)
+        return Pieces(data, _ZERO, np.array([len(data)]), _ZERO, _ROW_START)
     encoded = [text.encode() for text in texts]
-    data, bounds = bytearray().join(encoded), np.array([0, *accumulate(map(len, encoded))])
-    places = np.zeros(len(texts), np.uint8)
-    return Pieces.whole(np.frombuffer(data, np.uint8), bounds[:-1], bounds[1:], places)
+    data = np.frombuffer(bytearray().join(encoded), np.uint8)
+    bounds = np.array([0, *accumulate(map(len, encoded))])
+    return Pieces.whole(data, bounds[:-1], bounds[1:], np.zeros(len(texts), np.uint8))
 
 
 def _padded(

@@ -36,6 +36,7 @@ def exercise(tokenizer: Tokenizer) -> None:
     definition = definition_of(tokenizer)
     texts = [*_TEXTS, *(f"a {token} b" for token in list(definition.added_tokens.values())[:2])]
     cut: Any = {"max_length": 8, "padding": True, "pad_token": next(iter(definition.vocabulary))}
+    tokenizer.encode(texts[0], truncation=False)
     tokenizer.encode_batch(texts, texts, **cut)
     tokenizer.encode_batch(texts, **cut | _EVERY_COLUMN)
     tokenizer.encode_batch(texts, **cut, return_offsets_mapping=True)

@@ -48,7 +48,8 @@ def test_overwrite_renews_a_source_that_was_appended_to(arrowtok, attempt, chang
 
 
 @pytest.mark.parametrize(
-    "other", [f"tokenize {REVIEWS} --tokenizer fixtures/bpe --output blend", f"{RUN} --set output.seed=1"]
+    "other",
+    [f"tokenize {REVIEWS} --tokenizer fixtures/bpe --output blend", f"{RUN} --set output.seed=1"],
 )
 def test_append_does_not_delete_another_jobs_output(arrowtok, attempt, other):
     arrowtok(other)

@@ -159,7 +159,7 @@ def _spell(draft: int, spellings: TextRanges, text: Bytes, size: int) -> int:
     if symbol >= count:
         return write_character(text, size, symbol - count)
     copy(text, size, spellings.data, spellings.starts[symbol], width)
-    return size + width  # type: ignore[no-any-return]
+    return size + width
 
 
 @subroutine

@@ -175,8 +175,8 @@ def _noted_time(pattern: str) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
-    usual = sandbox.environment()
-    own: Any = usual.overlay(finalize=_spelled)
+    usual: Any = sandbox.environment()
+    own = usual.overlay(finalize=_spelled)
     own.concat, own.getitem = _joined, _guarded(usual.getitem)
     own.globals = usual.globals | {"strftime_now": _noted_time, "lipsum": _refuse}
     own.tests = {name: _guarded(test) for name, test in usual.tests.items()}
