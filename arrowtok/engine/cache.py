@@ -70,8 +70,9 @@ class SpanCache:
         out = np.empty(len(row.data) + INLINE_VALUES * count, np.int32)
         ranges, keys = np.empty((2, count), np.int64), np.empty((count, 2), np.int64)
         places = np.empty(count, np.uint8)
-        tags = _FIRST_PLACE if len(row_places) else _INNER_PLACE, _INNER_PLACE
-        size, new = look_up_spans(text, marks, *tags, *storage[:3], out, ranges, keys, places)
+        first = _FIRST_PLACE if len(row_places) else _INNER_PLACE
+        table, news = storage[:3], (ranges, keys, places)
+        size, new = look_up_spans(text, marks, first, _INNER_PLACE, *table, out, *news)
         if size < 0:
             return None
         found: list[int] = out[:size].tolist()
