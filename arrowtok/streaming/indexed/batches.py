@@ -7,6 +7,7 @@ import numpy as np
 
 from arrowtok.core.caching import cached_property
 from arrowtok.errors import ArrowtokError
+from arrowtok.kernels.runtime.types import Positions
 from arrowtok.settings import check_at_least, settings
 from arrowtok.streaming.indexed.arrays import Padding, row_batch, window_batch
 from arrowtok.streaming.indexed.indices import checked_index
@@ -15,6 +16,8 @@ from arrowtok.streaming.indexed.view import View
 from arrowtok.streaming.ranks import own_rank
 
 _MOST_SAMPLES = 2**62
+# Shuffling so many rows takes little longer than shuffling one.
+_ROWS_PLANNED = 256
 
 
 @settings
@@ -61,17 +64,18 @@ class Batches:
         self._first = rank * self._share
         is_padded = options.padding and not view.width
         self._padding = _padding(view, options.pad_token_id) if is_padded else None
+        # A step, and the rows of it and of the next few.
+        self._planned: tuple[int, Positions] = 0, np.empty(0, np.int64)
 
     def __len__(self) -> int:
         return self._steps - self._start
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         step = self._start + checked_index(index, len(self), "batches")
-        epoch, step = divmod(step, self._epoch_steps)
-        first = step * self._batch_size + self._first
-        rows = np.arange(first, first + self._share)
-        if self._order is not None:
-            rows = self._order.rows_at(rows + epoch * self._view.count)
+        first, planned = self._planned
+        if not 0 <= step - first < len(planned):
+            first, planned = self._planned = step, self._rows_from(step)
+        rows = planned[step - first]
         if self._view.width:
             return window_batch(self._view, rows)
         return row_batch(self._view, rows, self._padding)
@@ -92,6 +96,15 @@ class Batches:
         view = self._view
         bounds = np.array([0, view.count]) if view.together is None else view.block_bounds()
         return Shuffle(bounds, view.together or 1, ["batches", int(self._seed)])
+
+    def _rows_from(self, step: int) -> Positions:
+        """This rank's rows at `step` and some later steps of its epoch, as a matrix."""
+        epoch, step = divmod(step, self._epoch_steps)
+        steps = np.arange(step, min(step + _ROWS_PLANNED // self._share + 1, self._epoch_steps))
+        rows = steps[:, None] * self._batch_size + np.arange(self._first, self._first + self._share)
+        if self._order is None:
+            return rows
+        return self._order.rows_at(rows.ravel() + epoch * self._view.count).reshape(rows.shape)
 
     def _refuse_unfit(self, ranks: int, epochs: int) -> None:
         if self._batch_size % ranks:
