@@ -11,8 +11,10 @@ from pathlib import Path
 from benchmarks.harness import FLOOR
 
 CASES = {
-    "gpt2/english/2-core": "GPT-2",
-    "llama3/english": "Llama 3's pattern",
+    "llama3/english": "Llama 3",
+    "qwen/english": "Qwen",
+    "tekken/english": "Tekken",
+    "gpt2/english": "GPT-2",
     "mistral/english": "Mistral",
     "distilbert/english": "DistilBERT",
     "t5-json/english": "T5",
@@ -41,7 +43,7 @@ def draw(groups):
     )
     yield f'<rect width="{WIDTH}" height="{height}" fill="white"/>'
     yield '<text x="12" y="26" font-size="15" font-weight="bold">'
-    yield "MB of English text per second: a cold pass on two cores, beside the fastest peer</text>"
+    yield "MB of English text per second: a cold pass on one core, beside the fastest peer</text>"
     for index, (title, bars) in enumerate(groups.items()):
         top = TOP + index * (2 * BAR + GAP)
         yield f'<text x="{LEFT - 10}" y="{top + BAR + 4}" text-anchor="end">{title}</text>'
