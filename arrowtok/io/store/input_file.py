@@ -1,6 +1,7 @@
 """One input file, on a local disk or behind an fsspec address."""
 
 import hashlib
+import io
 import lzma
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import xxhash
 
 from arrowtok.io.store.addresses import public
 from arrowtok.io.store.fetchers import check_local, fetcher
+from arrowtok.io.store.gzip_members import GzipMembers
 from arrowtok.io.store.listed import ListedFile
 from arrowtok.io.store.ranges import BLOCK_BYTES, RangeFile
 from arrowtok.io.store.systems import file_system, printable, reading
@@ -22,11 +24,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-try:
-    from isal import igzip
-except ImportError:  # It is built only for the common processors.
-    igzip = None
-
 __all__ = ["InputFile", "file_system", "printable", "reading"]
 
 CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".lz4": "lz4"}
@@ -35,8 +32,6 @@ CODECS |= {".zst": "zstd", ".zstd": "zstd"}
 # What `zstd --long=31` needs. Memory is taken only as the window fills.
 _WINDOW_BITS = 31 if sys.maxsize >> 32 else 30
 _LONGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _WINDOW_BITS}
-# Without it a ".gz" file may still be a zlib stream, which only pyarrow reads.
-_GZIP_MAGIC = b"\x1f\x8b"
 _LOCAL_AHEAD_BYTES = 1 << 20
 _HASHED_WHOLE_BYTES = 4 << 20
 _SAMPLES, _SAMPLE_BYTES = 16, 16 << 10
@@ -98,8 +93,8 @@ class InputFile(ListedFile):
             elif self.codec == "zstd":
                 with zstd.open(stored, options=_LONGEST_WINDOW) as stream:
                     yield stream
-            elif self.codec == "gzip" and igzip and _starts_with(stored, _GZIP_MAGIC):
-                with igzip.open(stored) as stream:
+            elif self.codec == "gzip":
+                with io.BufferedReader(GzipMembers(stored)) as stream:
                     yield stream
             else:
                 with pa.CompressedInputStream(stored, self.codec) as stream:
@@ -134,9 +129,3 @@ class InputFile(ListedFile):
             return [(0, self.size)]
         last = self.size - _SAMPLE_BYTES
         return [(last * each // (_SAMPLES - 1), _SAMPLE_BYTES) for each in range(_SAMPLES)]
-
-
-def _starts_with(stored: Any, magic: bytes) -> bool:
-    start = stored.read(len(magic))
-    stored.seek(0)
-    return bool(start == magic)

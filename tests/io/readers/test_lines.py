@@ -86,14 +86,16 @@ def test_a_compressed_file_that_is_cut_off(write, suffix):
 @pytest.mark.parametrize("has_isal", [True, False])
 def test_gzip_is_read_alike_without_isal(write, monkeypatch, has_isal):
     if not has_isal:
-        monkeypatch.setattr("arrowtok.io.store.input_file.igzip", None)
+        monkeypatch.setattr("arrowtok.io.store.gzip_members.isal_zlib", zlib)
     data = CLEAN["txt"].encode()
     packed = gzip.compress(data)
     assert texts_of(write("a.txt.gz", packed + gzip.compress(b"") + packed)) == 2 * TEXTS
     assert texts_of(write("b.txt.gz", zlib.compress(data))) == TEXTS
+    assert texts_of(write("b.txt.gz", packed + zlib.compress(data))) == 2 * TEXTS
+    unwritten = packed + bytes(len(packed)), packed + bytes(len(packed)) + packed
     wrong_checksum = packed[:-8] + bytes(4) + packed[-4:]
     cut_off = ((packed + packed)[:end] for end in range(1, 2 * len(packed)) if end != len(packed))
-    for damaged in (data, wrong_checksum, packed + data, *cut_off):
+    for damaged in (data, wrong_checksum, packed + data, *unwritten, *cut_off):
         assert "c.txt.gz" in refusal_of(write("c.txt.gz", damaged))
 
 
