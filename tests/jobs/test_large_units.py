@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from arrowtok import ArrowtokError, Tokenize, configure, resources, run
+from arrowtok.io import files
 from arrowtok.io.readers import lines
 from arrowtok.jobs.executors.base import Task
 from arrowtok.jobs.executors.local import _in_starting_order
@@ -51,6 +52,17 @@ def test_a_failure_leaves_no_thread_and_no_draft(compressed, tmp_path):
         run(compressed, tmp_path / "out", failing, on_bad_rows="skip")
     assert set(threading.enumerate()) <= before
     assert not list(tmp_path.glob("out/.arrowtok/drafts/*"))
+
+
+def test_a_bad_row_leaves_no_thread(compressed, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 100)
+    monkeypatch.setattr(files, "LEAST_SAMPLE_BYTES", 100)
+    configure(num_threads=4)
+    before = set(threading.enumerate())
+    with pytest.raises(ArrowtokError, match="line 101") as kept:
+        run(compressed, tmp_path / "out", [])
+    assert "read_unit" in [entry.name for entry in kept.traceback]
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ lets a row be larger than a block, and gives every fault its line.
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -86,9 +86,11 @@ class LineReader(BlockReader):
         """Each block of a fragment, with its rows."""
         parse = self.parser(file, schema, list(dict.fromkeys([*names, *self.checked_columns])))
         blocks = self._blocks_of(file, fragment)
-        if self.reads_ahead:
-            blocks = ahead(blocks, lambda block: len(block.raw))
-        return (self._sifted(file, block, parse) for block in blocks)
+        with ExitStack() as stack:
+            if self.reads_ahead:
+                blocks = stack.enter_context(closing(ahead(blocks, lambda block: len(block.raw))))
+            for block in blocks:
+                yield self._sifted(file, block, parse)
 
     def locate(
         self, file: InputFile, fragment: Fragment, schema: pa.Schema, error: RowError
