@@ -146,6 +146,9 @@ class FileSource(Source):
     def paths(self) -> list[str]:
         return [file.path for file in self.files]
 
+    def is_local(self, unit: Unit) -> bool:
+        return all(self.files[fragment.file].is_local for fragment in unit.fragments)
+
     def would_list(self, path: str) -> bool:
         return any(covers(address, path) for address in {file.address for file in self.files})
 

@@ -81,6 +81,9 @@ class MemorySource(Source):
         mapped = () if isinstance(self._data, pa.Table) else self._data.cache_files
         return [file["filename"] for file in mapped]
 
+    def is_local(self, unit: Unit) -> bool:
+        return True
+
     def _tables(self, fragment: Fragment, names: list[str]) -> Iterator[pa.Table]:
         """A fragment's rows, with only the columns `names`."""
         data = self._data

@@ -78,6 +78,10 @@ class Source(ABC):
         """This source, for reading whole units: it may decompress in a thread while it parses."""
         return self
 
+    def is_local(self, unit: Unit) -> bool:
+        """Whether a unit is known to be on this machine, so that no read of it can stall."""
+        return False
+
     def would_list(self, path: str) -> bool:
         """Whether a new file at `path` would be found by naming the same input again."""
         return False

@@ -83,7 +83,7 @@ def thread_count() -> int:
     """How many threads one call may use."""
     if current.num_threads is not None:
         return current.num_threads
-    return 1 if _in_worker() else share().threads
+    return 1 if in_worker() else share().threads
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -126,7 +126,7 @@ def release_memory() -> None:
     pa.system_memory_pool().release_unused()
 
 
-def _in_worker() -> bool:
+def in_worker() -> bool:
     """Whether this is a worker of a process pool, whose workers already share the cores."""
     pools = (sys.modules.get(name) for name in ("multiprocess", "multiprocessing"))
     return any(pool is not None and pool.parent_process() is not None for pool in pools)

@@ -4,6 +4,7 @@ import gzip
 import json
 import threading
 import time
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -63,6 +64,24 @@ def test_a_bad_row_leaves_no_thread(compressed, tmp_path, monkeypatch):
         run(compressed, tmp_path / "out", [])
     assert "read_unit" in [entry.name for entry in kept.traceback]
     assert set(threading.enumerate()) <= before
+
+
+def test_a_store_is_read_by_the_thread_that_ctrl_c_reaches(compressed, tmp_path, monkeypatch):
+    def noting(*arguments):
+        for block in blocks(*arguments):
+            threads.add(threading.current_thread())
+            yield block
+
+    blocks, threads = lines.LineReader.blocks, set()
+    monkeypatch.setattr(lines.LineReader, "blocks", noting)
+    with zipfile.ZipFile(archive := tmp_path / "store.zip", "w") as store:
+        store.write(compressed, compressed.name)
+    configure(num_threads=4)
+    address = f"zip://{compressed.name}::{archive}"
+    assert run(address, tmp_path / "remote", [], on_bad_rows="skip").rows == 501
+    assert threads == {threading.main_thread()}
+    run(compressed, tmp_path / "local", [], on_bad_rows="skip")
+    assert len(threads) > 1
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from typing import TypeVar
 
@@ -26,6 +26,7 @@ from arrowtok.jobs.shuffling import RandomUse
 from arrowtok.jobs.tasks.base import Assignment, Job
 from arrowtok.jobs.tasks.first_rows import FirstRows
 from arrowtok.kernels.runtime.types import Flags
+from arrowtok.resources import in_worker
 from arrowtok.resources.overlap import ahead
 from arrowtok.steps.variables import ChangeWatch
 
@@ -65,9 +66,13 @@ def read_unit(
     """All of a unit's rows. `record` counts them. `on_bad_row` may be called in another thread."""
     unit, told = replace(plan.source.units[task.index], file_row=task.file_row), 0
     by_file = bool(plan.chain.needing("place") or plan.validation_files)
-    source = plan.source.reading_ahead() if unit.limit is None else plan.source
-    read = source.batches(unit, columns, by_file=by_file, on_bad_row=on_bad_row)
-    with closing(ahead(read, lambda given: byte_size(given.batch))) as batches:
+    # Ctrl-C cannot stop a thread, and one that waits for a store may do so for many minutes.
+    reads_ahead = plan.source.is_local(unit) or in_worker()
+    source = plan.source.reading_ahead() if reads_ahead and unit.limit is None else plan.source
+    batches = source.batches(unit, columns, by_file=by_file, on_bad_row=on_bad_row)
+    with ExitStack() as stack:
+        if reads_ahead:
+            batches = stack.enter_context(closing(ahead(batches, lambda it: byte_size(it.batch))))
         for given in batches:
             record.input_rows += len(given.batch)
             record.input_bytes += byte_size(given.batch)
