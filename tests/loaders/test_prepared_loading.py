@@ -71,6 +71,13 @@ def test_a_faulty_file_is_refused_every_time(cache, tmp_path):
             Tokenizer.from_file(path)
 
 
+def test_a_file_that_nests_too_deep_to_be_kept_is_judged_as_any_other(cache, tmp_path):
+    description = json.loads(FILE.read_bytes()) | {"extra": json.loads("[" * 600 + "]" * 600)}
+    (path := tmp_path / "tokenizer.json").write_text(json.dumps(description))
+    with pytest.raises(ArrowtokError, match="has no option 'extra'"):
+        Tokenizer.from_file(path)
+
+
 def test_the_dict_and_the_merges_are_made_only_when_read(cache):
     loaded = Tokenizer.from_pretrained(FILE.parent)
     copy = snapshot.from_bytes(loaded._snapshot.data)

@@ -54,7 +54,7 @@ def prepared(build: Callable[[*Arguments], Tables]) -> Callable[[*Arguments], Ta
             with suppress(OSError):
                 return cast(Tables, _load(path))
             tables = build(*arguments)
-        with suppress(OSError):
+        with suppress(OSError, RecursionError):  # JSON can nest deeper than a pickle.
             _save(path, tables)
         return tables
 
@@ -64,13 +64,14 @@ def prepared(build: Callable[[*Arguments], Tables]) -> Callable[[*Arguments], Ta
 @contextmanager
 def _no_collection() -> Iterator[None]:
     """Pause the garbage collector, which would go through a parsed vocabulary again and again."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # The program or another thread has paused it, and will resume it.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 def _code_digest() -> str:
