@@ -6,13 +6,15 @@ import threading
 import time
 import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arrowtok import ArrowtokError, Tokenize, configure, resources, run
+from arrowtok import ArrowtokError, Tokenize, configure, load, resources, run
 from arrowtok.io import files
 from arrowtok.io.readers import lines
+from arrowtok.io.writers import flat
 from arrowtok.jobs.executors.base import Task
 from arrowtok.jobs.executors.local import _in_starting_order
 from tests.jobs.folders import column, contents, reviews, tokenizer, use_small_units
@@ -82,6 +84,26 @@ def test_a_store_is_read_by_the_thread_that_ctrl_c_reaches(compressed, tmp_path,
     assert threads == {threading.main_thread()}
     run(compressed, tmp_path / "local", [], on_bad_rows="skip")
     assert len(threads) > 1
+
+
+@pytest.mark.filterwarnings("ignore::arrowtok.ArrowtokWarning")
+@pytest.mark.parametrize("format", ["parquet", "megatron"])
+def test_a_step_may_fill_one_array_again_and_again(tmp_path, monkeypatch, format):
+    def refilling(batch):
+        array[: len(batch)] = batch["id"]
+        ids = pa.ListArray.from_arrays(range(len(batch) + 1), array[: len(batch)])
+        return pa.record_batch({"input_ids": ids})
+
+    def late_write(*arguments):
+        time.sleep(0.002)
+        write(*arguments)
+
+    array, write = np.zeros(500, np.int32), flat._FlatPart._write
+    monkeypatch.setattr(flat._FlatPart, "_write", late_write)
+    use_small_units(monkeypatch, unit_bytes=1 << 20, batch_bytes=5_000)
+    configure(num_threads=2)
+    run(reviews(), tmp_path / "out", refilling, format=format)
+    assert [row["input_ids"][0] for row in load(tmp_path / "out")] == reviews()["id"].to_pylist()
 
 
 @pytest.mark.slow
