@@ -46,14 +46,18 @@ class Behind(Generic[Item]):
         self._thread.shutdown()
 
     def put(self, item: Item) -> None:
-        self.wait()
+        self._wait()
         if _overlaps(self._size(item)):
             self._latest = self._thread.submit(self._consume, item)
         else:
             self._consume(item)
 
-    def wait(self) -> None:
-        """Return once every item is consumed."""
+    def finish(self) -> None:
+        """Return once every item is consumed, and end the thread."""
+        self._wait()
+        self._thread.shutdown()
+
+    def _wait(self) -> None:
         if self._latest is not None:
             self._latest.result()
 

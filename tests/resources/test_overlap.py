@@ -52,6 +52,15 @@ def test_the_caller_writes_with_one_thread_or_a_large_item(threads, expected):
     assert written == [(item, flag == "y") for item, flag in zip(items, expected, strict=True)]
 
 
+def test_finishing_ends_the_thread():
+    configure(num_threads=2)
+    written, before = [], set(threading.enumerate())
+    with Behind(written.append, size) as behind:
+        behind.put("a")
+        behind.finish()
+        assert written == ["a"] and set(threading.enumerate()) <= before
+
+
 def test_nothing_is_written_after_an_error():
     configure(num_threads=2)
     written = []
@@ -60,5 +69,5 @@ def test_nothing_is_written_after_an_error():
         with pytest.raises(ZeroDivisionError):
             behind.put(2)
         with pytest.raises(ZeroDivisionError):
-            behind.wait()
+            behind.finish()
     assert written == []

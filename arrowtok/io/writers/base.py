@@ -141,7 +141,7 @@ class FilePart:
         self._batches.put(batch)
 
     def close(self, rows: int, tokens: int) -> None:
-        self._batches.wait()
+        self._batches.finish()
         self._writer.close()
         self._is_open = False
         self._drafts.add(self._draft, self._split, rows, tokens)

@@ -154,7 +154,7 @@ class _FlatPart:
         self._rows.put(batch[IDS])
 
     def close(self, rows: int, tokens: int) -> None:
-        self._rows.wait()
+        self._rows.finish()
         self._drafts.add(self._ids, self._split, rows, tokens)
         self._drafts.add(self._lengths, self._split)
 
