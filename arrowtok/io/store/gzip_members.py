@@ -7,10 +7,11 @@ crash or an unfinished download leaves a file, so rows would be lost without an 
 import io
 import re
 import zlib
+from importlib import import_module
 from typing import Any
 
 try:
-    from isal import isal_zlib
+    isal_zlib: Any = import_module("isal.isal_zlib")
 except ImportError:  # It is built only for the common processors.
     isal_zlib = zlib
 
