@@ -4,13 +4,17 @@ import gzip
 import json
 import threading
 import time
+import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arrowtok import ArrowtokError, Tokenize, configure, resources, run
+from arrowtok import ArrowtokError, Tokenize, configure, load, resources, run
+from arrowtok.io import files
 from arrowtok.io.readers import lines
+from arrowtok.io.writers import flat
 from arrowtok.jobs.executors.base import Task
 from arrowtok.jobs.executors.local import _in_starting_order
 from tests.jobs.folders import column, contents, reviews, tokenizer, use_small_units
@@ -51,6 +55,55 @@ def test_a_failure_leaves_no_thread_and_no_draft(compressed, tmp_path):
         run(compressed, tmp_path / "out", failing, on_bad_rows="skip")
     assert set(threading.enumerate()) <= before
     assert not list(tmp_path.glob("out/.arrowtok/drafts/*"))
+
+
+def test_a_bad_row_leaves_no_thread(compressed, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 100)
+    monkeypatch.setattr(files, "LEAST_SAMPLE_BYTES", 100)
+    configure(num_threads=4)
+    before = set(threading.enumerate())
+    with pytest.raises(ArrowtokError, match="line 101") as kept:
+        run(compressed, tmp_path / "out", [])
+    assert "read_unit" in [entry.name for entry in kept.traceback]
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_store_is_read_by_the_thread_that_ctrl_c_reaches(compressed, tmp_path, monkeypatch):
+    def noting(*arguments):
+        for block in blocks(*arguments):
+            threads.add(threading.current_thread())
+            yield block
+
+    blocks, threads = lines.LineReader.blocks, set()
+    monkeypatch.setattr(lines.LineReader, "blocks", noting)
+    with zipfile.ZipFile(archive := tmp_path / "store.zip", "w") as store:
+        store.write(compressed, compressed.name)
+    configure(num_threads=4)
+    address = f"zip://{compressed.name}::{archive}"
+    assert run(address, tmp_path / "remote", [], on_bad_rows="skip").rows == 501
+    assert threads == {threading.main_thread()}
+    run(compressed, tmp_path / "local", [], on_bad_rows="skip")
+    assert len(threads) > 1
+
+
+@pytest.mark.filterwarnings("ignore::arrowtok.ArrowtokWarning")
+@pytest.mark.parametrize("format", ["parquet", "megatron"])
+def test_a_step_may_fill_one_array_again_and_again(tmp_path, monkeypatch, format):
+    def refilling(batch):
+        array[: len(batch)] = batch["id"]
+        ids = pa.ListArray.from_arrays(range(len(batch) + 1), array[: len(batch)])
+        return pa.record_batch({"input_ids": ids})
+
+    def late_write(*arguments):
+        time.sleep(0.002)
+        write(*arguments)
+
+    array, write = np.zeros(500, np.int32), flat._FlatPart._write
+    monkeypatch.setattr(flat._FlatPart, "_write", late_write)
+    use_small_units(monkeypatch, unit_bytes=1 << 20, batch_bytes=5_000)
+    configure(num_threads=2)
+    run(reviews(), tmp_path / "out", refilling, format=format)
+    assert [row["input_ids"][0] for row in load(tmp_path / "out")] == reviews()["id"].to_pylist()
 
 
 @pytest.mark.slow
