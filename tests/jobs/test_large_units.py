@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arrowtok import ArrowtokError, Tokenize, configure, load, resources, run
+from arrowtok import ArrowtokError, Pack, Tokenize, configure, load, resources, run, stream
 from arrowtok.io import files
 from arrowtok.io.readers import lines
 from arrowtok.io.writers import flat
@@ -104,6 +104,8 @@ def test_a_step_may_fill_one_array_again_and_again(tmp_path, monkeypatch, format
     configure(num_threads=2)
     run(reviews(), tmp_path / "out", refilling, format=format)
     assert [row["input_ids"][0] for row in load(tmp_path / "out")] == reviews()["id"].to_pylist()
+    packed = stream(reviews(), [refilling, Pack(500, pad_token_id=0)]).to_reader().read_all()
+    assert packed["input_ids"].to_pylist() == [reviews()["id"].to_pylist()]
 
 
 @pytest.mark.slow

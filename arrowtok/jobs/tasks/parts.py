@@ -19,7 +19,6 @@ from arrowtok.jobs.tasks.base import DEALT, HELD, schema_note
 from arrowtok.jobs.token_counter import TokenCounter
 from arrowtok.steps.chain.passes import ChainPass
 from arrowtok.steps.chain.states import states_to_bytes
-from arrowtok.steps.protocol import Step
 
 
 class Parts:
@@ -76,18 +75,17 @@ class SplitOutput:
         self._plan, self._drafts, self._record = plan, drafts, record
         number = plan.earlier.parts + index
         self._random = RandomUse.DEAL.generator(plan.options.seed, position, number)
-        self._copies = any(map(_is_users, plan.chain.steps))
         self._parts = Parts(self._open_part, plan.options.max_tokens_per_file)
         self._dealt, self._documents = Parts(self._open_buckets), Parts(self._open_buckets)
 
     def write(self, batches: Iterable[pa.RecordBatch], *, deal: bool = False) -> None:
         """Output rows: into a part, or to be shuffled."""
-        for batch in map(self._owned, batches):
+        for batch in batches:
             (self._dealt if deal else self._parts).write(self._plan.stored(batch))
 
     def deal_documents(self, batches: Iterable[pa.RecordBatch]) -> None:
         """Rows that are shuffled before they go through the remaining steps."""
-        for batch in map(self._owned, batches):
+        for batch in batches:
             self._documents.write(in_plain_types(batch))
 
     def hold(self, steps: ChainPass) -> None:
@@ -108,13 +106,6 @@ class SplitOutput:
         last = self._plan.chain.steps[-1:]
         self._record.last_step_declares = bool(last) and last[0].columns_read is not None
 
-    def _owned(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Rows that will not change before they are written, which may be some batches later.
-
-        Arrow wraps a NumPy array without a copy, and a user's step may fill the same one again.
-        """
-        return pa.concat_batches([batch]) if self._copies else batch
-
     def _scratch_name(self, suffix: str) -> str:
         return posixpath.join(SCRATCH, self.split, self._stem + suffix)
 
@@ -130,8 +121,3 @@ class SplitOutput:
 
     def _note(self, schema: pa.Schema) -> None:
         self._record.notes.setdefault("schemas", []).append(schema_note(schema))
-
-
-def _is_users(step: Step) -> bool:
-    """Whether a step may run code from outside arrowtok."""
-    return step.columns_read is None or not type(step).__module__.startswith("arrowtok.")

@@ -33,6 +33,15 @@ class Stage:
     unwanted_after: Collection[str]
     longest: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def may_reuse_arrays(self) -> bool:
+        """Whether a user's code makes the output, and may overwrite it while it waits its turn.
+
+        Arrow wraps a NumPy array without a copy, and such code may fill the same one again.
+        """
+        is_ours = type(self.step).__module__.startswith("arrowtok.")
+        return self.step.columns_read is None or not is_ours
+
 
 class ChainPass:
     """Takes batches through the steps, and keeps their counts and the rows that they hold back.
@@ -151,9 +160,10 @@ class ChainPass:
     def _hand_on(self, index: int, results: Iterator[Any]) -> Batches:
         """Take one step's results through the steps after it."""
         if self._last_measured is None or index < self._last_measured:
+            copies = self._stages[index].may_reuse_arrays
             for result in self._results(index, results):
                 self.counts[index].rows_out += len(result)
-                yield from self._run(index + 1, result)
+                yield from self._run(index + 1, pa.concat_batches([result]) if copies else result)
 
     def _call(self, index: int, batch: pa.RecordBatch) -> Iterator[Any]:
         if index in self._passes:
