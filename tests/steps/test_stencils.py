@@ -229,6 +229,18 @@ def test_other_dialects(tok, keys, options, rendered):
     assert by_stencil(step, rows, rendered) == 3
 
 
+def test_a_name_that_is_not_unicode(tok):
+    rows = [[asked | {"name": "\ud800"}, reply] for asked, reply in plain_chats()]
+    step = TokenizeChat(tok, chat_template=EACH % "{{ m.name }}{{ m.content }}")
+    with pytest.raises(ArrowtokError, match=r"row 1: character 6 is a lone surrogate"):
+        step({"messages": [plain_chats()[0], *rows]})
+
+
+def test_a_template_that_looks_for_a_very_long_word(tok):
+    step = TokenizeChat(tok, chat_template=EACH % "{{ m.content.replace('x' * 10**6, '') }}")
+    assert_same(step, pa.record_batch({"messages": plain_chats()}))
+
+
 def test_an_error_names_the_row_of_the_batch(tok):
     rows = [*plain_chats(), [said("user", "Hi"), said("narrator", "So")]]
     with pytest.raises(ArrowtokError, match=r"(?i)row 3.*narrator"):

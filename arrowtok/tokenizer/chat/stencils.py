@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from arrowtok.core.columns.text import text_array
 from arrowtok.errors import ArrowtokError
 from arrowtok.kernels.runtime.types import Positions
 from arrowtok.tokenizer.chat.messages import calls_of
@@ -17,6 +18,9 @@ from arrowtok.tokenizer.chat.opaque import FIRST_HOLE, HOLE, Assumptions, Unprov
 from arrowtok.tokenizer.chat.renderer import Rendered
 from arrowtok.tokenizer.chat.sandbox import strftime_now
 from arrowtok.tokenizer.chat.turns import NONCHARACTERS, Span, TurnFinder
+
+# Only the start of a longer word is searched for, since the size of a regex is limited.
+_LONGEST_WORD = 1000
 
 
 class Stencil(NamedTuple):
@@ -59,14 +63,16 @@ def stencil_of(sample: Rendered, spans: list[Span]) -> Stencil | None:
         return None
     # A regex for each word, because one that starts with a literal is searched fastest.
     exceptions = [
-        (at, _literal(word)) for at, hole in enumerate(own) for word in assumptions.absent[hole]
+        (at, _literal(word[:_LONGEST_WORD]))
+        for at, hole in enumerate(own)
+        for word in assumptions.absent[hole]
     ]
     for at in turns.replies:
         if initials := _cue_initials(turns, fixed[holes.index(own[at])]):
             exceptions.append((at, f"^[{_literal(initials)}]"))
     places = [found.start() for found in HOLE.finditer(sample.text)]
     return Stencil(
-        pa.array(fixed, pa.large_string()),
+        text_array(fixed),
         np.array([ord(hole) - FIRST_HOLE for hole in holes]),
         np.array(edges, np.int64),
         np.searchsorted(places, edges),
