@@ -27,7 +27,7 @@ class DraftRoute(IdRoute):
 
     def __init__(self, pipeline: Pipeline, model: Model, drafter: Drafter) -> None:
         super().__init__(pipeline, lambda words: Lists(*tokenize(model, words)[:2]), Cuts.none())
-        self._spans = None  # Only drafts are cached.
+        self._spans = self._words = None  # Drafts have the whole budget.
         self._drafter = drafter
         self.drafts = IdRoute(pipeline, drafter.draft, drafter.cuts)
 

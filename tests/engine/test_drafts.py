@@ -11,6 +11,7 @@ import arrowtok
 from arrowtok.core.cuts import Kind
 from arrowtok.engine.drafts import DraftRoute
 from arrowtok.engine.engine import Detail
+from arrowtok.engine.table import SpanTable
 from tests.core.sentencepiece import protos
 from tests.parity import ids_of, ours_from
 from tests.support import hub_folder
@@ -74,6 +75,24 @@ def test_ties_follow_the_score_of_the_whole_word():
     assert isinstance(route_of(tok), DraftRoute)
     assert ids_of(tok, texts) == expected
     assert ids_of(tok, [" ".join(texts)]) == [[id for row in expected for id in row]]
+
+
+def test_texts_that_cannot_be_settled_fill_no_second_cache(monkeypatch):
+    vocab = [("<unk>", 0.0), ("▁", -1.0), ("a", -2.0), (".", -2.0)]
+    oracle = tokenizers.Tokenizer(models.Unigram(vocab, 0))
+    oracle.normalizer, oracle.pre_tokenizer = normalizers.NFKC(), pre.Metaspace()
+    oracle.add_special_tokens(["<unk>"])
+    budgets, storage = {}, SpanTable.storage
+
+    def noting(table, budget):
+        budgets[table] = budget
+        return storage(table, budget)
+
+    monkeypatch.setattr(SpanTable, "storage", noting)
+    arrowtok.configure(cache_bytes=1 << 20)
+    text = "a a. aa \uff1cunk>"
+    assert ids_of(ours_from(oracle), [text]) == [oracle.encode(text).ids]
+    assert 0 < sum(budgets.values()) <= 1 << 20
 
 
 @pytest.mark.slow
