@@ -79,10 +79,8 @@ class Drafter:
         tables = self._lexicon, self._spellings, self._byte_ids
         longest, spare = _LONGEST_WORD, _LONGEST_WORD + len(drafts.values) // 8
         while True:
-            lattice, tokens = (
-                new_lattice(self._lexicon, longest),
-                new_buffer(1, longest, ranges=True),
-            )
+            lattice = new_lattice(self._lexicon, longest)
+            tokens = new_buffer(1, longest, ranges=True)
             scratch = WordScratch(allocate(longest, np.uint8), lattice, tokens)
             out = new_buffer(len(drafts.bounds) - 1, len(drafts.values) + spare, ranges=False)
             if settle_drafts(drafts.values, drafts.bounds, *tables, scratch, out):

@@ -78,9 +78,8 @@ def _from_structs(
             kinds = _numbered(pa.array(kinds * len(kinds) + _numbered(values)))
         else:
             is_irregular |= np.asarray(values.is_valid())
-    return texts.fill_null("") if texts.null_count else texts, np.where(
-        is_irregular, _IRREGULAR, kinds
-    )
+    kinds = np.where(is_irregular, _IRREGULAR, kinds)
+    return texts.fill_null("") if texts.null_count else texts, kinds
 
 
 def _from_objects(messages: list[Any], text_keys: Sequence[str]) -> tuple[pa.Array, Positions]:

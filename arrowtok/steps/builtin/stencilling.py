@@ -64,10 +64,9 @@ class Stencils:
         return _filled(groups, shapes, left, render(left))
 
     def _groups(self, column: pa.Array, shapes: Shapes, learn: Learn) -> list[Group]:
-        groups, firsts = [], [column.slice(rows[0], 1) for rows in shapes.groups]
-        for rows, stored in zip(
-            shapes.groups, stored_objects(pa.concat_arrays(firsts)), strict=True
-        ):
+        firsts = pa.concat_arrays([column.slice(rows[0], 1) for rows in shapes.groups])
+        groups = []
+        for rows, stored in zip(shapes.groups, stored_objects(firsts), strict=True):
             if len(stored) > MOST_HOLES:
                 continue
             sample = [self._with_hole(message, at) for at, message in enumerate(stored)]

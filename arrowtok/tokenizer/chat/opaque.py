@@ -136,7 +136,11 @@ def _plain(value: Any) -> str:
 
 
 def _only_blanks(characters: Any) -> str | None:
-    return None if characters is None else _refuse() if _plain(characters).strip() else characters
+    """The argument of `strip`, unless it could take anything from a hole."""
+    if characters is None:
+        return None
+    blanks = _plain(characters)
+    return _refuse() if blanks.strip() else blanks
 
 
 def _hidden(value: Any) -> Any:

@@ -191,7 +191,8 @@ def _encoding(
     if kind is not None:
         result = {name: to_tensor(name, column, kind) for name, column in result.items()}
     elif not stays_in_arrow:
-        result = short or {name: to_lists(column) for name, column in result.items()}
+        if not short:
+            result = {name: to_lists(column) for name, column in result.items()}
         if single and not options.return_overflowing_tokens:
             result = {name: rows if name == "length" else rows[0] for name, rows in result.items()}
     return BatchEncoding(result, _Details(encoder, request, texts, pairs))
