@@ -101,6 +101,10 @@ class Model(Component):
     def _vocabulary(self) -> Mapping[str, int]: ...
 
     @property
+    def _size(self) -> int:
+        return len(self._vocabulary)
+
+    @property
     @abstractmethod
     def _unknown_id(self) -> int | None: ...
 
@@ -198,6 +202,11 @@ def skips_long_words(model: Model) -> bool:
 def vocabulary_of(model: Model) -> Mapping[str, int]:
     """The id of each of a model's own tokens."""
     return model._vocabulary
+
+
+def size_of(model: Model) -> int:
+    """How many entries a model has, with those that repeat a spelling."""
+    return model._size
 
 
 def is_random(model: Model) -> bool:

@@ -2,7 +2,7 @@
 
 from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition
-from arrowtok.core.roles import vocabulary_of
+from arrowtok.core.roles import size_of, vocabulary_of
 from arrowtok.errors import ArrowtokError
 from arrowtok.loaders import tokenizer_json
 from arrowtok.loaders.added_tokens import added_spellings, number_tokens
@@ -82,7 +82,7 @@ def _pin_added_ids(definition: Definition, model: Json) -> None:
     """
     vocabulary = vocabulary_of(definition.model)
     added = dict(sorted(definition.added_tokens.items()))
-    if number_tokens(added.values(), vocabulary, len(vocabulary)) == added:
+    if number_tokens(added.values(), vocabulary, size_of(definition.model)) == added:
         return
     ids = {token.content: id for id, token in added.items()}
     moved = any(vocabulary.get(content, id) != id for content, id in ids.items())

@@ -9,7 +9,7 @@ from arrowtok import decoders, models, normalizers, pre_tokenizers, processors
 from arrowtok.core import component
 from arrowtok.core.component import Json
 from arrowtok.core.definition import Definition, Side, StoredPadding, StoredTruncation, Strategy
-from arrowtok.core.roles import vocabulary_of
+from arrowtok.core.roles import size_of, vocabulary_of
 from arrowtok.errors import ArrowtokError, did_you_mean
 from arrowtok.loaders.added_tokens import number_tokens, token_from_json
 from arrowtok.models.bpe import tables_of, with_tables
@@ -58,8 +58,8 @@ def from_json(
         ids = [checked_int("id", entry["id"]) for entry in entries]
         added = dict(zip(ids, tokens, strict=True))
     else:
-        vocabulary = vocabulary_of(components["model"])
-        added = number_tokens(tokens, vocabulary, len(vocabulary))
+        model = components["model"]
+        added = number_tokens(tokens, vocabulary_of(model), size_of(model))
     return Definition(
         **components,
         added_tokens=added,

@@ -72,6 +72,10 @@ class Unigram(Model):
         return dict(zip(map(itemgetter(0), self.vocab), range(len(self.vocab)), strict=True))
 
     @property
+    def _size(self) -> int:
+        return len(self.vocab)
+
+    @property
     def _unknown_id(self) -> int | None:
         return self.unk_id
 

@@ -168,3 +168,17 @@ def test_built_from_components():
 def test_bad_arguments(call, cause):
     with pytest.raises(ArrowtokError, match=cause):
         call()
+
+
+def test_added_tokens_follow_a_unigram_vocabulary_with_repeats(tmp_path):
+    vocab = [("<unk>", 0.0), ("a", -1.0), ("a", -2.0), ("b", -1.0)]
+    oracle = tokenizers.Tokenizer(tokenizers.models.Unigram(vocab, 0))
+    oracle.add_tokens(["[x]"])
+    oracle.save(str(tmp_path / "tokenizer.json"))
+    tok = Tokenizer.from_file(tmp_path / "tokenizer.json")
+    assert tok.vocab_size == oracle.get_vocab_size(with_added_tokens=False)
+    assert tok.add_tokens(["[y]"]) == oracle.add_tokens(["[y]"])
+    tok.save_pretrained(tmp_path / "saved")
+    saved = tokenizers.Tokenizer.from_file(str(tmp_path / "saved/tokenizer.json"))
+    assert tok.encode("b[x][y]") == oracle.encode("b[x][y]").ids == [3, 4, 5]
+    assert saved.encode("b[x][y]").ids == [3, 4, 5]

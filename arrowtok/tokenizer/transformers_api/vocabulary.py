@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, TypeAlias, overload
 
 from arrowtok.core.added_token import AddedToken
-from arrowtok.core.roles import vocabulary_of
+from arrowtok.core.roles import size_of
 from arrowtok.core.template import Slot, Special, Template
 from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.errors import ArrowtokError
@@ -32,7 +32,7 @@ class Vocabulary(Holder):
     @property
     def vocab_size(self) -> int:
         """The number of tokens in the model, without added ones."""
-        return len(vocabulary_of(self._definition.model))
+        return size_of(self._definition.model)
 
     def get_vocab(self) -> dict[str, int]:
         """Return every token's id, added tokens included, in order of id.
