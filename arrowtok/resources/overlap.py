@@ -4,8 +4,10 @@ Each stage has a thread, and one item in hand. The caller does the work itself w
 use only one thread, and beside a large item, since two of those would take too much memory.
 """
 
+import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Generic, Self, TypeVar
 
 from arrowtok.resources import thread_count
@@ -13,6 +15,8 @@ from arrowtok.resources import thread_count
 Item = TypeVar("Item")
 
 LARGE_BYTES = 32 << 20
+# How long closing waits for a read, which may be stalled.
+_PATIENCE_SECONDS = 10
 
 
 def ahead(items: Iterator[Item], size: Callable[[Item], int]) -> Generator[Item, None, None]:
@@ -20,12 +24,31 @@ def ahead(items: Iterator[Item], size: Callable[[Item], int]) -> Generator[Item,
 
     An error is raised in its item's turn. Closing the generator waits for the thread.
     """
-    with ThreadPoolExecutor(1) as thread:
+    orders: SimpleQueue[Future[Item | None] | None] = SimpleQueue()
+    # The garbage collector may close this at any moment, in any thread. Joining a pool's thread
+    # takes a lock that the interrupted code may hold, and joining a daemon does not.
+    thread = threading.Thread(target=_fetch, args=(items, orders), daemon=True)
+    thread.start()
+    try:
         item = next(items, None)
         while item is not None:
-            coming = thread.submit(next, items, None) if _overlaps(size(item)) else None
+            coming: Future[Item | None] | None = None
+            if _overlaps(size(item)):
+                orders.put(coming := Future())
             yield item
             item = next(items, None) if coming is None else coming.result()
+    finally:
+        orders.put(None)
+        if thread is not threading.current_thread():
+            thread.join(_PATIENCE_SECONDS)
+
+
+def _fetch(items: Iterator[Item], orders: SimpleQueue[Future[Item | None] | None]) -> None:
+    while order := orders.get():
+        try:
+            order.set_result(next(items, None))
+        except BaseException as error:
+            order.set_exception(error)
 
 
 class Behind(Generic[Item]):

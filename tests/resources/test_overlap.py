@@ -71,3 +71,14 @@ def test_nothing_is_written_after_an_error():
         with pytest.raises(ZeroDivisionError):
             behind.finish()
     assert written == []
+
+
+def test_the_garbage_collector_may_close_a_reader_while_a_thread_starts():
+    configure(num_threads=2)
+    read = ahead(iter(range(9)), size)
+    next(read)
+    closer = threading.Thread(target=read.close, daemon=True)
+    with getattr(threading, "_shutdown_locks_lock", threading.Lock()):  # Gone in Python 3.13.
+        closer.start()
+        closer.join(5)
+        assert not closer.is_alive()
