@@ -20,8 +20,9 @@ tok = Tokenizer.from_pretrained("fixtures/bpe")
 arrived, forked = threading.Event(), threading.Event()
 
 def encode():
-    spaced = normalizers.Replace(Regex("(?<=a)_"), " ")(["a_b"])
-    return tok.encode_batch(spaced)["input_ids"].to_pylist()
+    # With a null, the list is converted by Arrow, which imports pandas.
+    spaced = normalizers.Replace(Regex("(?<=a)_"), " ")(["a_b", None])
+    return tok.encode_batch(spaced[:1])["input_ids"].to_pylist()
 
 def stop_there(frame, event, argument):
     name, module = frame.f_code.co_name, frame.f_globals.get("__name__", "")

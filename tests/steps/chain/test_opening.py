@@ -222,7 +222,8 @@ def test_a_jobs_output_is_as_written_for_the_next(write, tmp_path, case, format)
     path, out = write([{"messages": value} for value in values]), tmp_path / "out"
     options = {"format": format, "shuffle": True, "validation_share": 0.3}
     arrowtok.run(path, out, Dump(), remove_columns=["dump", "input_ids"], **options)
-    table = table_of([out / "train", out / "validation"], Dump())
+    with pytest.warns(arrowtok.ArrowtokWarning, match="two splits"):
+        table = table_of([out / "train", out / "validation"], Dump())
     assert sorted(table["dump"].to_pylist()) == sorted(dumps_of(values))
 
 
