@@ -1,6 +1,8 @@
 """Ranked merges of symbols, whatever file they came from."""
 
+import threading
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -23,6 +25,11 @@ from arrowtok.kernels.vocabulary.token_buffer import TokenBuffer
 
 _PAIRS_PER_BUCKET = 3
 _SLOTS_PER_PAIR = 1.2
+# Each thread keeps scratch for so many, since making it takes longer than merging them.
+_FEW_SYMBOLS = 256
+_thread = threading.local()
+
+Scratch = tuple[LockstepScratch, Positions, Positions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +83,16 @@ class Merges:
         return Cuts(joins[:, None] >> np.arange(KINDS) & 1 == 0)
 
 
-def merging_scratch(symbols: int, longest: int) -> tuple[LockstepScratch, Positions, Positions]:
+def merging_scratch(symbols: int, longest: int) -> Scratch:
     """The scratch of `merge_symbols`, for so many symbols in all and in the longest word."""
+    if max(symbols, longest) > _FEW_SYMBOLS:
+        return _new_scratch(symbols, longest)
+    if not hasattr(_thread, "scratch"):
+        _thread.scratch = _new_scratch(_FEW_SYMBOLS, _FEW_SYMBOLS)
+    return cast(Scratch, _thread.scratch)
+
+
+def _new_scratch(symbols: int, longest: int) -> Scratch:
     by_symbol = allocate(2 * (symbols + LANES), np.int32).reshape(2, -1)
     lockstep = LockstepScratch(*by_symbol, *np.empty((6, 2 * WORDS), np.int64))
     links = allocate(3 * longest, np.int64).reshape(3, longest)
