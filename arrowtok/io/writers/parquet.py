@@ -68,7 +68,7 @@ def _options(schema: pa.Schema, encoding: ParquetEncoding) -> dict[str, Any]:
         "use_dictionary": flat,
         "write_statistics": flat,
         "column_encoding": split or None,
-        "write_batch_size": 1 << 14,
+        "write_batch_size": 1 << 16,  # A mask takes a third longer in batches of 1 << 14.
     }
 
 
