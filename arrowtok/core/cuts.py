@@ -48,6 +48,8 @@ class Kind(IntEnum):
 
 
 KINDS = len(Kind)
+# Printable ASCII, and the ranges that hold all that marks compose it into, such as "é" and "≠".
+PRINTABLES = np.r_[0x21:0x7F, 0xC0:0x234, 0x1E00:0x1EFA, 0x2260, 0x226E, 0x226F]
 _WIDE_KINDS = {
     "L": Kind.WIDE_LETTER,
     "M": Kind.MARK,
@@ -124,8 +126,9 @@ class Cuts:
     """A cut rule. `safe[left, right]` is whether text may be cut between those two kinds."""
 
     safe: Flags
-    # Whether ASCII whitespace may also be cut before a last space that printable ASCII follows.
-    # That takes a third character to tell, so every operation here forgets it.
+    # Whether ASCII whitespace may also be cut before a last space that printable ASCII follows,
+    # bare or composed with marks. That takes a third character to tell, so every operation here
+    # forgets it.
     before_last_space: bool = False
 
     @classmethod

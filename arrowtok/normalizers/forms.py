@@ -64,7 +64,9 @@ class Form:
         return normalize_form(text, *tables, items, out)
 
     def cuts(self, after: Cuts) -> Cuts:
-        return after.before_change(*self._edge_kinds) - self._interactions
+        cuts = after.before_change(*self._edge_kinds) - self._interactions
+        # No form changes ASCII whitespace, nor moves or composes anything across it.
+        return Cuts(cuts.safe, after.before_last_space)
 
     @cached_property
     def _interactions(self) -> Cuts:

@@ -5,7 +5,7 @@ import numpy as np
 from arrowtok.core.caching import cached_property
 from arrowtok.core.columns.buffers import allocate
 from arrowtok.core.columns.pieces import Pieces
-from arrowtok.core.cuts import Cuts
+from arrowtok.core.cuts import PRINTABLES, Cuts
 from arrowtok.core.regex.alphabet import CharacterClasses
 from arrowtok.core.regex.matcher import Matcher, Matches
 from arrowtok.core.regex.nfa import NeedsBacktracking, Nfa
@@ -66,7 +66,7 @@ class Automaton(Matcher):
 
     @cached_property
     def ends_before_last_space(self) -> bool:
-        blanks, printables = self._classes[list(b" \t\n\r")], self._classes[ord("!") : ord("~") + 1]
+        blanks, printables = self._classes[list(b" \t\n\r")], np.unique(self._classes[PRINTABLES])
         states, space = self._follows[blanks].any(axis=0), blanks[0]
         then = np.ix_(self._next[states, space], printables)
         same_verdict = self._accepts[states, space] == self._accepts[states, -1]
