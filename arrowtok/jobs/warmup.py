@@ -17,6 +17,7 @@ from arrowtok.engine.layout.options import EncodeOptions
 from arrowtok.jobs.running import run
 from arrowtok.models.sentencepiece import file_of
 from arrowtok.normalizers.sentencepiece import normalizer_of
+from arrowtok.steps.chat import TokenizeChat
 from arrowtok.steps.chunk import Chunk
 from arrowtok.steps.completion import TokenizeCompletion
 from arrowtok.steps.pack import Pack
@@ -26,6 +27,8 @@ from arrowtok.tokenizer import Tokenizer, definition_of, tokenizer_from
 from arrowtok.trainers.presets import untrained
 
 _TEXTS = ["A short  row, of 12 words: cafe\u0301, 中文 and $3.50.", "longer " * 30 + "x" * 300, ""]
+_CHAT = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+_CHAT_TEMPLATE = "{% for message in messages %}:{{ message.content }}.{% endfor %}"
 _EVERY_COLUMN = {name: True for name in vars(EncodeOptions()) if name.startswith("return_")}
 # Enough words to make the span cache and the trainer's pair table grow, which has its own kernels.
 _MANY_WORDS = 100_000
@@ -65,9 +68,13 @@ def exercise_everything() -> None:
     ):
         component(_TEXTS)
     Chunk(families.characters("ab"), max_length=32)({"text": _TEXTS})
-    with TemporaryDirectory() as scratch:
-        run(pa.table({"input_ids": [[1, 2, 3]] * 4}), scratch, [], format="megatron")
-        load(scratch).windows(2).batches(2, rank=0, world_size=1)[0]
+    chats = pa.record_batch({"messages": [_CHAT] * 4})
+    TokenizeChat(families.characters("ab:."), chat_template=_CHAT_TEMPLATE)(chats)
+    ids = pa.table({"input_ids": [[1, 2, 3]] * 4})
+    for dtype in ("uint16", "int32"):
+        with TemporaryDirectory() as scratch:
+            run(ids, scratch, [], format="megatron", dtype=dtype)
+            load(scratch).windows(2).batches(2, rank=0, world_size=1)[0]
 
 
 def _many_words() -> str:
