@@ -8,8 +8,7 @@ import pytest
 import tokenizers
 
 from arrowtok.core.cuts import PRINTABLES
-from arrowtok.engine.engine import Detail, Engine
-from arrowtok.tokenizer import definition_of
+from arrowtok.engine.engine import Detail
 from tests.parity import EVERY_OUTPUT, as_columns, assert_same_rows, ours_from
 from tests.support import FIXTURES
 
@@ -28,7 +27,7 @@ def oracle_with(forms, pattern=None):
 
 
 def cuts_before_last_space(tok):
-    return Engine(definition_of(tok)).route(Detail.IDS, False).scanner.cuts.before_last_space
+    return tok._encoder._engine.route(Detail.IDS, False).scanner.cuts.before_last_space
 
 
 def assert_same(tok, oracle):
